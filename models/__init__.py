@@ -1,0 +1,1 @@
+"""Torch modules, one model a file. Nothing here reads or writes a file."""

@@ -1,0 +1,1 @@
+"""The stages: plain functions from files to files."""

@@ -1,0 +1,1 @@
+"""Device choice, batching and optimisation, shared by the trainer and the labeler."""

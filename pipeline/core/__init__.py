@@ -1,0 +1,1 @@
+"""What every stage needs: its declaration, its params, its receipt."""

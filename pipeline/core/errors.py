@@ -1,0 +1,38 @@
+"""Failures that are told in a line or two, with no traceback."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+PASSING_FAULT = 75  # EX_TEMPFAIL in sysexits.h
+
+
+class UserError(Exception):
+    """Bad input or set-up. The message names the cause and the fix."""
+
+    exit_code = 1
+
+
+class PassingError(UserError):
+    """A fault that may be gone on the next try, such as a lost connection."""
+
+    exit_code = PASSING_FAULT
+
+
+@contextmanager
+def reporting_errors() -> Iterator[None]:
+    """Turns the failures that a user can cause into a message and an exit code."""
+    try:
+        yield
+    except UserError as error:
+        print(f"error: {error}", file=sys.stderr)
+        raise SystemExit(error.exit_code) from None
+    except ModuleNotFoundError as error:
+        raise SystemExit(
+            f"error: {sys.executable} has no module '{error.name}'. "
+            "Activate the environment that pairflow is installed in, then run this again."
+        ) from None
+    except OSError as error:
+        raise SystemExit(f"error: {error}") from None
+    except KeyboardInterrupt:
+        raise SystemExit(130) from None

@@ -1,0 +1,55 @@
+"""Content hashes in DVC's own form, so that a receipt can be held against dvc.lock."""
+
+import hashlib
+import json
+import os
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+
+
+def file_digest(path: Path, algorithm: str = "md5") -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, algorithm).hexdigest()
+
+
+def listing_hash(files: dict[str, str]) -> str:
+    """DVC names a folder by the hash of its sorted listing."""
+    listing = [{"md5": md5, "relpath": path} for path, md5 in sorted(files.items())]
+    return hashlib.md5(json.dumps(listing, sort_keys=True).encode()).hexdigest() + ".dir"
+
+
+class Hasher:
+    """Hashes a project's files and folders, reading a file again only once it was touched."""
+
+    def __init__(self, root: Path = Path()) -> None:
+        self.root = root
+        rules = root / ".dvcignore"
+        lines = rules.read_text(encoding="utf-8").splitlines() if rules.exists() else []
+        self._ignored = GitIgnoreSpec.from_lines(lines)
+        self._seen: dict[tuple[Path, int, int, int], str] = {}
+
+    def __call__(self, path: str) -> str | None:
+        """The hash that DVC records for `path`; None if nothing is there."""
+        full = self.root / path
+        if full.is_dir():
+            return listing_hash(self.listing(path))
+        return self._file(full) if full.is_file() else None
+
+    def listing(self, folder: str) -> dict[str, str]:
+        top = self.root / folder
+        files = {}
+        for parent, _, names in os.walk(top):
+            for name in names:
+                path = Path(parent, name)
+                inner = path.relative_to(top).as_posix()
+                if not self._ignored.match_file(f"{folder}/{inner}"):
+                    files[inner] = self._file(path)
+        return files
+
+    def _file(self, path: Path) -> str:
+        status = path.stat()
+        key = (path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        if key not in self._seen:
+            self._seen[key] = file_digest(path)
+        return self._seen[key]

@@ -1,0 +1,100 @@
+"""One run of one stage: it gets its declared params, and leaves a receipt."""
+
+import shutil
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pipeline.core import machine
+from pipeline.core.errors import UserError
+from pipeline.core.formats import stamped, write_json
+from pipeline.core.graph import Declaration, read_graph
+from pipeline.core.hashing import Hasher
+from pipeline.core.params import Params, validate
+from pipeline.core.progress import say
+
+T = TypeVar("T")
+
+
+@dataclass
+class Job:
+    declaration: Declaration
+    facts: dict[str, Any] = field(default_factory=dict)
+    """What the stage adds to its receipt."""
+
+    @property
+    def kind(self) -> str:
+        return self.declaration.name.partition("@")[0]
+
+    @property
+    def key(self) -> str:
+        return self.declaration.name.partition("@")[2]
+
+    def params(self, schema: type[T], path: str) -> T:
+        """A stage can read only the params that dvc.yaml lists for it."""
+        if path not in self.declaration.params:
+            raise UserError(f"dvc.yaml: {self.declaration.name} must list the param {path}.")
+        value = validate(schema, self.declaration.params[path], path)
+        if isinstance(value, Params):
+            self.facts.setdefault("settings", {})[path] = value.model_dump(mode="json")
+        return value
+
+    def note(self, **facts: Any) -> None:
+        self.facts.update(facts)
+
+    def count_rows(self, read: int, written: int, dropped: Mapping[str, int] | None = None) -> None:
+        reasons = {reason: count for reason, count in (dropped or {}).items() if count}
+        self.facts["rows"] = {"in": read, "out": written, "dropped": reasons}
+
+
+@contextmanager
+def running(name: str) -> Iterator[Job]:
+    """Writes the receipt on success. On failure, leaves none of the stage's outputs."""
+    started, clock = datetime.now(UTC), time.monotonic()
+    graph = read_graph()
+    if name not in graph:
+        raise UserError(f"There is no stage '{name}'. `dvc stage list` shows the stages.")
+    job = Job(declared := graph[name])
+    hash_of = Hasher()
+    inputs = {path: hash_of(path) for path in declared.deps}
+    if missing := [path for path, md5 in inputs.items() if md5 is None]:
+        raise UserError(f"{name} needs {', '.join(missing)}. Run `dvc repro {name}`.")
+    _remove(declared.outs)
+    try:
+        yield job
+        # DVC hashes the inputs only after the command ends, and would record an edit as used.
+        params = read_graph().get(name, declared).params
+        edited = [path for path, md5 in inputs.items() if hash_of(path) != md5]
+        edited += [path for path, value in declared.params.items() if params.get(path) != value]
+        if edited:
+            raise UserError(f"{', '.join(edited)} changed while {name} ran. Run it again.")
+        duration = round(time.monotonic() - clock, 2)
+        receipt = {
+            "stage": name,
+            "inputs": inputs,
+            "params": declared.params,
+            "outputs": {path: hash_of(path) for path in declared.outs if path != declared.receipt},
+            **job.facts,
+            "libraries": {**machine.loaded_libraries(), **job.facts.get("libraries", {})},
+            "machine": machine.describe(),
+            "started": started.isoformat(timespec="seconds"),
+            "duration_s": duration,
+            "peak_memory_mb": machine.peak_memory_mb(),
+        }
+        write_json(Path(declared.receipt), stamped("receipt", receipt))
+    except BaseException:
+        _remove(declared.outs)
+        raise
+    say(f"{name}: done in {duration:.1f} s")
+
+
+def _remove(paths: tuple[str, ...]) -> None:
+    for path in map(Path, paths):
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path)
+        else:
+            path.unlink(missing_ok=True)

@@ -1,0 +1,69 @@
+"""The machine that a stage runs on: its cores, its cache folder, and its part of a receipt."""
+
+import os
+import platform
+import resource
+import sys
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from platformdirs import user_cache_path
+
+# The libraries that can change a result, by import name.
+_LIBRARIES = {
+    "elastic_transport": "elastic-transport",
+    **{
+        name: name
+        for name in (
+            *("gensim", "jieba", "numba", "numpy", "opencc", "pyarrow"),
+            *("safetensors", "tokenizers", "torch", "transformers"),
+        )
+    },
+}
+
+
+def cores() -> int:
+    """How many threads this process should keep busy. OMP_NUM_THREADS lowers it."""
+    usable = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    asked = os.environ.get("OMP_NUM_THREADS", "")
+    return min(usable, int(asked)) if asked.isdigit() and int(asked) else usable
+
+
+def user_cache() -> Path:
+    """Downloads and other things that projects share and that can be made again."""
+    return Path(os.environ.get("PAIRFLOW_CACHE") or user_cache_path("pairflow"))
+
+
+def processor() -> str:
+    if sys.platform == "linux":
+        for line in Path("/proc/cpuinfo").read_text().splitlines():
+            if line.startswith("model name"):
+                return line.partition(":")[2].strip()
+    return platform.machine()
+
+
+def peak_memory_mb() -> int:
+    peak = max(
+        resource.getrusage(who).ru_maxrss
+        for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
+    )
+    return round(peak / (2**20 if sys.platform == "darwin" else 2**10))
+
+
+def describe() -> dict[str, Any]:
+    return {
+        "host": platform.node(),
+        "platform": f"{platform.system()} {platform.machine()}",
+        "processor": processor(),
+        "threads": cores(),
+        "python": platform.python_version(),
+    }
+
+
+def loaded_libraries() -> dict[str, str]:
+    return {
+        package: metadata.version(package)
+        for module, package in sorted(_LIBRARIES.items())
+        if module in sys.modules
+    }

@@ -1,0 +1,39 @@
+"""Parquet artifacts, with their format and settings in the file's metadata."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from pipeline.core.errors import UserError
+from pipeline.core.formats import checked, require, stamped
+
+SPLITS = ("train", "dev", "test")
+
+
+def table_writer(path: Path, kind: str, schema: pa.Schema, **about: Any) -> pq.ParquetWriter:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    metadata = {"pairflow": json.dumps(stamped(kind, about), ensure_ascii=False, sort_keys=True)}
+    return pq.ParquetWriter(path, schema.with_metadata(metadata), compression="zstd")
+
+
+def write_table(path: Path, kind: str, table: pa.Table, **about: Any) -> None:
+    with table_writer(path, kind, table.schema, **about) as writer:
+        writer.write_table(table)
+
+
+def read_about(path: Path, kind: str) -> dict[str, Any]:
+    """The settings stored with a table."""
+    try:
+        metadata = pq.read_schema(require(path)).metadata or {}
+    except pa.ArrowInvalid:
+        raise UserError(f"{path} is damaged. `dvc checkout --force` restores it.") from None
+    content = checked(json.loads(metadata.get(b"pairflow", b"{}")), kind, path)
+    return {key: value for key, value in content.items() if key not in ("format", "version")}
+
+
+def read_table(path: Path, kind: str, columns: list[str] | None = None) -> pa.Table:
+    read_about(path, kind)
+    return pq.ParquetFile(path).read(columns).replace_schema_metadata()

@@ -1,0 +1,1 @@
+"""The semantic role labeler: word pieces, decoding, scoring, and its files."""

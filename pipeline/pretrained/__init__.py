@@ -1,0 +1,1 @@
+"""Pretrained encoders, from Hugging Face or from a folder."""

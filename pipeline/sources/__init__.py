@@ -1,0 +1,1 @@
+"""Finds source files, checks them, and reads them line by line."""

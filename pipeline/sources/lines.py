@@ -1,0 +1,41 @@
+"""Numbered lines, so that every fault in a source can name its place."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from pipeline.core.errors import UserError
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    file: str
+    number: int
+    text: str
+
+    def fault(self, cause: str) -> UserError:
+        return UserError(f"{self.file}, line {self.number}: {cause}.")
+
+    def fields(self, *counts: int) -> list[str]:
+        """Splits at tabs. Quotes are text."""
+        cells = self.text.split("\t")
+        if len(cells) not in counts:
+            wanted = " or ".join(map(str, counts))
+            raise self.fault(f"expected {wanted} tab-separated fields, found {len(cells)}")
+        return cells
+
+
+def decode(file: str, data: bytes) -> str:
+    """UTF-8 text with LF line ends."""
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = Line(file, data.count(b"\n", 0, error.start) + 1, "")
+        raise line.fault("this is not UTF-8 text; save the file as UTF-8") from None
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def numbered(file: str, data: bytes, keep_blank: bool = False) -> Iterator[Line]:
+    # Not splitlines(), which also cuts at U+2028 and other characters that occur inside texts.
+    for number, text in enumerate(decode(file, data).split("\n"), 1):
+        if keep_blank or text.strip():
+            yield Line(file, number, text)
