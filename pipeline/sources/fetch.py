@@ -17,7 +17,7 @@ from pipeline.core.machine import user_cache
 from pipeline.core.params import NONE
 from pipeline.core.progress import say
 from pipeline.sources.checksums import checksum
-from pipeline.sources.params import SourceParams
+from pipeline.sources.params import Download, SourceParams
 
 
 @dataclass(frozen=True)
@@ -54,13 +54,7 @@ class Files:
             return Path(self.params.path, name)
         url = self.params.urls.get(name) or self.origin.urls.get(name)
         path = obtain(name, self.params.files[name], url, self.origin.folder, self.origin.terms)
-        self.used[name] = {
-            "file": name,
-            "url": url and public_form(url),
-            "checksum": self.params.files[name],
-            "sha256": file_digest(path, "sha256"),
-            "terms": self.origin.terms,
-        }
+        self.used[name] = source_record(name, path, self.params.files[name], url, self.origin.terms)
         return path
 
     def reconcile(self, counts: Mapping[str, int]) -> None:
@@ -99,6 +93,25 @@ def obtain(name: str, expected: str, url: str | None, folder: str, terms: str) -
     except UserError:
         shutil.rmtree(store)  # so that the next run downloads it afresh
         raise
+
+
+def download(source: Download) -> tuple[Path, dict[str, Any]]:
+    """A source that is one file, and its record."""
+    path = obtain(source.file, source.checksum, source.url, source.folder, source.terms)
+    return path, source_record(source.file, path, source.checksum, source.url, source.terms)
+
+
+def source_record(
+    name: str, path: Path, pinned: str, url: str | None, terms: str
+) -> dict[str, Any]:
+    """A public file, as a receipt lists it."""
+    return {
+        "file": name,
+        "url": url and public_form(url),
+        "checksum": pinned,
+        "sha256": file_digest(path, "sha256"),
+        "terms": terms,
+    }
 
 
 def public_form(url: str) -> str:

@@ -25,3 +25,12 @@ class SourceParams(Params):
         if (self.path == NONE) != bool(self.files):
             raise ValueError("give either `path` (a folder) or `files` (names with checksums)")
         return self
+
+
+class Download(Params):
+    file: FileName
+    checksum: Checksum
+    folder: FileName
+    """Its subfolder of PAIRFLOW_DATA."""
+    url: str | None = None
+    terms: str = "See the file's publisher."

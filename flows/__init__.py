@@ -1,0 +1,1 @@
+"""Prefect flows over the graph that dvc.yaml defines."""

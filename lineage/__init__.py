@@ -1,0 +1,1 @@
+"""Reads git, dvc.lock and receipts: where an artifact came from, and whether that is true."""

@@ -1,0 +1,40 @@
+"""Files of runs and stages that params.yaml no longer has. The report would depend on them."""
+
+import shutil
+from pathlib import Path
+
+from pipeline.core.graph import read_graph
+from pipeline.core.hashing import Hasher
+from pipeline.core.params import read_yaml
+
+
+def leftovers(root: Path) -> list[str]:
+    """Whatever lies in runs/ or receipts/ that no stage writes."""
+    outs = {path for stage in read_graph(root).values() for path in stage.outs}
+    owned = outs | {str(parent) for path in outs for parent in Path(path).parents}
+    found = set()
+    for folder in ("runs", "receipts"):
+        for inner in Hasher(root).listing(folder):
+            path = Path(folder, inner)
+            line = [str(part) for part in (*reversed(path.parents), path)]
+            if outs.isdisjoint(line):
+                found.add(next(part for part in line if part not in owned))
+    return sorted(found)
+
+
+def prune(root: Path) -> tuple[list[str], list[str]]:
+    """Removes the leftovers that DVC recorded and so can bring back; returns them, and the rest."""
+    lock = read_yaml(root / "dvc.lock")["stages"] if (root / "dvc.lock").exists() else {}
+    recorded = {
+        out["path"]: out.get("md5") for stage in lock.values() for out in stage.get("outs", [])
+    }
+    hash_of, before = Hasher(root), leftovers(root)
+    for path, md5 in recorded.items():
+        if any(Path(path).is_relative_to(left) for left in before) and md5 and hash_of(path) == md5:
+            shutil.rmtree(root / path) if (root / path).is_dir() else (root / path).unlink()
+    kept = leftovers(root)
+    removed = [path for path in before if path not in kept]
+    for path in removed:
+        if (root / path).is_dir():  # by now it holds only what DVC ignores
+            shutil.rmtree(root / path)
+    return removed, kept

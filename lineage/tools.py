@@ -1,0 +1,42 @@
+"""Calls git and DVC."""
+
+import subprocess
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+from pipeline.core.errors import UserError
+
+DVC = (sys.executable, "-m", "dvc")
+
+
+def call(
+    root: Path, *command: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
+) -> bytes:
+    """The command's output. Its failure is an error that quotes it."""
+    try:
+        done = subprocess.run(command, cwd=root, input=stdin, env=env, capture_output=True)
+    except FileNotFoundError:
+        raise UserError(f"{command[0]} is not installed, and pairflow needs it.") from None
+    if done.returncode:
+        shown = ("dvc", *command[len(DVC) :]) if command[: len(DVC)] == DVC else command
+        said = (done.stderr or done.stdout).decode(errors="replace")
+        raise UserError(f"`{' '.join(shown[:3])}` failed: {' '.join(said.split())}")
+    return done.stdout
+
+
+def git(root: Path, *arguments: str, env: Mapping[str, str] | None = None) -> str:
+    return call(root, "git", *arguments, env=env).decode().strip()
+
+
+def dvc(root: Path, *arguments: str) -> str:
+    return call(root, *DVC, *arguments).decode().strip()
+
+
+def identity(root: Path) -> list[str]:
+    """git's options for a commit. Where the user has set no name, it is made as pairflow."""
+    try:
+        git(root, "var", "GIT_COMMITTER_IDENT")
+    except UserError:
+        return ["-c", "user.name=pairflow", "-c", "user.email=pairflow@localhost"]
+    return []

@@ -1,0 +1,76 @@
+"""MRIIM: self-attention, then alternating co-attention, for whether two questions are the same.
+
+Equation numbers are the paper's.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+
+from models.base import BaseOptions, Batch, Inputs, Matcher, Output
+from models.layers.attention import attend, masked_softmax
+from models.layers.dropout import Dropout
+from models.layers.pooling import max_pool
+from models.layers.recurrent import BiLSTM
+
+
+@dataclass(frozen=True)
+class Options(BaseOptions):
+    self_attention: bool = True
+    co_attention: Literal["alternating", "parallel"] = "alternating"
+    score: Literal["dot", "scaled_dot", "bilinear"] = "dot"
+    """Of the co-attention."""
+    hidden: int = 150
+    input_dropout: float = 0.2
+    """On the word vectors."""
+    dropout: float = 0.5
+    """Before the output layer."""
+
+
+class MRIIM(Matcher):
+    def __init__(self, options: Options, inputs: Inputs) -> None:
+        super().__init__(inputs)
+        self.options = options
+        size = 2 * options.hidden
+        self.input_dropout = Dropout(options.input_dropout)
+        self.encoder = BiLSTM(inputs.vectors.shape[1] + 1, options.hidden)
+        if options.self_attention:
+            self.query_key_value = nn.Linear(size, 3 * size, bias=False)
+        if options.score == "bilinear":
+            self.bilinear = nn.Linear(size, size, bias=False)
+        self.head = nn.Sequential(Dropout(options.dropout), nn.Linear(4 * size, inputs.classes))
+
+    def forward(self, batch: Batch) -> Output:
+        a, a_mask = self.embed(batch.left), batch.left.mask
+        b, b_mask = self.embed(batch.right), batch.right.mask
+        cosine = nn.functional.normalize(a, dim=-1, eps=1e-4) @ (
+            nn.functional.normalize(b, dim=-1, eps=1e-4).mT
+        )  # (1)
+        a_s = self._encode(a, max_pool(cosine.mT, b_mask), a_mask)
+        b_s = self._encode(b, max_pool(cosine, a_mask), b_mask)
+
+        # (11) to (15): Ac expresses As through Bs, then Bc expresses Bs through Ac.
+        attention = masked_softmax(self._scores(a_s, b_s), b_mask)
+        a_c = attention @ b_s
+        through = a_c if self.options.co_attention == "alternating" else a_s
+        b_c = attend(self._scores(b_s, through), through, a_mask)
+
+        left = max_pool(torch.cat([a_s, a_c], -1), a_mask)  # (16), (17)
+        right = max_pool(torch.cat([b_s, b_c], -1), b_mask)
+        return Output(self.head(torch.cat([left, right], -1)), attention)
+
+    def _encode(self, words: Tensor, best_cosine: Tensor, mask: Tensor) -> Tensor:
+        joined = torch.cat([self.input_dropout(words), best_cosine.unsqueeze(-1)], -1)  # (2)
+        states: Tensor = self.encoder(joined, mask)
+        if not self.options.self_attention:
+            return states
+        query, key, value = self.query_key_value(states).chunk(3, -1)  # (7) to (10)
+        return attend(query @ key.mT * query.shape[-1] ** -0.5, value, mask)
+
+    def _scores(self, x: Tensor, y: Tensor) -> Tensor:
+        if self.options.score == "bilinear":
+            x = self.bilinear(x)
+        scale = x.shape[-1] ** -0.5 if self.options.score == "scaled_dot" else 1
+        return x @ y.mT * scale

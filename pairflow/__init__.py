@@ -1,0 +1,1 @@
+"""pairflow: a reproducible pipeline for text matching."""

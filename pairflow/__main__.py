@@ -1,0 +1,3 @@
+from pairflow.launcher import main
+
+main()

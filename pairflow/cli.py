@@ -1,0 +1,21 @@
+"""The command line."""
+
+import typer
+
+from pairflow.commands import projects, texts
+from pipeline.core.errors import reporting_errors
+
+app = typer.Typer(
+    help="A reproducible pipeline for text matching. `dvc repro` runs it.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for commands in (projects, texts):
+    app.add_typer(commands.app)
+
+
+def main() -> None:
+    with reporting_errors():
+        app(prog_name="pairflow")

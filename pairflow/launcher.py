@@ -1,0 +1,38 @@
+"""The `pairflow` command. Inside a project, it runs that project's own copy of the code."""
+
+import os
+import sys
+from importlib import import_module
+from pathlib import Path
+
+QUIET = {
+    "DO_NOT_TRACK": "1",
+    "DVC_NO_ANALYTICS": "1",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
+    "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
+}
+
+
+def find_project() -> Path | None:
+    for folder in (Path.cwd(), *Path.cwd().parents):
+        if (folder / "dvc.yaml").is_file() and (folder / "pairflow" / "cli.py").is_file():
+            return folder
+    return None
+
+
+def installed_code() -> Path:
+    """The template that a wheel carries, or else the checkout that this file is in."""
+    package = Path(__file__).resolve().parent
+    return package / "_template" if (package / "_template").is_dir() else package.parent
+
+
+def main() -> None:
+    os.environ.update(QUIET)
+    # The stages' commands say `python`, which must be this one even if it was never activated.
+    os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
+    project = None if sys.argv[1:2] == ["init"] else find_project()
+    sys.path.insert(0, str(project or installed_code()))
+    for name in [name for name in sys.modules if name.partition(".")[0] == "pairflow"]:
+        del sys.modules[name]
+    import_module("pairflow.cli").main()

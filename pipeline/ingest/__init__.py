@@ -1,0 +1,1 @@
+"""Reads a source's labelled pairs into one table."""

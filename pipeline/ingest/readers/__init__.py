@@ -1,0 +1,1 @@
+"""One module a source. Each has an `ORIGIN` and a `read(files)` that returns a Corpus."""

@@ -1,0 +1,64 @@
+"""The rows of the sources' files, each with the line that it came from."""
+
+import csv
+import gzip
+import io
+import json
+import zipfile
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from pipeline.core.errors import UserError
+from pipeline.sources.lines import Line, decode, numbered
+
+
+def lines_of(path: Path, member: str | None = None) -> Iterator[Line]:
+    """The lines of a plain file, a gzip file, or a member of a zip archive."""
+    try:
+        if member is not None:
+            with zipfile.ZipFile(path) as archive:
+                return numbered(f"{path.name}/{member}", archive.read(member))
+        data = path.read_bytes()
+        return numbered(path.name, gzip.decompress(data) if path.suffix == ".gz" else data)
+    except KeyError:
+        raise UserError(f"{path} holds no {member}.") from None
+    except (zipfile.BadZipFile, gzip.BadGzipFile, EOFError, zlib.error):
+        raise UserError(f"{path} is not a whole archive. Replace it.") from None
+
+
+def csv_records(path: Path, *columns: str) -> Iterator[tuple[Line, list[str]]]:
+    """The named columns of a CSV file with a header."""
+    reader = csv.reader(io.StringIO(decode(path.name, path.read_bytes())), strict=True)
+    header: list[str] = []
+    while True:
+        line = Line(path.name, reader.line_num + 1, "")
+        try:
+            cells = next(reader, None)
+        except csv.Error as error:
+            raise line.fault(f"malformed CSV ({error})") from None
+        if cells is None:
+            return
+        if not any(cell.strip() for cell in cells):
+            continue
+        if not header:
+            header = [cell.strip().lower() for cell in cells]
+            if not set(columns) <= set(header):
+                raise line.fault(f"expected a comma-separated header with {', '.join(columns)}")
+        elif len(cells) != len(header):
+            raise line.fault(f"expected {len(header)} comma-separated fields, found {len(cells)}")
+        else:
+            yield line, [cells[header.index(column)] for column in columns]
+
+
+def json_records(path: Path, *keys: str) -> Iterator[tuple[Line, list[str]]]:
+    """The named fields of a JSON Lines file."""
+    for line in lines_of(path):
+        try:
+            record = json.loads(line.text)
+        except ValueError as error:
+            raise line.fault(f"malformed JSON ({error})") from None
+        for key in keys:
+            if not isinstance(record, dict) or not isinstance(record.get(key), str | int):
+                raise line.fault(f"expected an object with text under {key!r}")
+        yield line, [str(record[key]) for key in keys]

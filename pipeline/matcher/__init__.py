@@ -1,0 +1,1 @@
+"""What training and evaluation share: examples, a run's files, and scores."""

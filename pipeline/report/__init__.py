@@ -1,0 +1,1 @@
+"""Gathers the runs into one page."""

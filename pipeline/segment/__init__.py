@@ -1,0 +1,1 @@
+"""Cuts each distinct text into words."""

@@ -1,0 +1,22 @@
+from typing import Literal, Self
+
+from pydantic import model_validator
+
+from pipeline.core.params import NONE, Params
+
+
+class SegmentParams(Params):
+    tokenizer: Literal["jieba", "characters", "spaces", "english"]
+    """`spaces` is for text that is tokenised already, and `english` for raw text."""
+    dictionary: str = NONE
+    """Domain terms for jieba: one a line, optionally followed by a frequency."""
+    nfkc: bool = True
+    lowercase: bool = True
+    simplify: bool = False
+    """Converts traditional Chinese characters, which jieba segments badly."""
+
+    @model_validator(mode="after")
+    def _dictionary_is_used(self) -> Self:
+        if self.dictionary != NONE and self.tokenizer != "jieba":
+            raise ValueError(f"only jieba reads a dictionary; set `dictionary: {NONE}`")
+        return self

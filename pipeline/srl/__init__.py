@@ -1,0 +1,1 @@
+"""Tags each distinct text with its semantic roles."""

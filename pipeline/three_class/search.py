@@ -1,0 +1,51 @@
+"""What both engines take and give."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+MOST_QUERY_TERMS = 1000  # under Lucene's default limit of 1,024 clauses
+_LONGEST_TERM = 120  # Lucene's tokenizers would split a term of over 255 UTF-16 units
+
+
+class Passage(NamedTuple):
+    text: str
+    terms: list[str]
+
+
+@dataclass(frozen=True)
+class Hits:
+    """Each [queries, depth], by falling score and then rising document number."""
+
+    documents: NDArray[np.int32]  # -1 past the last hit
+    scores: NDArray[np.float32]
+
+    @classmethod
+    def empty(cls, queries: int, depth: int) -> "Hits":
+        return cls(np.full((queries, depth), -1, np.int32), np.zeros((queries, depth), np.float32))
+
+
+class Engine(Protocol):
+    def __call__(
+        self, documents: Sequence[Passage], queries: Sequence[Passage], depth: int
+    ) -> Hits: ...
+
+
+def passage(text: str, words: list[str]) -> Passage:
+    """The terms are the words that contain a letter or digit."""
+    return Passage(text, [term for term in map(_term, words) if term])
+
+
+@cache
+def _term(word: str) -> str:
+    return word[:_LONGEST_TERM] if any(character.isalnum() for character in word) else ""
+
+
+def query_terms(query: Passage) -> list[tuple[str, int]]:
+    """Each distinct term with its count, by which Lucene multiplies its weight."""
+    return list(Counter(query.terms).items())[:MOST_QUERY_TERMS]

@@ -1,0 +1,1 @@
+"""Trains a run's model, once for each seed."""

@@ -1,0 +1,25 @@
+"""A vocabulary with its vectors, as the word2vec stage stores it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors.numpy import load_file, save_file
+
+from pipeline.core.formats import checked, read_json, require, stamped, write_json
+
+
+@dataclass(frozen=True)
+class Vectors:
+    words: list[str]
+    matrix: NDArray[np.float32]
+
+    def save(self, folder: Path) -> None:
+        write_json(folder / "vocabulary.json", stamped("vectors", {"words": self.words}))
+        save_file({"vectors": np.ascontiguousarray(self.matrix)}, folder / "vectors.safetensors")
+
+    @classmethod
+    def load(cls, folder: Path) -> "Vectors":
+        words = checked(read_json(folder / "vocabulary.json"), "vectors", folder)["words"]
+        return cls(words, load_file(require(folder / "vectors.safetensors"))["vectors"])

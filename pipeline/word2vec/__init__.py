@@ -1,0 +1,1 @@
+"""Word vectors: trained here, or read from a file or a pretrained encoder."""

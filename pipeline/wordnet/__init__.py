@@ -1,0 +1,1 @@
+"""Wu-Palmer similarity matrices, equal to NLTK's."""

@@ -1,0 +1,94 @@
+# The laptop preset: real results on a CPU. Its settings were chosen on the dev splits.
+# docs/params.md lists every key. `pipeline/none` fills a dependency slot that is not used.
+datasets:
+  bq:
+    ingest:
+      reader: bq
+      path: pipeline/none
+      files:
+        bq_corpus.zip: sha256:e882e6c7d942cdb3060db2cc67a9c51ee94a8ac1b01c2ac070e899ed542a5b74
+        test.csv: sha256:ecc27078df055d297c601c9902a8f923d8c48c1028554b2fe1a0013b472fa399
+      rows: {train: 100000, dev: 10000, test: 10000}
+    segment: {tokenizer: jieba, dictionary: dictionaries/finance.txt, simplify: true}
+  wikiqa:
+    ingest:
+      reader: wikiqa
+      path: pipeline/none
+      files:
+        WikiQA-train.txt: sha256:942d65db8ca780cf38905d403f17606274329a4f3c2037973ce6b3fabb0e61b2
+        WikiQA-train.ref: sha256:aed4d2e086c1b8736b30c6914934a81bff997f2259f1c80a70f41d1575ecde7d
+        WikiQA-dev.txt: sha256:ef7b38990d479fbfae5a1cd4a01b75a7f0cc5c277d15c9cddb888c6f0197d543
+        WikiQA-dev.ref: sha256:ea76242babd382499c6a1490f2a799c7a7420f6d9828c3b488e19c82db36f01e
+        WikiQA-test.txt: sha256:957a23816df4c13056e0069fc30afbc6b56f676ba025b6c9c027fb71379e84e8
+        WikiQA-test.ref: sha256:a91e7aa065c350d9935a98de880c8a53825747c553a416b28ad3e1ba5a677d42
+      rows: {train: 20360, dev: 2733, test: 6165}
+    segment: {tokenizer: spaces, dictionary: pipeline/none}
+
+vectors:
+  bq: {dataset: bq, source: skipgram, path: pipeline/none, center: true, norm: 5}
+  wikiqa: {dataset: wikiqa, source: encoder, name: sentence-transformers/all-MiniLM-L6-v2, path: pipeline/none, norm: 6}
+
+retrieval:
+  engine: embedded
+
+three_class:
+  wikiqa_3:
+    dataset: wikiqa
+    related: {first: 1, last: 100, count: 3}
+    unrelated: {first: 99, last: 100, count: 2}
+
+ewt:
+  path: pipeline/none
+  files:
+    propbank-release.tar.gz: tar:d4926a6f06e3a0ec4a50ee359b3fb9a37a7422bdbe7427870953f13371e68262
+    UD_English-EWT.tar.gz: tar:b7d37e6379e78a297b545350a437bbbd7174fa0afb23c286cbfde7ccc87016d3
+  rows: {train: 31180, dev: 3807, test: 3655}
+
+srl_train:
+  encoder: {name: sentence-transformers/all-MiniLM-L6-v2, path: pipeline/none}
+  epochs: 4
+
+srl:
+  wikiqa_3: {path: pipeline/none}
+
+wordnet:
+  wikiqa_3: {combine: max}
+
+runs:
+  bq-maii:
+    dataset: bq
+    model: maii
+    seeds: [1]
+    needs: {vectors: data/vectors/bq, srl: pipeline/none, wordnet: pipeline/none, graph: pipeline/none}
+    max_left: 30
+    max_right: 30
+    epochs: 4
+    learning_rate: 0.001
+    average: 0.998
+    swap_sides: true
+  bq-mriim:
+    dataset: bq
+    model: mriim
+    seeds: [1]
+    needs: {vectors: data/vectors/bq, srl: pipeline/none, wordnet: pipeline/none, graph: pipeline/none}
+    max_left: 20
+    max_right: 20
+    epochs: 6
+    learning_rate: 0.002
+    average: 0.998
+    swap_sides: true
+  wikiqa_3-msmm:
+    dataset: wikiqa_3
+    model: msmm
+    seeds: [1]
+    needs: {vectors: data/vectors/wikiqa, srl: data/srl/wikiqa_3.parquet, wordnet: data/wordnet/wikiqa_3.parquet, graph: pipeline/none}
+    options: {wordnet: boost, hidden: 150}
+    max_left: 30
+    max_right: 60
+    unknown_words: zero
+    epochs: 8
+    batch_size: 64
+    learning_rate: 0.001
+    warmup_steps: 50
+    clip: 5
+    average: 0.99

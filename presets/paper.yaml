@@ -1,0 +1,198 @@
+# The paper preset: every source, and the three papers' models with their settings. It wants a GPU.
+# docs/params.md lists every key. `pipeline/none` fills a dependency slot that is not used.
+datasets:
+  bq:
+    ingest:
+      reader: bq
+      path: pipeline/none
+      files:
+        bq_corpus.zip: sha256:e882e6c7d942cdb3060db2cc67a9c51ee94a8ac1b01c2ac070e899ed542a5b74
+        test.csv: sha256:ecc27078df055d297c601c9902a8f923d8c48c1028554b2fe1a0013b472fa399
+      rows: {train: 100000, dev: 10000, test: 10000}
+    segment: {tokenizer: jieba, dictionary: dictionaries/finance.txt, simplify: true}
+  bq_random:
+    ingest:
+      reader: bq
+      path: pipeline/none
+      files:
+        bq_corpus.zip: sha256:e882e6c7d942cdb3060db2cc67a9c51ee94a8ac1b01c2ac070e899ed542a5b74
+        test.csv: sha256:ecc27078df055d297c601c9902a8f923d8c48c1028554b2fe1a0013b472fa399
+      rows: {train: 100000, dev: 10000, test: 10000}
+      resplit: {dev: 0.1, test: 0.1, seed: 1}
+    segment: {tokenizer: jieba, dictionary: dictionaries/finance.txt, simplify: true}
+  chip2018:
+    ingest:
+      reader: chip2018
+      path: pipeline/none
+      files:
+        train_prepare_1w.csv: sha256:dac628ed44fe4fce1f13137ef6f804c12d47b4a691d32f942bc4894d766832c3
+        train_prepare_h1w.csv: sha256:44811b28d6e970cbd55504b174b28ed3273b8b5cb79b88aca1ab567ca6a323a4
+      rows: {train: 20000}
+      resplit: {dev: 0.1, test: 0.1, seed: 1}
+    segment: {tokenizer: spaces, dictionary: pipeline/none}
+  afqmc:
+    ingest:
+      reader: afqmc
+      path: pipeline/none
+      files:
+        train.txt: sha256:48642eebd4dcd2fa099ad20b47fdbda456bdc396f8359aa4384a452a36f31eb7
+        dev.txt: sha256:bd5136527078950a4d624a3d903ce86950cafb26b5092559b64c418e015f0df3
+      rows: {train: 34334, test: 4316}
+      resplit: {dev: 0.1, seed: 1}
+    segment: {tokenizer: jieba, dictionary: dictionaries/finance.txt, simplify: true}
+  wikiqa:
+    ingest:
+      reader: wikiqa
+      path: pipeline/none
+      files:
+        WikiQA-train.txt: sha256:942d65db8ca780cf38905d403f17606274329a4f3c2037973ce6b3fabb0e61b2
+        WikiQA-train.ref: sha256:aed4d2e086c1b8736b30c6914934a81bff997f2259f1c80a70f41d1575ecde7d
+        WikiQA-dev.txt: sha256:ef7b38990d479fbfae5a1cd4a01b75a7f0cc5c277d15c9cddb888c6f0197d543
+        WikiQA-dev.ref: sha256:ea76242babd382499c6a1490f2a799c7a7420f6d9828c3b488e19c82db36f01e
+        WikiQA-test.txt: sha256:957a23816df4c13056e0069fc30afbc6b56f676ba025b6c9c027fb71379e84e8
+        WikiQA-test.ref: sha256:a91e7aa065c350d9935a98de880c8a53825747c553a416b28ad3e1ba5a677d42
+      rows: {train: 20360, dev: 2733, test: 6165}
+    segment: {tokenizer: spaces, dictionary: pipeline/none}
+  insuranceqa:
+    ingest:
+      reader: insuranceqa_v1
+      path: pipeline/none
+      files:
+        vocabulary: sha256:b8584a5e59bbe77adf7aa57b53ee90a0502fb91ea2c34f18f6ba6207653ff4d7
+        question.train.token_idx.label: sha256:6fa43dc5283bd3746d4ab071710e0ba08c2e5914eb186dec1e9f2858badc5e15
+        # Known by their git blob ids.
+        question.dev.label.token_idx.pool: git:80550909241f7feea26299f58b111e51c0cff2c0
+        question.test1.label.token_idx.pool: git:8a6a97ff9d8a8c10d7cdbc2a78f901c47b616b10
+        answers.label.token_idx: git:5f40b616ab4b33b66dea1ac71fab0ebb8e0a6750
+    segment: {tokenizer: spaces, dictionary: pipeline/none}
+  insuranceqa_subset:
+    ingest:
+      reader: insuranceqa_pairs
+      path: pipeline/none
+      files:
+        valid.jsonl: sha256:b92aa3bb35fef088e53867fd589f35a7a7878236b1837dec8adbbb8b5cd795d8
+        test.jsonl: sha256:d1e8ffa4d64fb242decf4e0b4b3885aa49cbcc0e9f0c9b8ed38ac74356e39520
+      rows: {train: 3354, test: 3308}
+      resplit: {dev: 0.15, seed: 1}
+    segment: {tokenizer: english, dictionary: pipeline/none}
+
+vectors:
+  bq: {dataset: bq, source: skipgram, path: pipeline/none, size: 300, window: 5}
+  chip2018: {dataset: chip2018, source: skipgram, path: pipeline/none, size: 300, window: 5}
+  wikiqa:
+    dataset: wikiqa
+    source: file
+    path: pipeline/none
+    download: &glove
+      file: glove.840B.300d.zip
+      folder: glove
+      url: https://nlp.stanford.edu/data/glove.840B.300d.zip
+      checksum: sha256:c06db255e65095393609f19a4cfca20bf3a71e20cc53e892aafa490347e3849f
+      terms: GloVe (Pennington, Socher and Manning, 2014), Public Domain Dedication and License.
+  insuranceqa:
+    dataset: insuranceqa
+    source: file
+    path: pipeline/none
+    download: *glove
+
+retrieval:
+  engine: embedded
+
+three_class:
+  wikiqa_3:
+    dataset: wikiqa
+    related: {first: 1, last: 100, count: 3}
+    unrelated: {first: 99, last: 100, count: 2}
+  insuranceqa_3:
+    dataset: insuranceqa
+    related: {first: 1, last: 100, count: 3}
+    unrelated: {first: 99, last: 100, count: 2}
+  insuranceqa_subset_3:
+    dataset: insuranceqa_subset
+    related: {first: 1, last: 100, count: 3}
+    unrelated: {first: 99, last: 100, count: 2}
+
+ewt:
+  path: pipeline/none
+  files:
+    propbank-release.tar.gz: tar:d4926a6f06e3a0ec4a50ee359b3fb9a37a7422bdbe7427870953f13371e68262
+    UD_English-EWT.tar.gz: tar:b7d37e6379e78a297b545350a437bbbd7174fa0afb23c286cbfde7ccc87016d3
+  rows: {train: 31180, dev: 3807, test: 3655}
+
+srl_train:
+  encoder: {name: sentence-transformers/all-MiniLM-L6-v2, path: pipeline/none}
+  epochs: 4
+
+srl:
+  wikiqa_3: {path: pipeline/none}
+  insuranceqa_3: {path: pipeline/none}
+
+wordnet:
+  wikiqa_3: {combine: max}
+  insuranceqa_3: {combine: max}
+
+runs:
+  bq-maii:
+    dataset: bq
+    model: maii
+    seeds: [1]
+    needs: {vectors: data/vectors/bq, srl: pipeline/none, wordnet: pipeline/none, graph: pipeline/none}
+    epochs: 20
+    batch_size: 128
+    learning_rate: 0.001
+  bq-mriim:
+    dataset: bq
+    model: mriim
+    seeds: [1]
+    needs: {vectors: data/vectors/bq, srl: pipeline/none, wordnet: pipeline/none, graph: pipeline/none}
+    max_left: 20
+    max_right: 20
+    epochs: 20
+    patience: 20
+    batch_size: 128
+    learning_rate: 0.005
+    l2: 0.00001
+  chip2018-mriim:
+    dataset: chip2018
+    model: mriim
+    seeds: [1]
+    needs: {vectors: data/vectors/chip2018, srl: pipeline/none, wordnet: pipeline/none, graph: pipeline/none}
+    max_left: 20
+    max_right: 20
+    epochs: 20
+    patience: 20
+    batch_size: 128
+    learning_rate: 0.005
+    l2: 0.00001
+  wikiqa_3-msmm:
+    dataset: wikiqa_3
+    model: msmm
+    seeds: [1]
+    needs: {vectors: data/vectors/wikiqa, srl: data/srl/wikiqa_3.parquet, wordnet: data/wordnet/wikiqa_3.parquet, graph: pipeline/none}
+    options: {wordnet: product, hidden: 300, role_size: 30}
+    max_left: 40
+    max_right: 100
+    unknown_words: zero
+    epochs: 50
+    patience: 50
+    batch_size: 256
+    learning_rate: 0.001
+    warmup_steps: 200
+    decay: 0.95
+    clip: 5
+  insuranceqa_3-msmm:
+    dataset: insuranceqa_3
+    model: msmm
+    seeds: [1]
+    needs: {vectors: data/vectors/insuranceqa, srl: data/srl/insuranceqa_3.parquet, wordnet: data/wordnet/insuranceqa_3.parquet, graph: pipeline/none}
+    options: {wordnet: product, hidden: 300, role_size: 30}
+    max_left: 40
+    max_right: 200
+    unknown_words: zero
+    epochs: 50
+    patience: 50
+    batch_size: 256
+    learning_rate: 0.001
+    warmup_steps: 200
+    decay: 0.95
+    clip: 5

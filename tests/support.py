@@ -1,0 +1,105 @@
+"""Helpers that drive a project as a user does."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+from contextlib import chdir
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow.parquet as pq
+import pytest
+from ruamel.yaml import YAML
+
+from pipeline.__main__ import main as run_stage
+from pipeline.core.params import read_yaml
+
+ROOT = Path(__file__).resolve().parent.parent
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+
+
+def real_data(folder):
+    path = Path(os.environ.get("PAIRFLOW_DATA", "/nonexistent"), folder)
+    if not path.is_dir():
+        pytest.skip(f"PAIRFLOW_DATA has no {folder}")
+    return path
+
+
+def preset(name):
+    return read_yaml(ROOT / "presets" / f"{name}.yaml")
+
+
+@dataclass
+class Project:
+    root: Path
+
+    def __truediv__(self, path):
+        return self.root / path
+
+    def call(self, *command, code=0, env=None):
+        """Runs a command in the project, and checks its exit code."""
+        done = subprocess.run(
+            command, cwd=self.root, env=os.environ | (env or {}), capture_output=True, text=True
+        )
+        assert done.returncode == code, done.stdout + done.stderr
+        assert "Traceback" not in done.stderr, done.stderr
+        return done
+
+    def json(self, *command, code=0):
+        return json.loads(self.call(*command, "--json", code=code).stdout)
+
+    def repro(self, *arguments):
+        """The stages whose commands `dvc repro` really ran."""
+        output = self.call("dvc", "repro", *arguments).stdout
+        return re.findall(r"^> python -m pipeline (\S+)", output, re.MULTILINE)
+
+    def stages(self, *names):
+        """Runs stages in this process, without DVC."""
+        with chdir(self.root):
+            for name in names:
+                run_stage([name])
+
+    def set(self, path, value):
+        params = read_yaml(self / "params.yaml")
+        *parents, last = path.split(".")
+        section = params
+        for key in parents:
+            section = section[key]
+        if value is None:
+            del section[last]
+        else:
+            section[last] = value
+        YAML().dump(params, self / "params.yaml")
+
+    def replace(self, path, old, new):
+        text = (self / path).read_text()
+        assert old in text
+        (self / path).write_text(text.replace(old, new, 1))
+
+    def read(self, path):
+        return json.loads((self / path).read_text())
+
+    def rows(self, path):
+        return pq.read_table(self / path).to_pylist()
+
+    def commit(self, message="Record a run"):
+        self.call("git", "add", "--all")
+        self.call("git", "commit", "--quiet", "--allow-empty", "--message", message)
+        return self.call("git", "rev-parse", "HEAD").stdout.strip()
+
+    def copy(self, folder):
+        shutil.copytree(self.root, folder, symlinks=True)
+        return Project(folder)
+
+
+def lay_out(folder, name="sample"):
+    """A project's files, without git or DVC: enough for `Project.stages`."""
+    folder.mkdir(exist_ok=True)
+    for part in ("dictionaries", "models", "pipeline", "sample"):
+        shutil.copytree(ROOT / part, folder / part, ignore=shutil.ignore_patterns("__pycache__"))
+    for part in (".dvcignore", "dvc.yaml"):
+        shutil.copy(ROOT / part, folder)
+    shutil.copy(ROOT / "presets" / f"{name}.yaml", folder / "params.yaml")
+    return Project(folder)

@@ -1,0 +1,179 @@
+"""The one test that every model, and each of its ablations, must pass."""
+
+import subprocess
+import sys
+from dataclasses import asdict
+
+import pytest
+import torch
+
+from models.base import Batch, Inputs, Text
+from models.layers.convolution import Convolution
+from models.layers.dropout import Dropout
+from models.layers.recurrent import BiLSTM
+from models.msmm import uncertainty
+from pipeline.matcher.examples import Limits
+from pipeline.matcher.registry import architecture
+from pipeline.matcher.store import SavedRun, save_weights
+from pipeline.matcher.vocabulary import Vocabulary
+from tests.support import ROOT
+
+MODELS = sorted({path.stem for path in (ROOT / "models").glob("*.py")} - {"__init__", "base"})
+ABLATIONS = {
+    "maii": [
+        {"word_view": False},
+        {"phrase_view": False},
+        {"whole_view": False},
+        {"max_pooling": True},
+    ],
+    "mriim": [
+        {"self_attention": False},
+        {"co_attention": "parallel"},
+        {"score": "bilinear"},
+        {"score": "scaled_dot"},
+    ],
+    "msmm": [{"last_stage_only": True}, {"wordnet": "off"}, {"wordnet": "boost"}, {"srl": False}],
+}
+CASES = [(name, options) for name in MODELS for options in [{}, *ABLATIONS.get(name, [])]]
+every_model = pytest.mark.parametrize(("name", "options"), CASES, ids=map(str, CASES))
+WORDS, TAGS = 40, 7
+
+
+def small(name, options):
+    defaults = asdict(architecture(name, {}, name).options)
+    sizes = {key: 24 for key in ("hidden", "filters", "mlp_hidden") if key in defaults}
+    return architecture(name, sizes | options, name)
+
+
+def build(name, options, classes=3):
+    torch.manual_seed(0)
+    vectors = torch.randn(WORDS, 16) / 2
+    vectors[0] = 0
+    return small(name, options).build(Inputs(vectors, classes, TAGS, 3))
+
+
+def make_batch(lengths, seed=0):
+    generator = torch.Generator().manual_seed(seed)
+    sides = []
+    for side in zip(*lengths, strict=True):
+        mask = torch.arange(max(1, *side)) < torch.tensor(side).unsqueeze(1)
+        words = torch.randint(1, WORDS, mask.shape, generator=generator) * mask
+        # The padding holds noise wherever it can, so that any leak shows.
+        sides.append(Text(words, mask, torch.randint(TAGS, (*mask.shape, 3), generator=generator)))
+    shape = (*sides[0].mask.shape, sides[1].mask.shape[1])
+    return Batch(*sides, torch.rand(shape, generator=generator))
+
+
+def alone(batch, row):
+    widths = [max(1, int(text.mask[row].sum())) for text in (batch.left, batch.right)]
+    texts = [
+        Text(*(part[row : row + 1, :width] for part in (text.words, text.mask, text.roles)))
+        for text, width in zip((batch.left, batch.right), widths, strict=True)
+    ]
+    return Batch(*texts, batch.similarity[row : row + 1, : widths[0], : widths[1]])
+
+
+@every_model
+def test_padding_changes_nothing(name, options):
+    model = build(name, options).eval()
+    batch = make_batch([(3, 5), (30, 41), (1, 1), (0, 4), (6, 0), (0, 0)])
+    together = model(batch).logits
+    for row in range(len(together)):
+        assert torch.allclose(model(alone(batch, row)).logits[0], together[row], atol=1e-5)
+
+
+@every_model
+@pytest.mark.parametrize("mixed", [False, True])
+def test_every_parameter_gets_a_finite_gradient_even_beside_empty_texts(name, options, mixed):
+    if mixed and not torch.cpu._is_avx512_bf16_supported():
+        pytest.skip("this CPU has no bf16")
+    model = build(name, options).requires_grad_(True)
+    with torch.autocast("cpu", torch.bfloat16, enabled=mixed):
+        output = model(make_batch([(4, 6), (7, 3), (0, 2), (0, 0)]))
+        loss = model.loss(output, torch.tensor([0, 1, 2, 0]))
+    loss.backward()
+    assert loss.isfinite()
+    for part, weight in model.named_parameters():
+        assert weight.grad.isfinite().all() and weight.grad.any(), part
+
+
+@every_model
+def test_overfits_a_batch(name, options):
+    classes = 3 if options else 2
+    model = build(name, options, classes)
+    batch = make_batch([(3 + row % 4, 8 - row % 5) for row in range(12)])
+    labels = torch.arange(12) % classes
+    adam = torch.optim.Adam(model.parameters(), 0.01)
+    for _ in range(80):
+        adam.zero_grad()
+        model.loss(model(batch), labels).backward()
+        adam.step()
+    assert model.eval()(batch).logits.argmax(1).tolist() == labels.tolist()
+
+
+@every_model
+def test_save_and_load_give_the_same_scores(name, options, tmp_path):
+    model = build(name, options).eval()
+    vocabulary = Vocabulary([*map(str, range(WORDS))], [*map(str, range(TAGS))], 0.1)
+    settings = asdict(small(name, options).options)
+    saved = SavedRun(name, settings, [*"abc"], [1], Limits(9, 9, 3), vocabulary, {})
+    saved.save(tmp_path)
+    save_weights(model, tmp_path, 1)
+    assert SavedRun.load(tmp_path) == saved
+    batch = make_batch([(4, 6), (7, 3)])
+    torch.manual_seed(99)
+    loaded = SavedRun.load(tmp_path).load_model(tmp_path, 1, torch.device("cpu"))
+    assert torch.equal(loaded(batch).logits, model(batch).logits)
+
+
+@pytest.mark.parametrize(("name", "options"), [case for case in CASES if case[1]])
+def test_each_ablation_changes_the_model(name, options):
+    batch = make_batch([(4, 6), (7, 3)])
+    whole, ablated = (build(name, chosen).eval()(batch).logits for chosen in ({}, options))
+    assert not torch.equal(whole, ablated)
+
+
+def test_msmm_answers_from_its_surer_stage_and_weighs_the_losses():
+    assert uncertainty(torch.zeros(1, 3)).item() == pytest.approx(1)
+    assert uncertainty(torch.tensor([[0.0, 0.0, -99.0]])).item() == pytest.approx(0.63093, abs=1e-5)
+    model, labels = build("msmm", {}).eval(), torch.arange(30) % 3
+    output = model(make_batch([(1 + row % 7, 9) for row in range(30)]))
+    stages = torch.stack(output.stage_logits)
+    surer = torch.distributions.Categorical(logits=stages).entropy().argmin(0)
+    assert torch.equal(output.stage, surer + 1)
+    assert torch.equal(output.logits, stages[surer, torch.arange(30)])
+    first, second = (torch.nn.functional.cross_entropy(logits, labels) for logits in stages)
+    assert torch.allclose(model.loss(output, labels), 0.2 * first + 0.8 * second)
+
+
+def test_bilstm_equals_torchs_on_packed_sequences():
+    ours, theirs = BiLSTM(5, 4), torch.nn.LSTM(5, 4, batch_first=True, bidirectional=True)
+    behind = {f"{name}_reverse": value for name, value in ours.behind.state_dict().items()}
+    theirs.load_state_dict(ours.ahead.state_dict() | behind)
+    x, lengths = torch.randn(3, 6, 5), torch.tensor([6, 3, 1])
+    packed = torch.nn.utils.rnn.pack_padded_sequence(x, lengths, batch_first=True)
+    expected, _ = torch.nn.utils.rnn.pad_packed_sequence(theirs(packed)[0], batch_first=True)
+    assert torch.allclose(ours(x, torch.arange(6) < lengths.unsqueeze(1)), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("wide", [False, True])
+def test_convolution_equals_torchs(wide):
+    ours, x = Convolution(5, 4, 3, wide), torch.randn(2, 6, 5)
+    weight = ours.filters.weight.view(4, 3, 5).mT
+    expected = torch.nn.functional.conv1d(x.mT, weight, ours.filters.bias, padding=1 + wide).mT
+    assert torch.allclose(ours(x, torch.ones(2, 6, dtype=torch.bool)), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("rate", [1e-9, 0.1, 0.5, 0.9])
+def test_dropout_drops_its_share_at_every_position_and_keeps_the_mean(rate):
+    torch.manual_seed(0)
+    dropped = Dropout(rate)(torch.ones(100_001, 4))
+    assert (dropped == 0).float().mean(0).tolist() == pytest.approx([rate] * 4, abs=0.01)
+    assert dropped.mean().item() == pytest.approx(1, abs=0.02)
+
+
+def test_models_trainer_and_labeler_import_without_dvc_or_prefect():
+    modules = [*(f"models.{name}" for name in MODELS), "pipeline.train.trainer"]
+    blocked = "import sys; sys.modules.update(dvc=None, dvclive=None, prefect=None)"
+    program = f"{blocked}; import {', '.join(modules)}, pipeline.srl_train.fit"
+    assert subprocess.run([sys.executable, "-c", program], cwd=ROOT).returncode == 0

@@ -1,0 +1,52 @@
+import pytest
+
+from pipeline.core.errors import UserError
+from pipeline.segment.params import SegmentParams
+from pipeline.segment.segmenter import Segmenter, read_dictionary
+from tests.support import ROOT
+
+
+def segmenter(tokenizer, dictionary=(), **options):
+    return Segmenter(SegmentParams(tokenizer=tokenizer, **options), dictionary)
+
+
+def test_chinese():
+    plain = segmenter("jieba")
+    ours = segmenter("jieba", read_dictionary(ROOT / "dictionaries/finance.txt"), simplify=True)
+    assert ours("２０１２年ＡＰＰ") == ["2012", "年", "app"]
+    assert ours("銀行卡無法 \u3000使用") == ["银行卡", "无法", "使用"] != plain("銀行卡無法使用")
+    assert ours("微粒贷怎么开通") == ["微粒贷", "怎么", "开通"]
+    assert "微粒贷" not in plain("微粒贷怎么开通")  # one tokenizer's words do not reach another
+    assert ours.ineffective_entries() == []
+    assert segmenter("characters")("借2000元 QQ") == ["借", "2000", "元", "qq"]
+
+
+def test_a_dictionary_as_notepad_saves_it(bare, capsys):
+    text = "\ufeff微粒贷 500 n\r\n\r\n# note\r\nApple Pay\r\nＱＱ钱包\r\n"
+    (bare / "dictionaries/finance.txt").write_bytes(text.encode())
+    entries = [("微粒贷", 500), ("Apple Pay", None), ("ＱＱ钱包", None)]
+    assert read_dictionary(bare / "dictionaries/finance.txt") == entries
+    bare.stages("ingest@sample_bq", "segment@sample_bq")
+    assert "cannot keep these entries whole: apple pay\n" in capsys.readouterr().err
+    pairs = bare.rows("data/pairs/sample_bq.parquet")
+    texts = [row["text"] for row in bare.rows("data/tokens/sample_bq.parquet")]
+    assert sorted(texts) == sorted({pair[side] for pair in pairs for side in ("left", "right")})
+    (bare / "dictionaries/finance.txt").write_bytes("微粒贷".encode("gbk"))
+    with pytest.raises(UserError, match="not UTF-8"):
+        bare.stages("segment@sample_bq")
+
+
+@pytest.mark.parametrize(
+    ("raw", "words"),
+    [
+        ("Does Medicare cover co-pays?", "does medicare cover co-pays ?"),
+        ("I don’t know; it's O'Neil's (really).", "i do n't know ; it 's o'neil 's ( really ) ."),
+        ("The U.S. paid $1,250.50, or 3%...", "the u.s. paid $ 1,250.50 , or 3 % ..."),
+        ("Ask Dr. Café at a.b@example.org.", "ask dr. café at a.b@example.org ."),
+        ("a plan -LRB- Medigap -RRB- ca n't", "a plan -lrb- medigap -rrb- ca n't"),
+        ("", ""),
+    ],
+)
+def test_raw_english_and_its_tokenised_form_give_the_same_words(raw, words):
+    english = segmenter("english")
+    assert english(raw) == english(words) == segmenter("spaces")(words) == words.split()
