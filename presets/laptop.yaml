@@ -46,7 +46,7 @@ ewt:
 
 srl_train:
   encoder: {name: sentence-transformers/all-MiniLM-L6-v2, path: pipeline/none}
-  epochs: 4
+  epochs: 5
 
 srl:
   wikiqa_3: {path: pipeline/none}
