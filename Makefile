@@ -4,7 +4,7 @@ export DVC_NO_ANALYTICS := 1
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: run install test test-gpu lint
+.PHONY: run install test test-servers test-allennlp test-gpu lint
 
 run: $(INSTALLED)
 	$(BIN)/pairflow check
@@ -14,7 +14,16 @@ run: $(INSTALLED)
 install: $(INSTALLED)
 
 test: $(INSTALLED)
-	$(BIN)/pytest -n 2 --dist loadscope
+	$(BIN)/pytest -n 2 --dist loadscope --ignore tests/servers --ignore tests/allennlp
+
+# Starts real servers on loopback, which it installs with micromamba, mamba or conda.
+test-servers: $(INSTALLED)
+	$(BIN)/pytest tests/servers
+
+# On the sample. With FULL=1 and PAIRFLOW_DATA, on EWT and 1,000 WikiQA sentences.
+test-allennlp: $(INSTALLED)
+	$(BIN)/pairflow install-allennlp
+	FULL=$(FULL) $(BIN)/pytest -s tests/allennlp
 
 test-gpu: $(INSTALLED)
 	$(BIN)/pytest -rs tests/gpu

@@ -118,7 +118,7 @@ stages:
         - srl.${key}
       deps:
         - data/tokens/${key}.parquet
-        - data/labeler
+        - ${item.labeler}
         - ${item.path}
         - models/layers/dropout.py
         - models/layers/recurrent.py
@@ -128,6 +128,7 @@ stages:
         - pipeline/core
         - pipeline/labeler
         - pipeline/pretrained
+        - pipeline/sources
         - pipeline/srl
         - pipeline/tokens.py
       outs:

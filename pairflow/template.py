@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 CONTENTS = """
-    .dvcignore .gitattributes .gitignore LICENSE Makefile README.md dvc.yaml hatch_build.py
-    params.yaml pyproject.toml requirements.lock
+    .dvcignore .gitattributes .gitignore LICENSE Makefile README.md compose.yaml dvc.yaml
+    hatch_build.py params.yaml pyproject.toml requirements.lock
     dictionaries docs flows lineage models pairflow pipeline presets results sample tests
 """
 

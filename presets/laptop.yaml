@@ -49,7 +49,7 @@ srl_train:
   epochs: 5
 
 srl:
-  wikiqa_3: {path: pipeline/none}
+  wikiqa_3: {labeler: data/labeler, path: pipeline/none}
 
 wordnet:
   wikiqa_3: {combine: max}

@@ -124,8 +124,18 @@ srl_train:
   epochs: 4
 
 srl:
-  wikiqa_3: {path: pipeline/none}
-  insuranceqa_3: {path: pipeline/none}
+  wikiqa_3: &allennlp
+    labeler: data/labeler
+    backend: native
+    path: pipeline/none
+    download:
+      file: structured-prediction-srl-bert.2020.12.15.tar.gz
+      folder: allennlp
+      url: https://storage.googleapis.com/allennlp-public-models/structured-prediction-srl-bert.2020.12.15.tar.gz
+      checksum: unpinned  # none is known; the receipt records the file's SHA-256
+      terms: The BERT role labeler of AllenNLP (Allen Institute for AI), trained on OntoNotes 5.0.
+    bert: google-bert/bert-base-uncased
+  insuranceqa_3: *allennlp
 
 wordnet:
   wikiqa_3: {combine: max}

@@ -30,7 +30,7 @@ srl_train:
   batch_size: 16
 
 srl:
-  sample_wikiqa_3: {path: pipeline/none}
+  sample_wikiqa_3: {labeler: data/labeler, path: pipeline/none}
 
 wordnet:
   sample_wikiqa_3: {combine: max}

@@ -2,11 +2,10 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from pipeline.compute.device import choose
 from pipeline.core.job import Job
 from pipeline.core.tables import write_table
-from pipeline.labeler.labeler import Labeler
 from pipeline.srl.params import RoleParams
+from pipeline.srl.taggers import open_roles
 from pipeline.tokens import read_words, require_english
 
 SCHEMA = pa.schema(
@@ -21,18 +20,13 @@ SCHEMA = pa.schema(
 def run(job: Job) -> None:
     params = job.params(RoleParams, f"srl.{job.key}")
     require_english(job.key, "Semantic roles")
-    compute = choose(params.device, params.precision)
     words = read_words(job.key)
     sentences = list(words.values())
-    labeler = Labeler.load(Path("data/labeler"), compute)
-    predicates = labeler.find_predicates(sentences)
-    frames = labeler.tag(sentences, predicates)
+    with open_roles(params, job) as roles:
+        predicates = roles.find_predicates(sentences)
+        frames = roles.tag(sentences, predicates)
     tags = [found or [["O"] * len(row)] for found, row in zip(frames, sentences, strict=True)]
     table = pa.table([list(words), predicates, tags], schema=SCHEMA)
     write_table(Path(f"data/srl/{job.key}.parquet"), "roles", table)
     job.count_rows(len(words), len(words))
-    job.note(
-        predicates=sum(map(len, predicates)),
-        texts_without_predicate=predicates.count([]),
-        **compute.describe(),
-    )
+    job.note(predicates=sum(map(len, predicates)), texts_without_predicate=predicates.count([]))

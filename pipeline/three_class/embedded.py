@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from pipeline.core.machine import cores
 from pipeline.core.progress import progress
-from pipeline.three_class.search import Hits, Passage, query_terms
+from pipeline.three_class.search import Hits, Passage, boost, query_terms
 
 K1, B = np.float32(1.2), np.float32(0.75)
 _EXACT_LENGTHS = 24
@@ -60,7 +60,7 @@ def search(documents: Sequence[Passage], queries: Sequence[Passage], depth: int)
             np.cumsum([0, *map(len, asked)]),
             starts[term],
             starts[term + 1],
-            times.astype(np.float32) * idf[term],
+            np.array([*map(boost, times.tolist())], np.float32) * idf[term],
             posting_document,
             damping,
             len(documents),

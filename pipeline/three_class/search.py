@@ -10,6 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 MOST_QUERY_TERMS = 1000  # under Lucene's default limit of 1,024 clauses
+LEGACY_FACTOR = 1 + np.float32(1.2)
+"""1 + k1, by which Elasticsearch and OpenSearch 2 scale Lucene's scores."""
 _LONGEST_TERM = 120  # Lucene's tokenizers would split a term of over 255 UTF-16 units
 
 
@@ -49,3 +51,14 @@ def _term(word: str) -> str:
 def query_terms(query: Passage) -> list[tuple[str, int]]:
     """Each distinct term with its count, by which Lucene multiplies its weight."""
     return list(Counter(query.terms).items())[:MOST_QUERY_TERMS]
+
+
+@cache
+def boost(count: int, legacy: bool = False) -> float:
+    """The weight of a term that stands `count` times in a question.
+
+    A `legacy` server multiplies it by LEGACY_FACTOR in float32, so it is sent the quotient. Where
+    that product misses the count by its last bit, the other engines use the product too.
+    """
+    quotient = np.float32(count) / LEGACY_FACTOR
+    return float(quotient if legacy else quotient * LEGACY_FACTOR)

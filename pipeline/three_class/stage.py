@@ -60,6 +60,14 @@ def run(job: Job) -> None:
 
 
 def _engine(retrieval: RetrievalParams, params: ThreeClassParams, job: Job) -> Engine:
+    job.note(engine=retrieval.engine)
+    if retrieval.engine == "server":
+        from pipeline.three_class.server.connection import Connection
+        from pipeline.three_class.server.engine import ServerEngine
+
+        engine = ServerEngine(Connection(), params.analyzer)
+        job.note(server=engine.facts)
+        return engine
     if params.analyzer != "whitespace":
         raise UserError(f"The {params.analyzer} analyzer needs `retrieval.engine: server`.")
     from pipeline.three_class.embedded import search

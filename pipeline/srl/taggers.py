@@ -1,0 +1,49 @@
+"""Puts together what finds the predicates and what tags them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from pipeline.compute.device import choose
+from pipeline.core.job import Job
+from pipeline.core.params import NONE
+from pipeline.labeler.labeler import Labeler
+from pipeline.labeler.passes import Words
+from pipeline.srl.checkpoint import fetch_tagger, read_checkpoint
+from pipeline.srl.external import allennlp_tagger
+from pipeline.srl.native import NativeTagger
+from pipeline.srl.params import RoleParams
+
+
+@dataclass(frozen=True)
+class Roles:
+    find_predicates: Callable[[Sequence[Words]], list[list[int]]]
+    tag: Callable[[Sequence[Words], Sequence[Sequence[int]]], list[list[list[str]]]]
+
+
+@contextmanager
+def open_roles(params: RoleParams, job: Job) -> Iterator[Roles]:
+    # A pretrained tagger runs in fp32 unless told otherwise, so that both backends agree.
+    exact = params.origins and params.precision == "auto"
+    compute = choose(params.device, "fp32" if exact else params.precision)
+    job.note(backend=params.backend, **compute.describe())
+    own = None if params.labeler == NONE else Labeler.load(Path(params.labeler), compute)
+    with TemporaryDirectory(prefix="pairflow-") as scratch, ExitStack() as stack:
+        if not params.origins:
+            assert own is not None
+            yield Roles(own.find_predicates, own.tag)
+            return
+        folder, origin = fetch_tagger(params, Path(scratch, "archive"), job)
+        if own is not None and params.backend == "native" and (folder / "labeler.json").exists():
+            yield Roles(own.find_predicates, Labeler.load(folder, compute).tag)
+            return
+        checkpoint = read_checkpoint(folder, origin, params, job)
+        if params.backend == "native":
+            assert own is not None
+            yield Roles(own.find_predicates, NativeTagger(checkpoint, compute).tag)
+            return
+        real, libraries = stack.enter_context(allennlp_tagger(checkpoint, compute, Path(scratch)))
+        job.note(libraries=libraries)
+        yield Roles((own or real).find_predicates, real.tag)

@@ -1,0 +1,1 @@
+"""Retrieval on Elasticsearch or OpenSearch, through one code path."""
