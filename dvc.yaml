@@ -76,6 +76,39 @@ stages:
         - data/tokens/${key}.parquet
         - receipts/three_class@${key}.json
 
+  card:
+    foreach: ${datasets}
+    do:
+      cmd: python -m pipeline card@${key}
+      deps:
+        - data/pairs/${key}.parquet
+        - data/tokens/${key}.parquet
+        - pipeline/__main__.py
+        - pipeline/card
+        - pipeline/core
+        - pipeline/scores.py
+        - pipeline/tokens.py
+      outs:
+        - data/cards/${key}.json
+        - receipts/card@${key}.json
+
+  derived_card:
+    foreach: ${three_class}
+    do:
+      cmd: python -m pipeline derived_card@${key}
+      deps:
+        - data/pairs/${key}.parquet
+        - data/tokens/${key}.parquet
+        - pipeline/__main__.py
+        - pipeline/card
+        - pipeline/core
+        - pipeline/derived_card
+        - pipeline/scores.py
+        - pipeline/tokens.py
+      outs:
+        - data/cards/${key}.json
+        - receipts/derived_card@${key}.json
+
   ingest_ewt:
     cmd: python -m pipeline ingest_ewt
     params: [ewt]
@@ -207,6 +240,7 @@ stages:
         - pipeline/vectors.py
       outs:
         - runs/${key}/predictions.parquet
+        - runs/${key}/examples.json
         - receipts/evaluate@${key}.json
       metrics:
         - runs/${key}/metrics.json: {cache: false}
@@ -217,6 +251,7 @@ stages:
     cmd: python -m pipeline report
     params: [runs]
     deps:
+      - data/cards
       - receipts
       - runs
       - pipeline/__main__.py
@@ -224,6 +259,8 @@ stages:
       - pipeline/core
       - pipeline/matcher/params.py
       - pipeline/report
+      - pipeline/scores.py
     outs:
       - reports/index.html
+      - reports/index.md
       - reports/receipt.json

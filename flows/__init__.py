@@ -1,1 +1,1 @@
-"""Prefect flows over the graph that dvc.yaml defines."""
+"""Prefect flows over the graph that dvc.yaml defines. DVC alone decides what is stale."""

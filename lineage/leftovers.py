@@ -9,11 +9,11 @@ from pipeline.core.params import read_yaml
 
 
 def leftovers(root: Path) -> list[str]:
-    """Whatever lies in runs/ or receipts/ that no stage writes."""
+    """Whatever lies in runs/, receipts/ or data/cards/ that no stage writes."""
     outs = {path for stage in read_graph(root).values() for path in stage.outs}
     owned = outs | {str(parent) for path in outs for parent in Path(path).parents}
     found = set()
-    for folder in ("runs", "receipts"):
+    for folder in ("runs", "receipts", "data/cards"):
         for inner in Hasher(root).listing(folder):
             path = Path(folder, inner)
             line = [str(part) for part in (*reversed(path.parents), path)]

@@ -2,7 +2,7 @@
 
 import typer
 
-from pairflow.commands import projects, services, texts
+from pairflow.commands import flows, lineage, projects, services, texts
 from pipeline.core.errors import reporting_errors
 
 app = typer.Typer(
@@ -12,7 +12,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (projects, texts, services):
+for commands in (projects, flows, lineage, texts, services):
     app.add_typer(commands.app)
 
 

@@ -34,7 +34,9 @@ def create(prefix: Path, *packages: str) -> None:
 def add_alone(prefix: Path, package: str) -> None:
     """For a package whose needs pip has met. Given by its address, it is not solved for."""
     search = [_program(), "search", "--json", *_CHANNEL, package]
-    found = re.search(r'"url":\s*"([^"]+)"', subprocess.run(search, capture_output=True, text=True).stdout)
+    found = re.search(
+        r'"url":\s*"([^"]+)"', subprocess.run(search, capture_output=True, text=True).stdout
+    )
     if found is None:
         raise UserError(f"conda-forge does not offer {package}, or cannot be reached.")
     installer([_program(), "install", "--yes", "--prefix", str(prefix), found[1]])

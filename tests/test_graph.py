@@ -28,9 +28,11 @@ def test_each_preset_is_valid_and_dvc_reads_its_graph_as_we_do(tmp_path, name):
         for stage in repo.index.stages:
             declared = ours[stage.addressing]
             assert stage.cmd == declared.command
-            assert {dep.def_path for dep in stage.deps} == {*declared.deps, "params.yaml"}
+            assert {dep.def_path for dep in stage.deps} - {"params.yaml"} == {*declared.deps}
             assert {out.def_path for out in stage.outs} == {*declared.outs}
-            assert stage.params[0].read_params(flatten=True) == declared.params
+            assert (stage.params and stage.params[0].read_params(flatten=True)) == (
+                declared.params or []
+            )
 
 
 def test_each_stage_declares_exactly_the_code_that_it_imports(bare):

@@ -34,7 +34,7 @@ def test_every_receipt_agrees_with_the_lock_file(built):
         assert receipt["inputs"] == {dep["path"]: dep["md5"] for dep in lock[name]["deps"]}
         outs = {out["path"]: out["md5"] for out in lock[name]["outs"]}
         assert receipt["outputs"] | {stage.receipt: outs[stage.receipt]} == outs
-        assert receipt["params"] == lock[name]["params"]["params.yaml"]
+        assert receipt["params"] == lock[name].get("params", {}).get("params.yaml", {})
         assert receipt["rows"]["out"] and receipt["peak_memory_mb"] and receipt["duration_s"]
 
 

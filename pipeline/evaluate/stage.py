@@ -7,9 +7,10 @@ import pyarrow.csv
 
 from pipeline.compute.buckets import Rows
 from pipeline.compute.device import choose
-from pipeline.core.formats import write_json
+from pipeline.core.formats import stamped, write_json
 from pipeline.core.job import Job
 from pipeline.core.tables import write_table
+from pipeline.evaluate.examples import pick_examples
 from pipeline.matcher.dataset import load_dataset
 from pipeline.matcher.examples import Examples
 from pipeline.matcher.params import RunParams
@@ -41,7 +42,10 @@ def run(job: Job) -> None:
             scores[split] = score(labels[rows], predictions.probabilities, groups)
             if predictions.stage is not None:
                 scores[split]["first_stage_share"] = float((predictions.stage == 1).mean())
-            tables[seed, split] = _table(seed, split, rows, labels[rows], predictions)
+            tables[seed, split] = _table(seed, split, rows, labels[rows], groups, predictions)
+            if (seed, split) == (saved.seeds[0], "test"):
+                shown = pick_examples(model, dataset, examples, rows, predictions)
+                write_json(folder / "examples.json", stamped("examples", shown))
 
     metrics = _mean(list(by_seed.values()))
     write_json(folder / "metrics.json", metrics | ({"seeds": by_seed} if len(by_seed) > 1 else {}))
@@ -55,13 +59,21 @@ def run(job: Job) -> None:
     job.note(seeds=saved.seeds, **compute.describe())
 
 
-def _table(seed: int, split: str, rows: Rows, labels: Rows, predictions: Predictions) -> pa.Table:
+def _table(
+    seed: int,
+    split: str,
+    rows: Rows,
+    labels: Rows,
+    groups: np.ndarray | None,
+    predictions: Predictions,
+) -> pa.Table:
     stage = pa.nulls(len(rows), pa.int64()) if predictions.stage is None else predictions.stage
     return pa.table(
         {
             "row": rows,
             "split": [split] * len(rows),
             "seed": [seed] * len(rows),
+            "group": pa.array([None] * len(rows) if groups is None else groups, pa.string()),
             "label": labels,
             "predicted": predictions.probabilities.argmax(1),
             "probabilities": predictions.probabilities.tolist(),

@@ -60,6 +60,10 @@ class Index:
             if "error" in reply and "resource_already_exists" not in reason(reply):
                 raise self.server.fault(f"cannot make an index: {reason(reply)}", passing=False)
         self._require_ours()
+        # Just made, or just after a restart, its shard is not open yet. Where this may not be
+        # asked, or the wait runs out, the next request's retries do the waiting.
+        ready = f"/_cluster/health/{self.name}?wait_for_status=yellow&wait_for_active_shards=1"
+        self.server.request("GET", f"{ready}&timeout=60s", allow=[403, 408, 410])
 
     def _require_ours(self) -> None:
         found = self.server.request("GET", f"/{self.name}/_mapping").get(self.name, {})

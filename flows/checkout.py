@@ -1,0 +1,149 @@
+"""A copy of the project for unattended runs, so that they never touch the user's files.
+
+It shares the project's DVC cache, and its results become commits on a branch of the project.
+"""
+
+import json
+import os
+import shutil
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from configobj import ConfigObj
+
+from lineage import leftovers
+from lineage.snapshot import is_score_file
+from lineage.status import dvc_repo
+from lineage.tools import call, git, identity
+from pipeline.core.errors import UserError
+from pipeline.core.graph import read_graph
+
+BRANCH = "pairflow/scheduled"
+REJECTED = "pairflow/rejected"
+_CODE = ("flows", "lineage", "models", "pairflow", "pipeline")
+
+
+class Checkout:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.folder = root / ".pairflow" / "scheduled"
+        self.versioned: set[str] = set()
+        """The copied files that go into a commit. Data that git does not track stays out of it."""
+
+    def refresh(self) -> None:
+        """Copies the code, params and sources as they are now, committed or not."""
+        graph = read_graph(self.root)
+        outs = {path for stage in graph.values() for path in stage.outs}
+        self.versioned = {
+            path
+            for path in self._listed("--cached") | self._listed("--others", "--", *_CODE)
+            if path != "dvc.lock" and path not in outs and not path.startswith("runs/")
+        }
+        sources = set(self.versioned)
+        for path in {path for stage in graph.values() for path in stage.deps}:
+            if Path(path).is_absolute() or any(Path(out).is_relative_to(path) for out in outs):
+                continue
+            if ".." in Path(path).parts:
+                raise UserError(f"Unattended runs cannot follow {path}. Give its absolute path.")
+            if (self.root / path).is_dir():
+                sources |= {f"{path}/{inner}" for inner in file_names(self.root, path)}
+            elif (self.root / path).exists():
+                sources.add(path)
+        self._copy(sources)
+        self._share_cache()
+        if not (self.folder / "dvc.lock").exists() and (self.root / "dvc.lock").exists():
+            self._start_from_the_users_results(outs)
+        leftovers.prune(self.folder)
+
+    def accepted_scores(self, run: str) -> dict[str, Any] | None:
+        """Of the last unattended result that passed, or else of the project's last commit."""
+        try:
+            revision = self._tip(BRANCH) or "HEAD"
+            scores: dict[str, Any] = json.loads(
+                git(self.root, "show", f"{revision}:./runs/{run}/metrics.json")
+            )
+        except UserError:
+            return None
+        return scores
+
+    def commit(self, branch: str, message: str) -> str:
+        """Adds no commit if the branch holds these very files. Returns the branch's tip."""
+        if (
+            f"branch refs/heads/{branch}\n"
+            in git(self.root, "worktree", "list", "--porcelain") + "\n"
+        ):
+            raise UserError(f"The branch {branch} is checked out. Switch to another.")
+        results = [self.folder / "dvc.lock", *self.folder.glob("runs/*/metrics.json")]
+        results += self.folder.glob("runs/*.json")
+        paths = self.versioned | {str(path.relative_to(self.folder)) for path in results}
+        index = self.root / ".pairflow" / "scheduled.index"
+        index.unlink(missing_ok=True)
+        environment = os.environ | {
+            "GIT_DIR": git(self.root, "rev-parse", "--absolute-git-dir"),
+            "GIT_WORK_TREE": str(self.folder),
+            "GIT_INDEX_FILE": str(index),
+        }
+        listing = "\0".join(sorted(paths)).encode()
+        add = ("git", "update-index", "--add", "--remove", "-z", "--stdin")
+        call(self.folder, *add, stdin=listing, env=environment)
+        tree = git(self.folder, "write-tree", env=environment)
+        tip = self._tip(branch)
+        if tip and git(self.root, "rev-parse", f"{tip}^{{tree}}") == tree:
+            return tip
+        heads = git(self.root, "merge-base", "--independent", "HEAD", *filter(None, [tip])).split()
+        parents = [part for head in sorted(heads, key=lambda h: h != tip) for part in ("-p", head)]
+        made = git(self.root, *identity(self.root), "commit-tree", tree, *parents, "-m", message)
+        git(self.root, "update-ref", f"refs/heads/{branch}", made)
+        return made
+
+    def push(self, commit: str) -> None:
+        with dvc_repo(self.root) as repo:
+            repo.push(revs=[commit], workspace=False, run_cache=True)
+
+    def _tip(self, branch: str) -> str:
+        return git(self.root, "for-each-ref", "--format=%(objectname)", f"refs/heads/{branch}")
+
+    def _listed(self, *options: str) -> set[str]:
+        listing = call(self.root, "git", "ls-files", "-z", "--exclude-standard", *options)
+        return {path for path in listing.decode().split("\0") if (self.root / path).is_file()}
+
+    def _copy(self, paths: set[str]) -> None:
+        record = self.root / ".pairflow" / "scheduled.json"
+        before = json.loads(record.read_text()) if record.exists() else {}
+        for path in before.keys() - paths:
+            (self.folder / path).unlink(missing_ok=True)
+        now = {}
+        for path in sorted(paths):
+            status, copy = (self.root / path).stat(), self.folder / path
+            now[path] = [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+            if before.get(path) != now[path] or not copy.exists():
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                copy.unlink(missing_ok=True)
+                shutil.copy(self.root / path, copy)
+        record.with_suffix(".part").write_text(json.dumps(now))
+        record.with_suffix(".part").replace(record)
+
+    def _share_cache(self) -> None:
+        with dvc_repo(self.root) as repo:
+            cache = repo.cache.legacy.path
+        config = ConfigObj(str(self.root / ".dvc" / "config.local"), encoding="utf-8")
+        config.merge({"core": {"no_scm": True}, "cache": {"dir": cache}})
+        config.filename = str(self.folder / ".dvc" / "config.local")
+        config.write()
+
+    def _start_from_the_users_results(self, outs: set[str]) -> None:
+        from dvc.exceptions import CheckoutError
+
+        shutil.copy(self.root / "dvc.lock", self.folder)
+        for path in outs:
+            if is_score_file(path) and (self.root / path).exists():
+                (self.folder / path).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy(self.root / path, self.folder / path)
+        with dvc_repo(self.folder) as repo, suppress(CheckoutError):
+            repo.checkout(["dvc.yaml"], allow_missing=True)  # what is missing is stale, and is run
+
+
+def file_names(root: Path, folder: str) -> list[str]:
+    found = (path for path in (root / folder).rglob("*") if "__pycache__" not in path.parts)
+    return [path.relative_to(root / folder).as_posix() for path in found if path.is_file()]

@@ -1,0 +1,79 @@
+"""How a flow tells what happened."""
+
+import functools
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ParamSpec
+
+from prefect.artifacts import create_table_artifact
+from prefect.client.schemas.objects import State
+from prefect.states import Completed, Failed
+
+from lineage.results import HEADLINE, run_scores
+from pipeline.core.errors import UserError
+
+P = ParamSpec("P")
+
+
+@dataclass
+class Summary:
+    ran: list[str] = field(default_factory=list)
+    restored: list[str] = field(default_factory=list)
+    """From DVC's run cache."""
+    current: list[str] = field(default_factory=list)
+    failed: dict[str, str] = field(default_factory=dict)
+    blocked: list[str] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        lines = [
+            f"Ran {len(self.ran)} stages; {len(self.restored)} came from the cache, and "
+            f"{len(self.current)} were up to date."
+        ]
+        lines += [f"{name} failed: {cause}" for name, cause in self.failed.items()]
+        if self.blocked:
+            lines.append(f"Not run, for want of their inputs: {', '.join(self.blocked)}.")
+        return "\n".join(lines)
+
+    def require_success(self) -> None:
+        if self.failed:
+            raise UserError(str(self))
+
+
+def as_state(work: Callable[P, str]) -> Callable[P, State[Any]]:
+    """A flow's closing words, or its error's, become its state's message."""
+
+    @functools.wraps(work)
+    def wrapped(*arguments: P.args, **options: P.kwargs) -> State[Any]:
+        try:
+            return Completed(message=work(*arguments, **options))
+        except UserError as error:
+            return Failed(message=str(error))
+
+    return wrapped
+
+
+def publish_scores(root: Path, leave_out: set[str]) -> None:
+    rows = [
+        {"run": run, "split": split}
+        | {
+            name: round(metrics[split][name], 4) if name in metrics[split] else None
+            for name in HEADLINE
+        }
+        for run, metrics in run_scores(root).items()
+        if metrics and f"evaluate@{run}" not in leave_out
+        for split in ("dev", "test")
+    ]
+    if rows:
+        create_table_artifact(rows, key="scores", description="Each run's scores.")
+
+
+def _without_traceback(record: logging.LogRecord) -> bool:
+    if record.exc_info and isinstance(record.exc_info[1], UserError | KeyboardInterrupt):
+        record.exc_info = None
+    return True
+
+
+for _name in ("prefect.task_runs", "prefect.flow_runs"):
+    logging.getLogger(_name).addFilter(_without_traceback)

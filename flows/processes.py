@@ -1,0 +1,128 @@
+"""Child processes that never outlive their flow."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+from filelock import FileLock, Timeout
+
+from pipeline.core.errors import PASSING_FAULT, PassingError, UserError
+from pipeline.core.progress import say
+
+_DVC_CHATTER = re.compile(
+    r"$|Running stage|> python|(Updating|Generating) lock file|To track the|To enable auto"
+    r"|git add|dvc config core|Use `dvc push`|ERROR: failed to reproduce .* exited with"
+)
+
+
+class Children:
+    """Each child leads a process group of its own; see tethered.py."""
+
+    def __init__(self) -> None:
+        self._running: set[subprocess.Popen[bytes]] = set()
+        self._guard = threading.Lock()
+        self.stopping = threading.Event()
+
+    @contextmanager
+    def start(
+        self,
+        folder: Path,
+        arguments: Sequence[str],
+        environment: Mapping[str, str],
+        output: int | IO[bytes] = subprocess.PIPE,
+    ) -> Iterator[subprocess.Popen[bytes]]:
+        """`arguments` begin with a module's name."""
+        # The stages' commands say `python`, which must be this one.
+        path = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
+        quiet = {"PATH": path, "DVC_NO_ANALYTICS": "1", "PYTHONUNBUFFERED": "1"}
+        with self._guard:
+            if self.stopping.is_set():
+                raise UserError("The run was stopped.")
+            child = subprocess.Popen(
+                [sys.executable, "-m", "flows.tethered", *arguments],
+                cwd=folder,
+                env={**os.environ, **quiet, **environment},
+                stdin=subprocess.PIPE,
+                stdout=output,
+                stderr=subprocess.STDOUT,
+                start_new_session=True,
+            )
+            self._running.add(child)
+        try:
+            yield child
+        finally:
+            _end([child])
+            with self._guard:
+                self._running.discard(child)
+            if child.stdout:
+                child.stdout.close()
+
+    def stop(self) -> None:
+        with self._guard:
+            self.stopping.set()
+            running = list(self._running)
+        _end(running)
+
+    def repro(
+        self,
+        root: Path,
+        stage: str,
+        environment: Mapping[str, str],
+        log: Callable[[str], None],
+        force: bool = False,
+    ) -> bool:
+        """Has DVC bring one stage up to date. Returns whether its command had to run."""
+        options = ["--single-item", *["--force"] * force]
+        said: list[str] = []
+        with self.start(
+            root, ["dvc", "--wait-for-lock", "repro", *options, stage], environment
+        ) as dvc:
+            assert dvc.stdout
+            for data in dvc.stdout:
+                said.append(line := data.decode(errors="replace").strip())
+                if not _DVC_CHATTER.match(line):
+                    log(line)
+            if not dvc.wait():
+                return any(line.startswith("Running stage") for line in said)
+        if self.stopping.is_set():
+            raise UserError("The run was stopped.")
+        code = re.search(r"exited with (-?\d+)$", "\n".join(said), re.MULTILINE)
+        told = [line for line in said if not _DVC_CHATTER.match(line)]
+        errors = [line.removeprefix("error: ") for line in told if line.startswith("error: ")]
+        if code and code[1] in ("-9", "137"):
+            raise UserError("It was killed, perhaps for want of memory. Try fewer --jobs.")
+        kind = PassingError if code and int(code[1]) == PASSING_FAULT else UserError
+        raise kind((errors or told or [f"DVC exited with {dvc.returncode}."])[-1])
+
+
+def _end(children: Sequence[subprocess.Popen[bytes]]) -> None:
+    for child in children:
+        assert child.stdin
+        child.stdin.close()
+    for child in children:
+        child.wait()
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(child.pid, signal.SIGKILL)
+
+
+@contextmanager
+def alone(root: Path) -> Iterator[None]:
+    """One run of a project at a time. The system frees this lock when its holder dies."""
+    (root / ".pairflow").mkdir(exist_ok=True)
+    lock = FileLock(root / ".pairflow" / "run.lock")
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        say("Another run of this project is under way. Waiting for it to end…")
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()

@@ -1,0 +1,64 @@
+"""The `rebuild` flow: a dataset from its sources, past every cache."""
+
+import shlex
+import shutil
+from pathlib import Path
+
+from prefect import flow
+
+from flows.dispatch import bring_up_to_date
+from flows.outcomes import as_state
+from flows.reproduce import MARGIN, ROOT, executor, record, task_runner, workplace
+from lineage.changes import row_changes
+from lineage.status import Status, dvc_repo
+from lineage.tools import dvc
+from pipeline.core.errors import UserError
+from pipeline.core.graph import read_graph
+from pipeline.core.hashing import file_digest
+
+
+def maker_of(root: Path, dataset: str) -> str:
+    makers = {
+        Path(path).stem: stage.name
+        for stage in read_graph(root).values()
+        for path in stage.outs
+        if path.startswith("data/pairs/")
+    }
+    if dataset not in makers:
+        raise UserError(f"There is no dataset '{dataset}'. Choose from {', '.join(makers)}.")
+    return makers[dataset]
+
+
+@flow(name="rebuild", task_runner=task_runner(), persist_result=False)
+@as_state
+def rebuild(dataset: str, unattended: bool = False, push: bool = False) -> str:
+    """Rebuilds a dataset, and says which rows changed and which runs are now stale."""
+    with workplace(unattended) as checkout:
+        folder = checkout.folder if checkout else ROOT
+        stage, path = maker_of(folder, dataset), folder / "data" / "pairs" / f"{dataset}.parquet"
+        old = _keep(path)
+        summary = bring_up_to_date(folder, [stage], executor(folder, None, False), force=True)
+        if summary.failed and old:  # DVC removes a stage's outputs before it runs
+            dvc(folder, "checkout", "--allow-missing", "--force", *summary.failed)
+        summary.require_success()
+        with dvc_repo(folder) as repo:
+            status = Status(repo)
+        stale = {name for name in status.to_run() if name.startswith("train@")}
+        runs = ", ".join(sorted(name.partition("@")[2] for name in stale))
+        lines = [f"Rebuilt {dataset}.", str(row_changes(old, path))]
+        if old and file_digest(old) != file_digest(path):
+            lines.append(f"The old version is {shlex.quote(str(old.relative_to(ROOT)))}.")
+        lines.append(f"Runs that are now stale: {runs}." if runs else "No run is stale.")
+        if checkout:
+            lines.append(record(checkout, push, MARGIN))
+        return "\n".join(lines)
+
+
+def _keep(path: Path) -> Path | None:
+    """DVC's cache holds the old version too, but only until the next `dvc gc`."""
+    if not path.exists():
+        return None
+    kept = ROOT / ".pairflow" / "previous" / f"{path.stem}-{file_digest(path)[:8]}.parquet"
+    kept.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(path, kept)
+    return kept

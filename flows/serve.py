@@ -1,0 +1,94 @@
+"""Serves the flows, on schedules that outlast a restart."""
+
+import hashlib
+import platform
+import re
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from prefect import serve as serve_deployments
+from prefect.client.schemas.schedules import CronSchedule
+from prefect.deployments.runner import EntrypointType, RunnerDeployment
+from pydantic import BaseModel, ValidationError
+
+from flows.audit import audit
+from flows.rebuild import rebuild
+from flows.reproduce import MARGIN, reproduce
+from flows.server import prefect_server
+from lineage.status import dvc_repo
+from lineage.tools import git
+from pipeline.core.errors import UserError
+from pipeline.core.formats import checked, read_json, stamped, write_json
+from pipeline.core.progress import say
+from pipeline.sources.fetch import public_form
+
+
+class Plan(BaseModel):
+    cron: str
+    audit_cron: str | None = None
+    timezone: str = "UTC"
+    jobs: int | None = None
+    workers: bool = False
+    push: bool = False
+    margin: float = MARGIN
+    port: int | None = None
+
+    def schedules(self, cron: str | None) -> list[CronSchedule]:
+        try:
+            return [CronSchedule(cron=cron, timezone=self.timezone)] if cron is not None else []
+        except ValidationError as error:
+            if error.errors()[0]["loc"] == ("timezone",):
+                raise UserError(
+                    f"'{self.timezone}' is no time zone such as Asia/Shanghai."
+                ) from None
+            raise UserError(f"'{cron}' is no cron expression such as '0 2 * * *'.") from None
+
+
+def saved_plan(root: Path) -> Plan:
+    if not (path := root / ".pairflow" / "serve.json").exists():
+        raise UserError("Say when to run, as in: pairflow serve --cron '0 2 * * *'")
+    return Plan.model_validate(checked(read_json(path), "schedule", path))
+
+
+def serve(root: Path, plan: Plan) -> None:
+    """Until interrupted."""
+    if git(root, "rev-parse", "--show-prefix"):
+        raise UserError("Unattended runs need the project to be a git repository of its own.")
+    nightly, audits = plan.schedules(plan.cron), plan.schedules(plan.audit_cron)
+    if plan.push:
+        with dvc_repo(root) as repo:
+            repo.cloud.get_remote(command="push")
+    lock = FileLock(root / ".pairflow" / "serve.lock")
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise UserError("This project is being served already. Stop that first.") from None
+    with lock, prefect_server(root, lasting=True, port=plan.port) as url:
+        write_json(root / ".pairflow" / "serve.json", stamped("schedule", plan.model_dump()))
+        shared = {"unattended": True, "push": plan.push}
+        options = plan.model_dump(include={"jobs", "workers", "margin"})
+        deployments = [
+            RunnerDeployment.from_flow(
+                served,
+                name=deployment_name(root),
+                schedules=list(schedules),
+                parameters=parameters,
+                entrypoint_type=EntrypointType.MODULE_PATH,
+            )
+            for served, schedules, parameters in (
+                (reproduce, nightly, shared | options),
+                (rebuild, [], shared),
+                (audit, audits, {}),
+            )
+        ]
+        say(f"Serving reproduce at '{plan.cron}' ({plan.timezone}), rebuild and audit.")
+        say(f"Prefect's API is at {public_form(url)}, and its pages are beside it. Ctrl-C stops.")
+        serve_deployments(
+            *deployments, pause_on_shutdown=False, limit=1, print_starting_message=False
+        )
+
+
+def deployment_name(root: Path) -> str:
+    """Two projects on one server must not take each other's runs, even if named alike."""
+    place = hashlib.sha256(f"{platform.node()}:{root}".encode()).hexdigest()[:6]
+    return re.sub(r"[^\w-]+", "-", f"{root.name}-{place}")

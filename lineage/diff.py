@@ -1,0 +1,203 @@
+"""Why two versions of a project give different results."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from lineage.changes import row_changes
+from lineage.render import flattened
+from lineage.results import HEADLINE
+from lineage.rows import recorded
+from lineage.snapshot import CODE, Snapshot
+from lineage.status import with_ancestors
+from lineage.tools import call
+from pipeline.core.errors import UserError
+from pipeline.core.tables import read_table
+
+_EXAMPLES = 3
+_ENVIRONMENT = (
+    "libraries",
+    "pretrained",
+    "sources",
+    "server",
+    "device_name",
+    "precision",
+    "machine",
+)
+_INCIDENTAL = ("machine.host", "server.url", "server.indices")
+
+Cause = tuple[str, str]
+"""Its kind (data, param, code, environment or edit), and what changed."""
+
+
+def diff(old: Snapshot, new: Snapshot) -> dict[str, Any]:
+    for side in (old, new):
+        if not side.records:
+            raise UserError(f"{side.name} records no run. Commit dvc.lock after `dvc repro`.")
+    shared = [name for name in with_ancestors(new.records, new.parents) if name in old.records]
+    shared = [name for name in shared if name in new.records]
+    moved = [name for name in shared if old.records[name].products != new.records[name].products]
+    causes: dict[str, list[Cause]] = {}
+    for name in shared:
+        above = {
+            c for parent in with_ancestors([name], new.parents) for c in causes.get(parent, [])
+        }
+        if own := [cause for cause in _causes(old, new, name) if cause not in above]:
+            causes[name] = own
+    scores = {"old": old.scores(), "new": new.scores()}
+    return {
+        "old": old.name,
+        "new": new.name,
+        "scores": [
+            {"run": run, "split": split, "score": name, "old": before[split][name], "new": value}
+            for run, after in scores["new"].items()
+            if (before := scores["old"].get(run))
+            for split in ("dev", "test")
+            for name, value in after[split].items()
+            if name in (*HEADLINE, "span_f1") and before[split].get(name, value) != value
+        ],
+        "first_differences": [
+            {
+                "stage": name,
+                "causes": [{"kind": kind, "what": what} for kind, what in found],
+                "outputs_changed": name in moved,
+                "rows": _rows(old, new, name) if name in moved else None,
+            }
+            for name, found in causes.items()
+        ],
+        "downstream": [name for name in moved if name not in causes],
+        "added": [name for name in new.records if name not in old.records],
+        "removed": [name for name in old.records if name not in new.records],
+        "flipped": {
+            name.partition("@")[2]: _flipped(old, new, name)
+            for name in moved
+            if name.startswith("evaluate@")
+        },
+    }
+
+
+def _causes(old: Snapshot, new: Snapshot, name: str) -> Iterator[Cause]:
+    """What differs at this stage, apart from what other stages hand it."""
+    before, after = old.records[name], new.records[name]
+    if before.command != after.command:
+        yield "code", f"the command, now `{after.command}`"
+    if name != "report":  # it lists every run's params, which their own stages answer for
+        yield from (("param", change) for change in _changes(before.params, after.params))
+    for path in sorted(before.deps.keys() & after.deps.keys()):
+        if before.deps[path] != after.deps[path] and not new.makers(path):
+            kind = "code" if path.startswith(CODE) else "data"
+            yield from ((kind, file) for file in _changed_files(old, new, path))
+    if before.params == after.params:
+        for path in sorted(before.deps.keys() ^ after.deps.keys()):
+            yield "code", f"dvc.yaml {'adds' if path in after.deps else 'drops'} the input {path}"
+    if before.products == after.products:
+        return
+    receipts = old.receipt(name), new.receipt(name)
+    found: list[Cause] = []
+    for side, receipt in zip((old, new), receipts, strict=True):
+        for path, md5 in side.records[name].products.items() if receipt else ():
+            if receipt and receipt["outputs"].get(path) != md5:
+                found.append(("edit", f"{path} in {side.name} is not what the stage wrote"))
+    if all(receipts) and before.params == after.params:
+        first, second = ({k: _named(r.get(k)) for k in _ENVIRONMENT} for r in receipts if r)
+        changes = _changes(first, second)
+        found += [("environment", one) for one in changes if not one.startswith(_INCIDENTAL)]
+    yield from found
+    if not found and (before.deps, before.params) == (after.deps, after.params):
+        known = "nothing that the receipts record" if all(receipts) else "receipts are not pulled"
+        yield "environment", f"the same inputs gave other outputs ({known})"
+
+
+def _named(value: Any) -> Any:
+    """Lists of files or models, by name."""
+    if not isinstance(value, list):
+        return value
+    return {v.get("name") or v.get("file"): v.get("revision") or v.get("sha256") for v in value}
+
+
+def _changes(before: Any, after: Any) -> list[str]:
+    first, second = dict(flattened(before)), dict(flattened(after))
+    return [
+        f"{key}: {first.get(key, 'unset')} → {second.get(key, 'unset')}"
+        for key in {**first, **second}
+        if first.get(key) != second.get(key)
+    ]
+
+
+def _changed_files(old: Snapshot, new: Snapshot, path: str) -> list[str]:
+    """dvc.lock names a folder; git can tell which of its files."""
+    commits = [side.commit for side in (old, new) if side.commit]
+    command = ("git", "--literal-pathspecs", "diff", "--name-only", "--relative", "-z", *commits)
+    inside = (new.root / path).resolve().is_relative_to(new.root.resolve())
+    listed = call(new.root, *command, "--", path).decode() if inside else ""
+    return [file for file in listed.split("\0") if file] or [path]
+
+
+def _rows(old: Snapshot, new: Snapshot, name: str) -> str | None:
+    if not any(path.startswith("data/pairs/") for path in new.records[name].outs):
+        return None
+    before, after = (recorded(side, name, "data/pairs/")[1] for side in (old, new))
+    return str(row_changes(before, after)) if before and after else "Its rows are not pulled."
+
+
+def _flipped(old: Snapshot, new: Snapshot, name: str) -> dict[str, Any] | None:
+    """Of each side's first seed, on the test pairs that both have. None if they are not pulled."""
+    before, after = (_predictions(side, name) for side in (old, new))
+    if before is None or after is None:
+        return None
+    flips = [
+        {"row": now["row"], "left": key[0], "right": key[1], "label": now["label"]}
+        | {"old": before[key]["predicted"], "new": now["predicted"]}
+        for key, now in after.items()
+        if key in before and before[key]["predicted"] != now["predicted"]
+    ]
+    return {
+        "compared": len(before.keys() & after.keys()),
+        "now_right": sum(flip["new"] == flip["label"] for flip in flips),
+        "now_wrong": sum(flip["old"] == flip["label"] for flip in flips),
+        "rows": flips,
+    }
+
+
+def _predictions(side: Snapshot, name: str) -> dict[tuple[str, str, int], Any] | None:
+    """By their texts, since row numbers shift when a dataset changes."""
+    prefixes = ("data/pairs/", f"runs/{name.partition('@')[2]}/predictions")
+    dataset, predictions = (recorded(side, name, prefix)[1] for prefix in prefixes)
+    if dataset is None or predictions is None:
+        return None
+    texts = read_table(dataset, "pairs", ["left", "right"]).to_pydict()
+    columns = ["row", "split", "seed", "label", "predicted"]
+    rows = read_table(predictions, "predictions", columns).to_pylist()
+    found, seen = {}, Counter[tuple[str, str]]()
+    for row in rows:
+        if row["split"] == "test" and row["seed"] == rows[0]["seed"]:
+            pair = texts["left"][row["row"]], texts["right"][row["row"]]
+            seen[pair] += 1
+            found[*pair, seen[pair]] = row
+    return found
+
+
+def describe(found: dict[str, Any]) -> Iterator[str]:
+    yield f"From {found['old']} to {found['new']}"
+    yield "\nScores:" if found["scores"] else "\nNo score changed."
+    for one in found["scores"]:
+        change = f"{one['old']:.4f} → {one['new']:.4f} ({one['new'] - one['old']:+.4f})"
+        yield f"  {one['run']} {one['split']} {one['score']}: {change}"
+    yield "\nFirst differences:" if found["first_differences"] else "\nNo shared stage differs."
+    for one in found["first_differences"]:
+        yield f"  {one['stage']}{'' if one['outputs_changed'] else ' (its outputs are the same)'}"
+        yield from (f"    {cause['kind']}: {cause['what']}" for cause in one["causes"])
+        yield from (f"    {line}" for line in (one["rows"] or "").splitlines())
+    titles = {"downstream": "Changed in consequence", "added": "Added", "removed": "Removed"}
+    yield from (f"{title}: {', '.join(found[key])}" for key, title in titles.items() if found[key])
+    for run, flipped in found["flipped"].items():
+        if flipped is None:
+            yield f"\n{run}: `dvc fetch --all-commits` brings the predictions to compare."
+            continue
+        yield (
+            f"\n{run}: {len(flipped['rows']):,} of {flipped['compared']:,} test predictions flipped; "
+            f"{flipped['now_right']:,} are now right, and {flipped['now_wrong']:,} now wrong."
+        )
+        for flip in flipped["rows"][:_EXAMPLES]:
+            texts = f"{flip['left'][:60]!r} | {flip['right'][:80]!r}"
+            yield f"  row {flip['row']}, label {flip['label']}, {flip['old']} → {flip['new']}: {texts}"

@@ -1,0 +1,58 @@
+"""Runs a stage again in a scratch folder, and compares what it writes with the record."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from lineage.render import flattened
+from lineage.snapshot import CODE, Snapshot
+from pipeline.core.formats import read_json
+from pipeline.core.hashing import Hasher
+from pipeline.core.progress import say
+
+_SETTING = ("libraries", "device_name", "precision", "machine")
+
+
+def replay(snapshot: Snapshot, name: str) -> list[tuple[str, str]]:
+    """Each output that differs, with what is known of the cause."""
+    stage, receipt = snapshot.graph[name], snapshot.receipt(name) or {}
+    (base := snapshot.root / ".pairflow").mkdir(exist_ok=True)
+    say(f"Replaying {name}…")
+    with TemporaryDirectory(prefix="replay-", dir=base) as scratch:
+        folder = Path(scratch)
+        for path in (*CODE, "dvc.yaml", "params.yaml", ".dvcignore"):
+            _copy(snapshot.root / path, folder / path)
+        for path in stage.deps:
+            if ".." in Path(path).parts:
+                return [(name, f"it cannot be replayed: give {path} as an absolute path")]
+            if not (folder / path).exists():
+                _copy(snapshot.root / path, folder / path)
+        # Sums over threads round differently, so it gets as many as it had.
+        threads = {"OMP_NUM_THREADS": str(receipt["machine"]["threads"])} if receipt else {}
+        command = [sys.executable, "-m", "pipeline", name]
+        if subprocess.run(
+            command, cwd=folder, env=os.environ | threads, stdout=sys.stderr
+        ).returncode:
+            return [(name, "its replay failed, as the lines above show")]
+        hash_of, again = Hasher(folder), read_json(folder / stage.receipt)
+        then, now = (dict(flattened({k: r.get(k) for k in _SETTING})) for r in (receipt, again))
+        changes = [
+            f"{key} was {then.get(key)}, now {now[key]}" for key in now if now[key] != then.get(key)
+        ]
+        why = "; ".join(c for c in changes if not c.startswith("machine.host"))
+        return [
+            (path, f"a replay of {name} wrote other bytes ({why or 'in the same environment'})")
+            for path, md5 in snapshot.records[name].products.items()
+            if hash_of(path) != md5
+        ]
+
+
+def _copy(source: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if source.is_dir():
+        shutil.copytree(source, target, ignore=shutil.ignore_patterns("__pycache__"))
+    else:
+        shutil.copyfile(source, target)

@@ -1,0 +1,97 @@
+"""Commands that say where a result came from, and check it."""
+
+import os
+from dataclasses import asdict
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pairflow.commands.output import AsJson, print_json
+from pipeline.core.errors import UserError
+
+app = typer.Typer()
+
+
+class Form(StrEnum):
+    tree = "tree"
+    json = "json"
+    mermaid = "mermaid"
+    prov = "prov"
+
+
+@app.command()
+def lineage(
+    path: Path,
+    rev: Annotated[str | None, typer.Option(help="A commit or DVC experiment.")] = None,
+    row: Annotated[int | None, typer.Option(help="Trace this one row to its source line.")] = None,
+    form: Annotated[Form, typer.Option("--format", help="prov is W3C PROV-JSON.")] = Form.tree,
+    as_json: AsJson = False,
+) -> None:
+    """Show everything behind an artifact."""
+    from lineage import render
+    from lineage.snapshot import Snapshot
+    from lineage.trace import trace
+    from pairflow.project import project_root
+
+    snapshot = Snapshot(root := project_root(), rev)
+    inside = Path(os.path.relpath(path.parent.resolve() / path.name, root)).as_posix()
+    form = Form.json if as_json else form
+    if row is not None:
+        from lineage.rows import trace_row
+
+        if form not in (Form.tree, Form.json):
+            raise UserError("--row prints as a tree or as JSON.")
+        found = trace_row(snapshot, inside, row)
+        if form == Form.json:
+            return print_json(found)
+        return print("\n".join(f"{key}: {value!r}" for key, value in render.flattened(found)))
+    found = trace(snapshot, inside)
+    if form == Form.json:
+        return print_json(found)
+    if form == Form.tree:
+        from rich.console import Console
+
+        console = Console()
+        Console(width=None if console.is_terminal else 10_000).print(render.as_tree(found))
+    else:
+        print(render.as_mermaid(found) if form == Form.mermaid else render.as_prov(found))
+    for doubt in found["doubts"]:
+        typer.echo(f"warning: {doubt}.", err=True)
+    return None
+
+
+@app.command()
+def diff(
+    old: Annotated[str, typer.Argument(metavar="REV")],
+    new: Annotated[str | None, typer.Argument(metavar="[REV]", help="Else the workspace.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Say why the results of two commits or experiments differ."""
+    from lineage import diff
+    from lineage.audit import staleness
+    from lineage.snapshot import Snapshot
+    from pairflow.project import project_root
+
+    root = project_root()
+    found = diff.diff(Snapshot(root, old), later := Snapshot(root, new))
+    print_json(found) if as_json else print("\n".join(diff.describe(found)))
+    if new is None and any(any(staleness(later, name)) for name in later.records):
+        typer.echo("warning: the workspace has changes that have not been run.", err=True)
+
+
+@app.command()
+def audit(
+    replay: Annotated[
+        list[str] | None, typer.Option(metavar="STAGE", help="Also rerun it aside, and compare.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Verify the outputs, the cache, dvc.lock and the receipts. Exits 1 on a finding."""
+    from lineage.audit import audit
+    from pairflow.project import project_root
+
+    result = audit(project_root(), replay or [])
+    print_json(asdict(result)) if as_json else print(result)
+    raise typer.Exit(1 if result.findings else 0)

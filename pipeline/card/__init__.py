@@ -1,0 +1,1 @@
+"""A data card for each dataset: what is in it, and how easy it is."""

@@ -1,0 +1,1 @@
+"""The card stage under a second name, since one `foreach` can cover only one section of params."""

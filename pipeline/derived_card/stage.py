@@ -1,0 +1,3 @@
+from pipeline.card.stage import run
+
+__all__ = ["run"]
