@@ -194,10 +194,9 @@ def describe(found: dict[str, Any]) -> Iterator[str]:
         if flipped is None:
             yield f"\n{run}: `dvc fetch --all-commits` brings the predictions to compare."
             continue
-        yield (
-            f"\n{run}: {len(flipped['rows']):,} of {flipped['compared']:,} test predictions flipped; "
-            f"{flipped['now_right']:,} are now right, and {flipped['now_wrong']:,} now wrong."
-        )
+        counts = f"{len(flipped['rows']):,} of {flipped['compared']:,} test predictions flipped"
+        ways = f"{flipped['now_right']:,} are now right, and {flipped['now_wrong']:,} now wrong"
+        yield f"\n{run}: {counts}; {ways}."
         for flip in flipped["rows"][:_EXAMPLES]:
-            texts = f"{flip['left'][:60]!r} | {flip['right'][:80]!r}"
-            yield f"  row {flip['row']}, label {flip['label']}, {flip['old']} → {flip['new']}: {texts}"
+            change = f"label {flip['label']}, {flip['old']} → {flip['new']}"
+            yield f"  row {flip['row']}, {change}: {flip['left'][:60]!r} | {flip['right'][:80]!r}"

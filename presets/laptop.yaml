@@ -25,7 +25,7 @@ datasets:
     segment: {tokenizer: spaces, dictionary: pipeline/none}
 
 vectors:
-  bq: {dataset: bq, source: skipgram, path: pipeline/none, center: true, norm: 5}
+  bq: {dataset: bq, source: skipgram, subwords: [1, 3], path: pipeline/none, center: true, norm: 5}
   wikiqa: {dataset: wikiqa, source: encoder, name: sentence-transformers/all-MiniLM-L6-v2, path: pipeline/none, norm: 6}
 
 retrieval:
@@ -62,7 +62,7 @@ runs:
     needs: {vectors: data/vectors/bq, srl: pipeline/none, wordnet: pipeline/none, graph: pipeline/none}
     max_left: 30
     max_right: 30
-    epochs: 4
+    epochs: 3
     learning_rate: 0.001
     average: 0.998
     swap_sides: true
@@ -86,9 +86,11 @@ runs:
     max_left: 30
     max_right: 60
     unknown_words: zero
-    epochs: 8
+    epochs: 12
+    patience: 4
     batch_size: 64
     learning_rate: 0.001
+    decay: 0.92
     warmup_steps: 50
     clip: 5
     average: 0.99

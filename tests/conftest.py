@@ -1,4 +1,6 @@
 import os
+import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -14,7 +16,7 @@ os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PAT
 for role in ("AUTHOR", "COMMITTER"):
     os.environ[f"GIT_{role}_NAME"] = "pairflow tests"
     os.environ[f"GIT_{role}_EMAIL"] = "tests@localhost"
-for name in [name for name in os.environ if name.startswith(("PAIRFLOW_SEARCH", "PREFECT_API"))]:
+for name in [name for name in os.environ if name.startswith(("PAIRFLOW_SEARCH", "PREFECT_"))]:
     del os.environ[name]  # the tests talk only to servers that they start
 if "PYTEST_XDIST_WORKER" in os.environ:
     os.environ["OMP_NUM_THREADS"] = "1"
@@ -43,6 +45,26 @@ def built(shared_folder):
 @pytest.fixture
 def project(built, tmp_path):
     return built.copy(tmp_path / "project")
+
+
+@pytest.fixture
+def page():
+    """A browser's page, which lists its `errors` and what it `asked` for, and reaches only loopback."""
+    from playwright.sync_api import sync_playwright
+
+    if not (program := shutil.which("chromium")):
+        pytest.skip("chromium is not on the PATH")
+    with sync_playwright() as playwright:
+        quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+        browser = playwright.chromium.launch(executable_path=program, args=quiet)
+        opened = browser.new_page(viewport={"width": 1360, "height": 1000})
+        opened.errors, opened.asked = [], []
+        opened.on("console", lambda said: said.type == "error" and opened.errors.append(said.text))
+        opened.on("pageerror", lambda error: opened.errors.append(str(error)))
+        opened.on("request", lambda request: opened.asked.append(request.url))
+        opened.route(re.compile(r"https?://(?!127\.0\.0\.1:)"), lambda route: route.abort())
+        yield opened
+        browser.close()
 
 
 @pytest.fixture

@@ -72,9 +72,10 @@ def results(runs: Sequence[Run], draws: dict[str, Draws], card: dict[str, Any]) 
         lines.append(Line([Cell("word overlap", "baseline"), *cells, Cell("")], "baseline"))
     unit = "rows" if best.test.groups is None else "questions"
     notes = [
-        f"Percent, on the test split. Brackets hold 95% intervals from {DRAWS:,} bootstrap draws of "
-        f"{unit}; ± is the standard deviation over seeds. p is a paired bootstrap test of "
-        f"{TITLES[chosen]} against the run that is best on dev, not corrected for the number of runs."
+        f"Percent, on the test split. Brackets hold 95% intervals from {DRAWS:,} bootstrap draws "
+        f"of {unit}; ± is the standard deviation over seeds. p is a paired bootstrap test of "
+        f"{TITLES[chosen]} against the run that is best on dev, with no correction for the number "
+        "of runs."
     ]
     for row in read_yaml(Path(__file__).with_name("published.yaml")).get(card["dataset"], []):
         mark = f"†{len(notes)}"

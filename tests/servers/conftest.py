@@ -4,6 +4,10 @@ import tempfile
 from pathlib import Path
 
 import pytest
+import requests
+
+from tests.servers.prefect_support import background, wait_for
+from tests.support import Project
 
 
 def free_port():
@@ -19,3 +23,15 @@ def open_folder():
     folder.chmod(0o755)
     yield folder
     shutil.rmtree(folder)
+
+
+@pytest.fixture(scope="module")
+def prefect_api(tmp_path_factory):
+    """The settings that name a running Prefect server."""
+    home, port = Project(tmp_path_factory.mktemp("prefect")), free_port()
+    url = f"http://127.0.0.1:{port}/api"
+    command = ["prefect", "server", "start", "--host", "127.0.0.1", "--port", str(port)]
+    settings = {"PREFECT_HOME": str(home.root), "PREFECT_API_URL": url}
+    with background(home, *command, log=home / "log", env=settings):
+        wait_for(lambda: requests.get(f"{url}/health").ok, "the Prefect server")
+        yield settings
