@@ -124,7 +124,7 @@ class _Dispatcher:
         )
         self.running[name] = share
         sources = [self.futures[n] for n in sorted(self.status.parents[name]) if n in self.futures]
-        self.futures[name] = task.submit(wait_for=sources)
+        self.futures[name] = task.submit(wait_for=sources, return_state=False)
         self.futures[name].add_done_callback(lambda _: self.ended.put(name))
 
     def _collect(self, name: str) -> None:

@@ -8,7 +8,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from prefect import serve as serve_deployments
 from prefect.client.schemas.schedules import CronSchedule
-from prefect.deployments.runner import EntrypointType, RunnerDeployment
+from prefect.deployments.runner import RunnerDeployment
+from prefect.types.entrypoint import EntrypointType
 from pydantic import BaseModel, ValidationError
 
 from flows.audit import audit

@@ -37,9 +37,9 @@ def configured_url() -> str | None:
 @contextmanager
 def prefect_server(root: Path, lasting: bool = False, port: int | None = None) -> Iterator[str]:
     """The configured server, or the one that this project is serving, or else a new one."""
-    if url := configured_url():
-        require_answer(url)
-        yield url
+    if configured := configured_url():
+        require_answer(configured)
+        yield configured
         return
     record = root / ".pairflow" / "server.json"
     lock = FileLock(root / ".pairflow" / "server.lock")

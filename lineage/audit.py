@@ -50,7 +50,8 @@ class Audit:
 def audit(root: Path, replays: Sequence[str] = ()) -> Audit:
     snapshot = Snapshot(root)
     chosen = stages_named(replays, snapshot.graph) if replays else []
-    findings, replayed = [], []
+    findings: list[Finding] = []
+    replayed = []
     for name in progress(snapshot.graph, "auditing"):
         findings += _edited_while_running(snapshot, name)
         if name not in snapshot.records:

@@ -104,7 +104,7 @@ class Snapshot:
         path = self.graph[stage].receipt
         found = self.version(path, self.records[stage].outs.get(path))
         try:
-            return found and checked(json.loads(found.read_bytes()), "receipt", path)
+            return checked(json.loads(found.read_bytes()), "receipt", path) if found else None
         except ValueError:
             raise UserError(f"{path} was recorded, but is no receipt. Rerun {stage}.") from None
 

@@ -49,7 +49,7 @@ def project(built, tmp_path):
 
 @pytest.fixture
 def page():
-    """A browser's page, which lists its `errors` and what it `asked` for, and reaches only loopback."""
+    """A browser's page. It lists its `errors` and what it `asked` for, and keeps to loopback."""
     from playwright.sync_api import sync_playwright
 
     if not (program := shutil.which("chromium")):

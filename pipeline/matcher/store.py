@@ -40,7 +40,7 @@ class SavedRun:
     def load(cls, folder: Path) -> "SavedRun":
         config = _content(folder / "config.json", "model")
         vocabulary = Vocabulary(**_content(folder / "vocabulary.json", "vocabulary"))
-        return cls(**config | {"limits": Limits(**config["limits"]), "vocabulary": vocabulary})
+        return cls(limits=Limits(**config.pop("limits")), vocabulary=vocabulary, **config)
 
     def load_model(self, folder: Path, seed: int, device: torch.device) -> Matcher:
         weights = load_file(require(_weights(folder, seed)))

@@ -15,7 +15,7 @@ from pipeline.srl.checkpoint import Checkpoint
 class NativeTagger:
     def __init__(self, checkpoint: Checkpoint, compute: Compute) -> None:
         checkpoint.config.num_labels = len(checkpoint.tags)
-        model = BertForTokenClassification(checkpoint.config)  # type: ignore[no-untyped-call]
+        model = BertForTokenClassification(checkpoint.config)
         try:
             model.load_state_dict(checkpoint.weights)
         except RuntimeError as error:

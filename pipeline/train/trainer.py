@@ -111,5 +111,5 @@ def _follow(average: Matcher, model: Matcher, decay: float, step: int) -> None:
     for mean, weight in zip(average.parameters(), model.parameters(), strict=True):
         if weight.requires_grad:
             mean.lerp_(weight, share)
-    for mean, buffer in zip(average.buffers(), model.buffers(), strict=True):
-        mean.copy_(buffer)
+    for kept, buffer in zip(average.buffers(), model.buffers(), strict=True):
+        kept.copy_(buffer)

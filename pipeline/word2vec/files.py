@@ -59,7 +59,9 @@ def _header(line: bytes) -> tuple[int, int] | None:
 
 
 def _text(file: IO[bytes], name: str, wanted: set[bytes]) -> Found:
-    lines = ((number, line) for number, line in enumerate(file, 1) if not line.isspace())
+    lines: Iterator[tuple[int, bytes]] = (
+        (number, line) for number, line in enumerate(file, 1) if not line.isspace()
+    )
     number, first = next(lines, (1, b""))
     first = first.removeprefix(codecs.BOM_UTF8)
     if header := _header(first):
