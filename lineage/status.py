@@ -94,7 +94,9 @@ class Status:
 
     def is_stale(self, name: str) -> bool:
         """For a stage whose sources have all finished."""
-        return name in self.stale or any(dep.status() for dep in self._stages[name].deps)
+        stage = self._stages[name]
+        changed = any(path.status() for path in (*stage.deps, *stage.outs))
+        return bool(changed or stage.changed_stage() or stage.always_changed)
 
     def _has_run(self, name: str) -> bool:
         return any(out.hash_info for out in self._stages[name].outs)

@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 from collections.abc import Callable
+from contextlib import nullcontext
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -42,7 +43,7 @@ def run(
 
     root = _enter_project()
     check(read_yaml(root / "params.yaml"), root, models=False)
-    with alone(root), dvc_repo(root) as repo:
+    with nullcontext() if dry_run else alone(root), dvc_repo(root) as repo:
         planned = Status(repo, stages or []).to_run()
     if not planned:
         print("Everything is up to date.")
