@@ -38,6 +38,10 @@ class MRIIM(Matcher):
         self.encoder = BiLSTM(inputs.vectors.shape[1] + 1, options.hidden)
         if options.self_attention:
             self.query_key_value = nn.Linear(size, 3 * size, bias=False)
+            # Each word starts by attending to itself. Random weights would attend evenly, which
+            # gives all words one vector and leaves the co-attention nothing to align.
+            gains = torch.tensor([3.0, 3.0, 1.0]).view(3, 1, 1)
+            self.query_key_value.weight = nn.Parameter((gains * torch.eye(size)).flatten(0, 1))
         if options.score == "bilinear":
             self.bilinear = nn.Linear(size, size, bias=False)
         self.head = nn.Sequential(Dropout(options.dropout), nn.Linear(4 * size, inputs.classes))

@@ -74,6 +74,7 @@ runs:
     max_left: 20
     max_right: 20
     epochs: 6
+    patience: 2
     learning_rate: 0.002
     average: 0.998
     swap_sides: true
