@@ -25,6 +25,8 @@ class Options(BaseOptions):
     hidden: int = 300
     layers: int = 3
     width: int = 3
+    temperature: float | None = None
+    """The first value of the learned factor of S; else 1/√hidden, as in RE2."""
     dropout: float = 0.2
     first_stage_weight: float = 0.2
     """Of its loss; the second stage has the rest."""
@@ -33,6 +35,8 @@ class Options(BaseOptions):
         super().__post_init__()
         if not 0 < self.first_stage_weight < 1:
             raise ValueError("`first_stage_weight` must lie between 0 and 1")
+        if self.temperature is not None and self.temperature <= 0:
+            raise ValueError("`temperature` must be above 0")
 
     @property
     def needs(self) -> set[str]:
@@ -103,7 +107,7 @@ class Stage(nn.Module):
         )
         joined = size + options.hidden
         self.projection = _dense(joined, options.hidden)
-        self.temperature = nn.Parameter(torch.tensor(options.hidden**-0.5))
+        self.temperature = nn.Parameter(torch.tensor(options.temperature or options.hidden**-0.5))
         self.comparisons = nn.ModuleList(_dense(2 * joined, options.hidden) for _ in range(3))
         self.fusion = _dense(3 * options.hidden, options.hidden)
         _initialise(self)

@@ -26,7 +26,7 @@ datasets:
 
 vectors:
   bq: {dataset: bq, source: skipgram, subwords: [1, 3], path: pipeline/none, center: true, norm: 5}
-  wikiqa: {dataset: wikiqa, source: encoder, name: sentence-transformers/all-MiniLM-L6-v2, path: pipeline/none, norm: 6}
+  wikiqa: {dataset: wikiqa, source: encoder, name: sentence-transformers/all-MiniLM-L6-v2, path: pipeline/none, center: true, norm: 6}
 
 retrieval:
   engine: embedded
@@ -52,7 +52,7 @@ srl:
   wikiqa_3: {labeler: data/labeler, path: pipeline/none}
 
 wordnet:
-  wikiqa_3: {combine: max}
+  wikiqa_3: {combine: max, identical_unknown: true}
 
 runs:
   bq-maii:
@@ -83,12 +83,12 @@ runs:
     model: msmm
     seeds: [1]
     needs: {vectors: data/vectors/wikiqa, srl: data/srl/wikiqa_3.parquet, wordnet: data/wordnet/wikiqa_3.parquet, graph: pipeline/none}
-    options: {wordnet: boost, hidden: 150}
+    options: {wordnet: boost, hidden: 150, temperature: 0.6}
     max_left: 30
     max_right: 60
     unknown_words: zero
-    epochs: 12
-    patience: 4
+    epochs: 10
+    patience: 3
     batch_size: 64
     learning_rate: 0.001
     decay: 0.92
