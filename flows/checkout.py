@@ -12,6 +12,7 @@ from typing import Any
 
 from configobj import ConfigObj
 
+from flows.remote import Remote
 from lineage import leftovers
 from lineage.snapshot import is_score_file
 from lineage.status import dvc_repo
@@ -97,9 +98,14 @@ class Checkout:
         git(self.root, "update-ref", f"refs/heads/{branch}", made)
         return made
 
-    def push(self, commit: str) -> None:
+    def push(self) -> None:
+        """Not DVC's push of a revision, which resolves a remote's relative path from the wrong folder."""
         with dvc_repo(self.root) as repo:
-            repo.push(revs=[commit], workspace=False, run_cache=True)
+            remote = Remote(repo, self.folder)
+            for stage in read_graph(self.folder).values():
+                for path in stage.outs:
+                    if not is_score_file(path) and (self.folder / path).exists():
+                        remote.send(path)
 
     def _tip(self, branch: str) -> str:
         return git(self.root, "for-each-ref", "--format=%(objectname)", f"refs/heads/{branch}")

@@ -107,5 +107,5 @@ def record(checkout: Checkout, push: bool, margin: float) -> str:
             f"shows why. To accept it, run `git branch --force {BRANCH} {REJECTED}`."
         )
     if push:
-        checkout.push(commit)
+        checkout.push()
     return f"The result is {commit[:10]} on {BRANCH}{', and its data is pushed' if push else ''}."

@@ -1,5 +1,8 @@
 """The command line."""
 
+import io
+import sys
+
 import typer
 
 from pairflow.commands import flows, lineage, projects, services, texts
@@ -17,5 +20,7 @@ for commands in (projects, flows, lineage, texts, services):
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # users' texts may not fit the terminal's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     with reporting_errors():
         app(prog_name="pairflow")

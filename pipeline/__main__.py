@@ -1,5 +1,6 @@
 """`python -m pipeline STAGE`: the command behind every stage of dvc.yaml."""
 
+import gc
 import sys
 from importlib import import_module
 
@@ -16,5 +17,9 @@ def main(arguments: list[str]) -> None:
 
 
 if __name__ == "__main__":
+    # Torch and the tables make millions of objects that live to the end. Looking through them for
+    # cycles, every 700 allocations and again at exit, would cost a short stage a third of its time.
+    gc.set_threshold(200_000)
     with reporting_errors():
         main(sys.argv[1:])
+    gc.freeze()

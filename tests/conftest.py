@@ -11,13 +11,13 @@ from filelock import FileLock
 from pairflow.launcher import QUIET
 from tests.support import Project, lay_out
 
-os.environ.update(QUIET)
 os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 for role in ("AUTHOR", "COMMITTER"):
     os.environ[f"GIT_{role}_NAME"] = "pairflow tests"
     os.environ[f"GIT_{role}_EMAIL"] = "tests@localhost"
 for name in [name for name in os.environ if name.startswith(("PAIRFLOW_SEARCH", "PREFECT_"))]:
     del os.environ[name]  # the tests talk only to servers that they start
+os.environ.update(QUIET)
 if "PYTEST_XDIST_WORKER" in os.environ:
     os.environ["OMP_NUM_THREADS"] = "1"
 

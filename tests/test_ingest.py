@@ -7,6 +7,7 @@ import pytest
 
 from pipeline.core.errors import UserError
 from pipeline.ingest.readers import insuranceqa_v1, insuranceqa_v2
+from pipeline.ingest.records import csv_records
 from sample.build import build
 from tests.support import ROOT, lay_out, real_data
 
@@ -33,13 +34,27 @@ CLEAN = "".join(f"{text}\t中文\t1\n" for text in TRICKY)
 
 @pytest.mark.parametrize(
     "content",
-    [CLEAN, "\ufeff" + CLEAN, CLEAN.replace("\n", "\r\n"), CLEAN[:-1], CLEAN + "\n\t\t\n"],
-    ids=["clean", "bom", "crlf", "no last newline", "empty rows"],
+    [
+        pytest.param(CLEAN, id="clean"),
+        pytest.param("\ufeff" + CLEAN, id="bom"),
+        pytest.param(CLEAN.replace("\n", "\r\n"), id="crlf"),
+        pytest.param(CLEAN[:-1], id="no last newline"),
+        pytest.param(CLEAN + "\n\t\t\n", id="empty rows"),
+        pytest.param(CLEAN.replace("\t1\n", "\t1.0\t\n"), id="from a spreadsheet"),
+    ],
 )
 def test_texts_stay_as_they_are(bare, content):
     rows = afqmc(bare, content)
     assert [(row["left"], row["right"]) for row in rows] == [(text, "中文") for text in TRICKY]
     assert [row["source_line"] for row in rows] == list(range(1, 10))
+    assert {row["label"] for row in rows} == {1}
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+def test_a_csv_file_may_have_a_title_and_any_usual_separator(tmp_path, separator):
+    (tmp_path / "a.csv").write_text('Export\n\n"B"|a\n"x|\ny"|007\n'.replace("|", separator))
+    [(line, cells)] = csv_records(tmp_path / "a.csv", "a", "b")
+    assert (line.number, cells) == (4, ["007", f"x{separator}\ny"])
 
 
 @pytest.mark.parametrize(

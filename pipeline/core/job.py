@@ -63,7 +63,8 @@ def running(name: str) -> Iterator[Job]:
     inputs = {path: hash_of(path) for path in declared.deps}
     if missing := [path for path, md5 in inputs.items() if md5 is None]:
         raise UserError(f"{name} needs {', '.join(missing)}. Run `dvc repro {name}`.")
-    _remove(declared.outs)
+    note = Path(f".pairflow/edited/{name}.json")  # for the audit, since a failure has no receipt
+    _remove((*declared.outs, str(note)))
     try:
         yield job
         # DVC hashes the inputs only after the command ends, and would record an edit as used.
@@ -71,6 +72,7 @@ def running(name: str) -> Iterator[Job]:
         edited = [path for path, md5 in inputs.items() if hash_of(path) != md5]
         edited += [path for path, value in declared.params.items() if params.get(path) != value]
         if edited:
+            write_json(note, edited)
             raise UserError(f"{', '.join(edited)} changed while {name} ran. Run it again.")
         duration = round(time.monotonic() - clock, 2)
         receipt = {

@@ -41,9 +41,13 @@ def pair_at(
     line: Line, split: str, left: str, right: str, label: object, group: str | None = None
 ) -> Pair:
     """A pair with a 0/1 label."""
-    if str(label).strip() not in ("0", "1"):
+    try:
+        number = float(str(label))  # a spreadsheet may have saved 1 as 1.0
+    except ValueError:
+        number = None
+    if number not in (0, 1):
         raise line.fault(f"the label must be 0 or 1, not {label!r}")
-    return Pair(split, left, right, int(str(label)), group, line.file, line.number)
+    return Pair(split, left, right, int(number == 1), group, line.file, line.number)
 
 
 def tab_separated_pairs(lines: Iterator[Line], split: str) -> list[Pair]:

@@ -12,6 +12,8 @@ from pathlib import Path
 from pipeline.core.errors import UserError
 from pipeline.sources.lines import Line, decode, numbered
 
+_ABOVE_HEADER = 20  # lines that a title may take
+
 
 def lines_of(path: Path, member: str | None = None) -> Iterator[Line]:
     """The lines of a plain file, a gzip file, or a member of a zip archive."""
@@ -28,11 +30,21 @@ def lines_of(path: Path, member: str | None = None) -> Iterator[Line]:
 
 
 def csv_records(path: Path, *columns: str) -> Iterator[tuple[Line, list[str]]]:
-    """The named columns of a CSV file with a header."""
-    reader = csv.reader(io.StringIO(decode(path.name, path.read_bytes())), strict=True)
-    header: list[str] = []
+    """The named columns of a CSV file. Its header is the first line that has them all."""
+    lines = io.StringIO(decode(path.name, path.read_bytes())).readlines()
+    headers = (
+        (number, separator, names)
+        for number, text in enumerate(lines[:_ABOVE_HEADER], 1)
+        for separator in ",;\t"
+        if set(columns)
+        <= set(names := [n.strip().strip('"').lower() for n in text.split(separator)])
+    )
+    if (found := next(headers, None)) is None:
+        raise Line(path.name, 1, "").fault(f"expected a header with {', '.join(columns)}")
+    above, separator, header = found
+    reader = csv.reader(lines[above:], delimiter=separator, strict=True)
     while True:
-        line = Line(path.name, reader.line_num + 1, "")
+        line = Line(path.name, above + reader.line_num + 1, "")
         try:
             cells = next(reader, None)
         except csv.Error as error:
@@ -41,14 +53,9 @@ def csv_records(path: Path, *columns: str) -> Iterator[tuple[Line, list[str]]]:
             return
         if not any(cell.strip() for cell in cells):
             continue
-        if not header:
-            header = [cell.strip().lower() for cell in cells]
-            if not set(columns) <= set(header):
-                raise line.fault(f"expected a comma-separated header with {', '.join(columns)}")
-        elif len(cells) != len(header):
-            raise line.fault(f"expected {len(header)} comma-separated fields, found {len(cells)}")
-        else:
-            yield line, [cells[header.index(column)] for column in columns]
+        if len(cells) != len(header):
+            raise line.fault(f"expected {len(header)} fields, found {len(cells)}")
+        yield line, [cells[header.index(column)] for column in columns]
 
 
 def json_records(path: Path, *keys: str) -> Iterator[tuple[Line, list[str]]]:

@@ -18,6 +18,8 @@ class Line:
     def fields(self, *counts: int) -> list[str]:
         """Splits at tabs. Quotes are text."""
         cells = self.text.split("\t")
+        while len(cells) > max(counts) and not cells[-1]:  # a spreadsheet's empty columns
+            cells.pop()
         if len(cells) not in counts:
             wanted = " or ".join(map(str, counts))
             raise self.fault(f"expected {wanted} tab-separated fields, found {len(cells)}")

@@ -31,6 +31,7 @@ def prefect_api(tmp_path_factory):
     home, port = Project(tmp_path_factory.mktemp("prefect")), free_port()
     url = f"http://127.0.0.1:{port}/api"
     command = ["prefect", "server", "start", "--host", "127.0.0.1", "--port", str(port)]
+    command.append("--analytics-off")
     settings = {"PREFECT_HOME": str(home.root), "PREFECT_API_URL": url}
     with background(home, *command, log=home / "log", env=settings):
         wait_for(lambda: requests.get(f"{url}/health").ok, "the Prefect server")

@@ -15,7 +15,7 @@ from pipeline.core.graph import read_graph
 from pipeline.core.hashing import Hasher, file_digest
 from tests.servers.conftest import free_port
 from tests.servers.prefect_support import background, query, quick_project, wait_for, working_in
-from tests.support import lay_out
+from tests.support import Project, lay_out
 
 RUN, DERIVED = "sample_bq-mriim", "sample_wikiqa_3"
 
@@ -147,7 +147,7 @@ def test_an_interrupted_run_leaves_nothing_and_the_next_completes(
     assert "Traceback" not in log.read_text()
     assert_nothing_is_left(project)
     project.call("git", "checkout", "params.yaml")
-    assert "1 came from the cache" in project.call("pairflow", "run", env=prefect_api).stdout
+    assert "Ran 0 stages" in project.call("pairflow", "run", env=prefect_api).stdout
     assert project.json("dvc", "status") == {}
 
 
@@ -188,7 +188,10 @@ def test_schedules(project, tmp_path):
     assert first["state"]["message"].startswith("Ran 2 stages")  # ingest_ewt, and the report
     assert second["state"]["message"].startswith("Ran 0 stages; 0 came from the cache")
     assert {run["state"]["name"] for run in skipped} == {"Skipped"}
-    assert workspace() == before and list(tmp_path.glob("store/files/md5/*/*"))
+    assert workspace() == before
+    project.call("git", "clone", "--quiet", "--branch", "pairflow/scheduled", ".", "../clone")
+    Project(tmp_path / "clone").call("dvc", "pull")
+    assert Project(tmp_path / "clone").json("pairflow", "audit")["findings"] == []
     assert project.call("git", "rev-list", "--count", "HEAD..pairflow/scheduled").stdout == "1\n"
     why = project.json("pairflow", "diff", "HEAD", "pairflow/scheduled")["first_differences"]
     assert why[0]["causes"] == [{"kind": "data", "what": "sample/ewt/docs/evaluation/ewt.dev.txt"}]
