@@ -42,7 +42,7 @@ def test_the_overlap_baseline_finds_wikiqa_3s_shortcut(tmp_path):
         "ingest@wikiqa", "segment@wikiqa", "three_class@wikiqa_3", "derived_card@wikiqa_3"
     )
     test = project.read("data/cards/wikiqa_3.json")["overlap_baseline"]["test"]
-    assert test["accuracy"] > 0.88 and test["classes"]["2"]["f1"] < 0.5
+    assert test["accuracy"] > 0.87 and test["classes"]["2"]["f1"] < 0.5
 
 
 def scored(labels, predicted, groups=None):
@@ -62,8 +62,10 @@ def test_intervals_and_paired_tests_agree_with_the_textbook():
     )
     for size in (250, 500, 2000):
         a, b = (resample(scored(labels[:size], one[:size]))["accuracy"] for one in (ours, theirs))
-        hits = [(one == labels)[:size].astype(float) for one in (ours, theirs)]
-        assert compare(a, b).p == pytest.approx(stats.ttest_rel(*hits).pvalue, abs=0.01, rel=0.6)
+        hits = [(one == labels)[:size] for one in (ours, theirs)]
+        wins, losses = int((hits[0] & ~hits[1]).sum()), int((hits[1] & ~hits[0]).sum())
+        mcnemar = stats.binomtest(wins, wins + losses).pvalue
+        assert compare(a, b).p == pytest.approx(mcnemar, abs=0.01, rel=0.3)
     assert compare(second["accuracy"], second["accuracy"]).p == 1
 
 

@@ -3,35 +3,36 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier
 
-from pipeline.card.facts import Row
+from pipeline.card.facts import Row, Words
 from pipeline.scores import score
 
 
 def features(rows: Sequence[Row]) -> np.ndarray:
-    """Words are weighted by their rarity in the training texts."""
+    """Words are weighted by their rarity in the training texts. Punctuation does not count."""
     training = {text for row in rows if row.split == "train" for text in (row.left, row.right)}
     holding = Counter(word for text in training for word in set(text))
 
-    def weight(words: set[str]) -> float:
-        return math.fsum(math.log((len(training) + 1) / (holding[word] + 0.5)) for word in words)
+    @cache
+    def weight(word: str) -> float:
+        return math.log((len(training) + 1) / (holding[word] + 0.5))
+
+    @cache
+    def terms(text: Words) -> Words:
+        return tuple(word for word in text if any(map(str.isalnum, word)))
 
     table = np.empty((len(rows), 6))
     for index, row in enumerate(rows):
-        left, right = set(row.left), set(row.right)
-        shared = weight(common := left & right)
-        table[index] = (
-            len(common) / max(len(left), 1),
-            len(common) / max(len(left | right), 1),
-            shared,
-            shared / (weight(left) or 1),
-            len(row.left),
-            len(row.right),
-        )
+        left, right = terms(row.left), terms(row.right)
+        shared = [weight(word) for word in set(left) & set(right)]
+        total, possible = math.fsum(shared), math.fsum(map(weight, set(left)))
+        overlap = (len(shared), max(shared, default=0), total, total / (possible or 1))
+        table[index] = (*overlap, len(left), len(right))
     return table
 
 
