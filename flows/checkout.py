@@ -99,7 +99,7 @@ class Checkout:
         return made
 
     def push(self) -> None:
-        """Not DVC's push of a revision, which resolves a remote's relative path from the wrong folder."""
+        """By hash: when DVC pushes a revision, it misreads a remote's relative path."""
         with dvc_repo(self.root) as repo:
             remote = Remote(repo, self.folder)
             for stage in read_graph(self.folder).values():

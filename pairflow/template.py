@@ -6,7 +6,7 @@ from pathlib import Path
 CONTENTS = """
     .dvcignore .gitattributes .gitignore LICENSE Makefile README.md compose.yaml dvc.yaml
     hatch_build.py params.yaml prefect.yaml pyproject.toml requirements.lock
-    dictionaries docs flows lineage models pairflow pipeline presets results sample tests
+    benchmarks dictionaries docs flows lineage models pairflow pipeline presets results sample tests
 """
 
 

@@ -56,17 +56,17 @@ def test_intervals_and_paired_tests_agree_with_the_textbook():
     theirs = np.where(random.random(2000) < 0.06, random.integers(2, size=2000), ours)
     first, second = resample(scored(labels, ours)), resample(scored(labels, theirs))
     exact = stats.binomtest(int((ours == labels).sum()), 2000).proportion_ci()
-    assert interval(first["accuracy"]) == pytest.approx(tuple(exact), abs=0.003)
-    assert first["macro_f1"].mean() == pytest.approx(
+    assert interval(first.scores["accuracy"]) == pytest.approx(tuple(exact), abs=0.003)
+    assert first.scores["macro_f1"].mean() == pytest.approx(
         f1_score(labels, ours, average="macro"), abs=1e-3
     )
     for size in (250, 500, 2000):
-        a, b = (resample(scored(labels[:size], one[:size]))["accuracy"] for one in (ours, theirs))
+        a, b = (resample(scored(labels[:size], one[:size])) for one in (ours, theirs))
         hits = [(one == labels)[:size] for one in (ours, theirs)]
         wins, losses = int((hits[0] & ~hits[1]).sum()), int((hits[1] & ~hits[0]).sum())
         mcnemar = stats.binomtest(wins, wins + losses).pvalue
-        assert compare(a, b).p == pytest.approx(mcnemar, abs=0.01, rel=0.3)
-    assert compare(second["accuracy"], second["accuracy"]).p == 1
+        assert compare(a, b, "accuracy").p == pytest.approx(mcnemar, abs=0.005, rel=0.15)
+    assert compare(second, second, "macro_f1").p == 1
 
 
 def test_copies_of_a_questions_rows_do_not_narrow_its_interval():
@@ -74,8 +74,8 @@ def test_copies_of_a_questions_rows_do_not_narrow_its_interval():
     labels = random.integers(2, size=100)
     predicted = labels ^ (random.random(100) < 0.3)
     copies = (np.repeat(one, 9) for one in (labels, predicted, np.arange(100)))
-    expected = interval(resample(scored(labels, predicted))["accuracy"])
-    assert interval(resample(scored(*copies))["accuracy"]) == expected
+    expected = interval(resample(scored(labels, predicted)).scores["accuracy"])
+    assert interval(resample(scored(*copies)).scores["accuracy"]) == expected
 
 
 def test_the_page_is_whole_offline_and_shows_markup_as_text(project, page):

@@ -62,7 +62,7 @@ def results(runs: Sequence[Run], draws: dict[str, Draws], card: dict[str, Any]) 
     lines = []
     for run in runs:
         cells = [_score(run, name, draws[run.name]) for name in names]
-        paired = compare(draws[run.name][chosen], draws[best.name][chosen])
+        paired = compare(draws[run.name], draws[best.name], chosen)
         last = Cell("best on dev" if run is best else _p(paired.p))
         seeds = len(run.params.seeds)
         first = Cell(run.name, f"{seeds} seeds" if seeds > 1 else "")
@@ -73,9 +73,9 @@ def results(runs: Sequence[Run], draws: dict[str, Draws], card: dict[str, Any]) 
     unit = "rows" if best.test.groups is None else "questions"
     notes = [
         f"Percent, on the test split. Brackets hold 95% intervals from {DRAWS:,} bootstrap draws "
-        f"of {unit}; ± is the standard deviation over seeds. p is a paired bootstrap test of "
-        f"{TITLES[chosen]} against the run that is best on dev, with no correction for the number "
-        "of runs."
+        f"of {unit}; ± is the standard deviation over seeds. p is a paired randomisation test "
+        f"of {TITLES[chosen]} against the run that is best on dev, with no correction for the "
+        "number of runs."
     ]
     for row in read_yaml(Path(__file__).with_name("published.yaml")).get(card["dataset"], []):
         mark = f"†{len(notes)}"
@@ -100,7 +100,7 @@ def ablations(runs: Sequence[Run], draws: dict[str, Draws]) -> Iterator[Table]:
         ]
         for run in variants:
             paired, score = (
-                compare(draws[run.name][name], draws[base.name][name]),
+                compare(draws[run.name], draws[base.name], name),
                 run.metrics["test"][name],
             )
             changed = [f"{k}: {v}" for k, v in run.settings.items() if base.settings.get(k) != v]
@@ -151,7 +151,8 @@ def duration(seconds: float) -> str:
 
 def _score(run: Run, name: str, draws: Draws) -> Cell:
     text, spread = percent(run.metrics["test"][name]), run.spread(name)
-    bounds = "[{}, {}]".format(*map(percent, interval(draws[name]))) if name in draws else ""
+    drawn = draws.scores.get(name)
+    bounds = "" if drawn is None else "[{}, {}]".format(*map(percent, interval(drawn)))
     return Cell(text if spread is None else f"{text} ± {percent(spread)}", bounds)
 
 
