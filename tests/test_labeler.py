@@ -9,6 +9,7 @@ from models.roles.tagger import RoleTagger
 from pipeline.compute.device import choose
 from pipeline.labeler.bio import span_scores, spans, viterbi
 from pipeline.labeler.labeler import Labeler
+from pipeline.srl.decoding import Decoder
 
 TAGS = ["O", "B-A", "I-A", "B-V", "I-V", "I-ORPHAN"]
 
@@ -25,6 +26,15 @@ def test_viterbi_finds_the_best_valid_sequence(seed):
         valid = filter(is_valid, product(TAGS, repeat=length))
         totals = {p: sum(row[at, TAGS.index(tag)] for at, tag in enumerate(p)) for p in valid}
         assert tuple(found) == max(totals, key=totals.get)
+    coarse = Decoder(TAGS)(torch.from_numpy(scores * 1000), lengths)
+    assert coarse == viterbi(scores, lengths, TAGS)
+
+
+def test_allennlps_decoder_cannot_tell_close_scores_apart():
+    tags = ["O", *(f"B-{number}" for number in range(70))]
+    scores = torch.zeros(2, 1, len(tags))
+    scores[:, 0, :2] = torch.tensor([[0.499, 0.501], [0.49, 0.51]])
+    assert Decoder(tags)(scores, [1, 1]) == [["O"], ["B-0"]]
 
 
 def test_span_f1_needs_exact_spans_and_leaves_out_the_predicate():

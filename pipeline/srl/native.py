@@ -7,9 +7,9 @@ from transformers import BertForTokenClassification
 
 from pipeline.compute.device import Compute
 from pipeline.core.errors import UserError
-from pipeline.labeler.bio import viterbi
 from pipeline.labeler.passes import Words, whole_sentences
 from pipeline.srl.checkpoint import Checkpoint
+from pipeline.srl.decoding import Decoder
 
 
 class NativeTagger:
@@ -25,7 +25,7 @@ class NativeTagger:
             ) from None
         self.model: torch.nn.Module = model
         self.model.to(compute.device).eval()
-        self.tags = checkpoint.tags
+        self.decode = Decoder(checkpoint.tags)
         self.cutter = checkpoint.cutter()
         self.compute = compute
 
@@ -42,8 +42,8 @@ class NativeTagger:
                 marked = moved.word_of_piece == moved.predicate.unsqueeze(1)
                 logits = self.model(moved.pieces, moved.piece_mask, marked.long()).logits
                 # AllenNLP sums probabilities, not their logarithms, and over [CLS] and [SEP] too.
-                scores = logits.float().softmax(-1).cpu().numpy()
-                paths = viterbi(scores, batch.piece_mask.sum(1).tolist(), self.tags)
+                scores = logits.float().softmax(-1).cpu()
+                paths = self.decode(scores, batch.piece_mask.sum(1).tolist())
                 for row, path, firsts in zip(rows, paths, batch.first_piece.tolist(), strict=True):
                     decoded[row] = [path[first] for first in firsts[: len(passes[row].pieces)]]
         return whole_sentences(sentences, passes, [decoded[row] for row in range(len(passes))])
