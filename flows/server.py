@@ -25,6 +25,7 @@ def configure(root: Path) -> None:
         os.environ["PREFECT_HOME"] = str(home)
         if (profiles := Path.home() / ".prefect" / "profiles.toml").exists():
             os.environ.setdefault("PREFECT_PROFILES_PATH", str(profiles))
+    os.environ["DO_NOT_TRACK"] = "1"
     os.environ.setdefault("PREFECT_RUNNER_POLL_FREQUENCY", "5")
 
 

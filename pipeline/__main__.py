@@ -18,7 +18,7 @@ def main(arguments: list[str]) -> None:
 
 if __name__ == "__main__":
     # Torch and the tables make millions of objects that live to the end. Looking through them for
-    # cycles, every 700 allocations and again at exit, would cost a short stage a third of its time.
+    # cycles, every 700 allocations and again at exit, would be wasted work.
     gc.set_threshold(200_000)
     with reporting_errors():
         main(sys.argv[1:])

@@ -20,6 +20,16 @@ class Node:
     x: int
     y: int
 
+    def path_to(self, other: "Node") -> str:
+        """In SVG. An edge past other columns keeps to the gap between two rows."""
+        x, y, end = self.x + WIDTH, self.y + HEIGHT // 2, other.y + HEIGHT // 2
+        path, gap = f"M{x} {y}", _COLUMN - WIDTH
+        if other.x - self.x > _COLUMN:
+            lane = other.y + (HEIGHT + _ROW) // 2
+            path += f" C{x + 20} {y} {x + 12} {lane} {x + gap} {lane} H{other.x - gap}"
+            x, y = other.x - gap, lane
+        return f"{path} C{x + 20} {y} {x + 12} {end} {other.x} {end}"
+
 
 @dataclass(frozen=True)
 class Graph:
@@ -64,6 +74,6 @@ def lay_out(receipts: dict[str, dict[str, Any]]) -> Graph:
         list(nodes.values()),
         [(nodes[one], nodes[name]) for name in nodes for one in direct[name]],
         max((node.x for node in nodes.values()), default=0) + WIDTH,
-        max((node.y for node in nodes.values()), default=0) + HEIGHT,
+        max((node.y for node in nodes.values()), default=0) + _ROW,
         duration(sum(receipt["duration_s"] for receipt in receipts.values())),
     )
