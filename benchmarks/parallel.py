@@ -5,6 +5,7 @@ copy of one project, in which the data stages have run and the four runs have no
 """
 
 import shutil
+import statistics
 import subprocess
 import tempfile
 import time
@@ -15,6 +16,7 @@ from ruamel.yaml import YAML
 from pipeline.core.params import read_yaml
 
 COMMANDS = (["dvc", "repro"], ["pairflow", "run", "--jobs", "2"])
+ROUNDS = 3
 
 
 def seconds(command: list[str], folder: Path) -> float:
@@ -39,13 +41,15 @@ def main() -> None:
         vectors = {"sample_bq": params["vectors"]["sample_bq"]}
         YAML().dump(params | unused | {"runs": runs, "vectors": vectors}, base / "params.yaml")
         seconds(["dvc", "repro", "word2vec", "card", "srl_train"], base)
-        times = [
-            seconds(command, shutil.copytree(base, Path(scratch, command[0])))
-            for command in COMMANDS
-        ]
-    for command, taken in zip(COMMANDS, times, strict=True):
-        print(f"{' '.join(command)}: {taken:.1f} s")
-    print(f"ratio: {times[0] / times[1]:.2f}")
+        ratios = []
+        for number in range(ROUNDS):
+            serial, parallel = (
+                seconds(command, shutil.copytree(base, Path(scratch, f"{command[0]}-{number}")))
+                for command in COMMANDS
+            )
+            ratios.append(serial / parallel)
+            print(f"dvc repro {serial:.1f} s, pairflow run {parallel:.1f} s: {ratios[-1]:.2f}")
+    print(f"median ratio: {statistics.median(ratios):.2f}")
 
 
 if __name__ == "__main__":

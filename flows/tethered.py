@@ -3,6 +3,8 @@
 The parent holds the other end, so its work ends even when the parent is killed outright.
 """
 
+import atexit
+import gc
 import os
 import runpy
 import signal
@@ -41,5 +43,8 @@ def _watch(module: str) -> None:
 
 if __name__ == "__main__":
     sys.argv.pop(0)
+    if sys.argv[0] == "dvc":  # looking for cycles, above all at exit, is half of its start-up cost
+        gc.disable()
+        atexit.register(gc.freeze)
     threading.Thread(target=_watch, args=sys.argv[:1], daemon=True).start()
     runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)

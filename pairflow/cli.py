@@ -1,5 +1,7 @@
 """The command line."""
 
+import atexit
+import gc
 import io
 import sys
 
@@ -20,6 +22,8 @@ for commands in (projects, flows, lineage, texts, services):
 
 
 def main() -> None:
+    gc.set_threshold(200_000)  # importing DVC and Prefect makes many objects, and no garbage
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):  # users' texts may not fit the terminal's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
     with reporting_errors():
