@@ -129,6 +129,7 @@ stages:
       - data/frames.parquet
       - ${srl_train.encoder.path}
       - models/layers/dropout.py
+      - models/layers/pretrained.py
       - models/layers/recurrent.py
       - models/roles
       - pipeline/__main__.py
@@ -154,6 +155,7 @@ stages:
         - ${item.labeler}
         - ${item.path}
         - models/layers/dropout.py
+        - models/layers/pretrained.py
         - models/layers/recurrent.py
         - models/roles
         - pipeline/__main__.py
@@ -185,6 +187,24 @@ stages:
         - data/wordnet/${key}.parquet
         - receipts/wordnet@${key}.json
 
+  graph:
+    foreach: ${graph}
+    do:
+      cmd: python -m pipeline graph@${key}
+      params:
+        - graph.${key}
+      deps:
+        - data/tokens/${key}.parquet
+        - pipeline/__main__.py
+        - pipeline/core
+        - pipeline/entities.py
+        - pipeline/graph
+        - pipeline/tokens.py
+        - pipeline/wordnet/lexicon.py
+      outs:
+        - data/graph/${key}
+        - receipts/graph@${key}.json
+
   train:
     foreach: ${runs}
     do:
@@ -204,7 +224,9 @@ stages:
         - pipeline/__main__.py
         - pipeline/compute
         - pipeline/core
+        - pipeline/entities.py
         - pipeline/matcher
+        - pipeline/pretrained
         - pipeline/scores.py
         - pipeline/tokens.py
         - pipeline/train
@@ -235,6 +257,7 @@ stages:
         - pipeline/core
         - pipeline/evaluate
         - pipeline/matcher
+        - pipeline/pretrained
         - pipeline/scores.py
         - pipeline/tokens.py
         - pipeline/vectors.py
@@ -258,6 +281,7 @@ stages:
       - pipeline/compute/params.py
       - pipeline/core
       - pipeline/matcher/params.py
+      - pipeline/pretrained/params.py
       - pipeline/report
       - pipeline/scores.py
     outs:

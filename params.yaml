@@ -35,6 +35,8 @@ srl:
 wordnet:
   sample_wikiqa_3: {combine: max}
 
+graph: {}
+
 runs:
   sample_bq-maii:
     dataset: sample_bq

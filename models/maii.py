@@ -37,7 +37,7 @@ class MAII(Matcher):
     def __init__(self, options: Options, inputs: Inputs) -> None:
         super().__init__(inputs)
         self.options = options
-        size = inputs.vectors.shape[1]
+        size = inputs.size
         joined = size * (1 + options.word_view + options.whole_view)
         if options.phrase_view:
             self.convolution = Convolution(size, options.filters, options.width, wide=True)
@@ -66,7 +66,7 @@ class MAII(Matcher):
             views.append((_self_attention(p, p_mask), _self_attention(h, h_mask)))
         left = self._summary([view[0] for view in views], p_mask)
         right = self._summary([view[1] for view in views], h_mask)
-        return Output(self.head(torch.cat([left, right], -1)), attention)
+        return Output(self.head(torch.cat([left, right], -1)) + self.prior(batch), attention)
 
     def _phrases(self, x: Tensor, mask: Tensor) -> Tensor:
         """A wide convolution, average-pooled back to the input's length."""

@@ -35,7 +35,7 @@ class MRIIM(Matcher):
         self.options = options
         size = 2 * options.hidden
         self.input_dropout = Dropout(options.input_dropout)
-        self.encoder = BiLSTM(inputs.vectors.shape[1] + 1, options.hidden)
+        self.encoder = BiLSTM(inputs.size + 1, options.hidden)
         if options.self_attention:
             self.query_key_value = nn.Linear(size, 3 * size, bias=False)
             # Each word starts by attending to itself. Random weights would attend evenly, which
@@ -63,7 +63,7 @@ class MRIIM(Matcher):
 
         left = max_pool(torch.cat([a_s, a_c], -1), a_mask)  # (16), (17)
         right = max_pool(torch.cat([b_s, b_c], -1), b_mask)
-        return Output(self.head(torch.cat([left, right], -1)), attention)
+        return Output(self.head(torch.cat([left, right], -1)) + self.prior(batch), attention)
 
     def _encode(self, words: Tensor, best_cosine: Tensor, mask: Tensor) -> Tensor:
         joined = torch.cat([self.input_dropout(words), best_cosine.unsqueeze(-1)], -1)  # (2)

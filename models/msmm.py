@@ -6,13 +6,11 @@ from typing import Literal
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy, gelu
+from torch.nn.functional import cross_entropy
 
 from models.base import BaseOptions, Batch, Inputs, Matcher, Output, Text
-from models.layers.attention import align
-from models.layers.convolution import Convolution
 from models.layers.dropout import Dropout
-from models.layers.pooling import max_pool
+from models.layers.re2 import Block, Prediction
 
 
 @dataclass(frozen=True)
@@ -30,11 +28,15 @@ class Options(BaseOptions):
     dropout: float = 0.2
     first_stage_weight: float = 0.2
     """Of its loss; the second stage has the rest."""
+    sure: float = 0.0
+    """In scoring, a pair skips the second stage if the first one's uncertainty is below this."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if not 0 < self.first_stage_weight < 1:
             raise ValueError("`first_stage_weight` must lie between 0 and 1")
+        if not 0 <= self.sure <= 1 or (self.sure and self.last_stage_only):
+            raise ValueError("`sure` must lie between 0 and 1, and needs the first stage's head")
         if self.temperature is not None and self.temperature <= 0:
             raise ValueError("`temperature` must be above 0")
 
@@ -48,7 +50,7 @@ class MSMM(Matcher):
     def __init__(self, options: Options, inputs: Inputs) -> None:
         super().__init__(inputs)
         self.options = options
-        size = inputs.vectors.shape[1]
+        size = inputs.size
         if options.srl:
             self.role_embedding = nn.Embedding(inputs.role_tags, options.role_size)
             self.role_projection = nn.Linear(
@@ -56,29 +58,48 @@ class MSMM(Matcher):
             )
             size += options.role_size
         self.dropout = Dropout(options.dropout)
-        self.first = Stage(size, options)
-        self.second = Stage(size + options.hidden, options)
+        shape = options.hidden, options.layers, options.width, options.dropout, options.temperature
+        self.first = Block(size, *shape)
+        self.second = Block(size + options.hidden, *shape)
         self.heads = nn.ModuleList(
-            Prediction(options, inputs.classes) for _ in range(1 if options.last_stage_only else 2)
+            Prediction(options.hidden, inputs.classes, options.dropout)
+            for _ in range(1 if options.last_stage_only else 2)
         )
 
     def forward(self, batch: Batch) -> Output:
-        q, a = self._embed(batch.left), self._embed(batch.right)
-        q1, a1, _ = self.first(q, a, batch)
-        q2, a2, attention = self.second(torch.cat([q1, q], -1), torch.cat([a1, a], -1), batch)
-        second = self.heads[-1](q2, a2, batch)
+        q, q_mask = self._embed(batch.left), batch.left.mask
+        a, a_mask = self._embed(batch.right), batch.right.mask
+        factor, prior = self._factor(batch), self.prior(batch)
+        q1, a1, attention = self.first(q, q_mask, a, a_mask, factor)
+        second_inputs = torch.cat([q1, q], -1), q_mask, torch.cat([a1, a], -1), a_mask, factor
+        if self.options.sure and not self.training:
+            first = self.heads[0](q1, q_mask, a1, a_mask) + prior
+            unsure = uncertainty(first) >= self.options.sure
+            second = torch.zeros_like(first)
+            if unsure.any():
+                chosen = [None if part is None else part[unsure] for part in second_inputs]
+                second[unsure], attention[unsure] = self._second_stage(*chosen)
+            return _surer(first, second + prior, attention, skipped=~unsure)
+        second, attention = self._second_stage(*second_inputs)
         if self.options.last_stage_only:
-            return Output(second, attention)
-        first = self.heads[0](q1, a1, batch)
-        early = uncertainty(first) < uncertainty(second)
-        logits = torch.where(early.unsqueeze(1), first, second)
-        return Output(logits, attention, stage=2 - early.long(), stage_logits=[first, second])
+            return Output(second + prior, attention)
+        return _surer(self.heads[0](q1, q_mask, a1, a_mask) + prior, second + prior, attention)
 
     def loss(self, output: Output, labels: Tensor) -> Tensor:
         if self.options.last_stage_only:
             return super().loss(output, labels)
         first, second = (cross_entropy(logits.float(), labels) for logits in output.stage_logits)
         return torch.lerp(second, first, self.options.first_stage_weight)
+
+    def _second_stage(self, *inputs: Tensor | None) -> tuple[Tensor, Tensor]:
+        q, a, attention = self.second(*inputs)
+        return self.heads[-1](q, inputs[1], a, inputs[3]), attention
+
+    def _factor(self, batch: Batch) -> Tensor | None:
+        if self.options.wordnet == "off":
+            return None
+        assert batch.similarity is not None
+        return batch.similarity + (self.options.wordnet == "boost")
 
     def _embed(self, text: Text) -> Tensor:
         x = self.embed(text)
@@ -88,80 +109,15 @@ class MSMM(Matcher):
         return embedded
 
 
+def _surer(
+    first: Tensor, second: Tensor, attention: Tensor, skipped: Tensor | bool = False
+) -> Output:
+    early = (uncertainty(first) < uncertainty(second)) | skipped
+    logits = torch.where(early.unsqueeze(1), first, second)
+    return Output(logits, attention, stage=2 - early.long(), stage_logits=[first, second])
+
+
 def uncertainty(logits: Tensor) -> Tensor:
     """Entropy, as a share of the most that it can be."""
     log_p = logits.float().log_softmax(-1)
     return -(log_p.exp() * log_p).sum(-1) / math.log(logits.shape[-1])
-
-
-class Stage(nn.Module):
-    """Encoder → alignment → fusion."""
-
-    def __init__(self, size: int, options: Options) -> None:
-        super().__init__()
-        self.wordnet = options.wordnet
-        self.dropout = Dropout(options.dropout)
-        self.encoder = nn.ModuleList(
-            Convolution(options.hidden if layer else size, options.hidden, options.width)
-            for layer in range(options.layers)
-        )
-        joined = size + options.hidden
-        self.projection = _dense(joined, options.hidden)
-        self.temperature = nn.Parameter(torch.tensor(options.temperature or options.hidden**-0.5))
-        self.comparisons = nn.ModuleList(_dense(2 * joined, options.hidden) for _ in range(3))
-        self.fusion = _dense(3 * options.hidden, options.hidden)
-        _initialise(self)
-
-    def forward(self, q: Tensor, a: Tensor, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
-        q_mask, a_mask = batch.left.mask, batch.right.mask
-        q, a = self._encode(q, q_mask), self._encode(a, a_mask)
-        scores = self.projection(q) @ self.projection(a).mT * self.temperature
-        if self.wordnet != "off":
-            assert batch.similarity is not None
-            scores = scores * (batch.similarity + (self.wordnet == "boost"))
-        q_aligned, a_aligned, attention = align(scores, q, q_mask, a, a_mask)
-        return self._fuse(q, q_aligned), self._fuse(a, a_aligned), attention
-
-    def _encode(self, x: Tensor, mask: Tensor) -> Tensor:
-        states = x
-        for convolution in self.encoder:
-            states = self.dropout(gelu(convolution(states, mask)))
-        return torch.cat([x, states], -1)
-
-    def _fuse(self, x: Tensor, aligned: Tensor) -> Tensor:
-        compared = [
-            layer(torch.cat([x, other], -1))
-            for layer, other in zip(
-                self.comparisons, (aligned, x - aligned, x * aligned), strict=True
-            )
-        ]
-        fused: Tensor = self.fusion(self.dropout(torch.cat(compared, -1)))
-        return fused
-
-
-class Prediction(nn.Module):
-    def __init__(self, options: Options, classes: int) -> None:
-        super().__init__()
-        self.layers = nn.Sequential(
-            Dropout(options.dropout),
-            _dense(4 * options.hidden, options.hidden),
-            Dropout(options.dropout),
-            nn.Linear(options.hidden, classes),
-        )
-
-    def forward(self, q: Tensor, a: Tensor, batch: Batch) -> Tensor:
-        q, a = max_pool(q, batch.left.mask), max_pool(a, batch.right.mask)
-        logits: Tensor = self.layers(torch.cat([q, a, q - a, q * a], -1))
-        return logits
-
-
-def _dense(size: int, hidden: int) -> nn.Module:
-    return nn.Sequential(nn.Linear(size, hidden), nn.GELU())
-
-
-def _initialise(module: nn.Module) -> None:
-    """He's initialisation; under torch's default the signal fades through a stage's layers."""
-    for layer in module.modules():
-        if isinstance(layer, nn.Linear):
-            nn.init.kaiming_normal_(layer.weight)
-            nn.init.zeros_(layer.bias)

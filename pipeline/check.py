@@ -6,6 +6,7 @@ from typing import Any
 from pipeline.core.errors import UserError
 from pipeline.core.graph import Declaration, expand
 from pipeline.core.params import Params, read_yaml, validate
+from pipeline.graph.params import GraphParams
 from pipeline.ingest.params import IngestParams
 from pipeline.matcher.params import RunParams
 from pipeline.segment.params import SegmentParams
@@ -31,6 +32,7 @@ SECTIONS: dict[str, Any] = {
     "srl_train": LabelerParams,
     "srl": dict[str, RoleParams],
     "wordnet": dict[str, WordNetParams],
+    "graph": dict[str, GraphParams],
     "runs": dict[str, RunParams],
 }
 

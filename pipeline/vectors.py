@@ -14,12 +14,16 @@ from pipeline.core.formats import checked, read_json, require, stamped, write_js
 class Vectors:
     words: list[str]
     matrix: NDArray[np.float32]
+    characters: bool = False
+    """Whether Chinese text is to be cut into characters."""
 
     def save(self, folder: Path) -> None:
-        write_json(folder / "vocabulary.json", stamped("vectors", {"words": self.words}))
+        about = {"characters": self.characters, "words": self.words}
+        write_json(folder / "vocabulary.json", stamped("vectors", about))
         save_file({"vectors": np.ascontiguousarray(self.matrix)}, folder / "vectors.safetensors")
 
     @classmethod
     def load(cls, folder: Path) -> "Vectors":
-        words = checked(read_json(folder / "vocabulary.json"), "vectors", folder)["words"]
-        return cls(words, load_file(require(folder / "vectors.safetensors"))["vectors"])
+        about = checked(read_json(folder / "vocabulary.json"), "vectors", folder)
+        matrix = load_file(require(folder / "vectors.safetensors"))["vectors"]
+        return cls(about["words"], matrix, about.get("characters", False))

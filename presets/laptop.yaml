@@ -54,6 +54,8 @@ srl:
 wordnet:
   wikiqa_3: {combine: max, identical_unknown: true}
 
+graph: {}
+
 runs:
   bq-maii:
     dataset: bq

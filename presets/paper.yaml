@@ -1,5 +1,6 @@
-# The paper preset: every source, and the three papers' models with their settings. It wants a GPU.
-# docs/params.md lists every key. `pipeline/none` fills a dependency slot that is not used.
+# The paper preset: every source, and the three papers' experiments with their settings. It wants a GPU.
+# docs/params.md lists every key. `<<: *RUN` copies that run's keys.
+# `pipeline/none` fills a dependency slot that is not used.
 datasets:
   bq:
     ingest:
@@ -78,6 +79,7 @@ datasets:
 
 vectors:
   bq: {dataset: bq, source: skipgram, path: pipeline/none, size: 300, window: 5}
+  bq_random: {dataset: bq_random, source: skipgram, path: pipeline/none, size: 300, window: 5}
   chip2018: {dataset: chip2018, source: skipgram, path: pipeline/none, size: 300, window: 5}
   wikiqa:
     dataset: wikiqa
@@ -141,19 +143,42 @@ wordnet:
   wikiqa_3: {combine: max}
   insuranceqa_3: {combine: max}
 
+graph:
+  wikiqa_3: {size: 64}
+  insuranceqa_3: {size: 64}
+
 runs:
-  bq-maii:
+  # The MAII paper
+  bq-overlap: &bq-overlap
+    dataset: bq
+    model: overlap
+    seeds: [1, 2, 3]
+    needs: &nothing {vectors: pipeline/none, srl: pipeline/none, wordnet: pipeline/none, graph: pipeline/none}
+    max_left: 200
+    max_right: 200
+    epochs: 6
+    learning_rate: 0.003
+    decay: linear
+  bq-maii: &bq-maii
     dataset: bq
     model: maii
-    seeds: [1]
+    seeds: [1, 2, 3]
     needs: {vectors: data/vectors/bq, srl: pipeline/none, wordnet: pipeline/none, graph: pipeline/none}
     epochs: 20
     batch_size: 128
     learning_rate: 0.001
-  bq-mriim:
+  bq-maii-no_word: {<<: *bq-maii, options: {word_view: false}}
+  bq-maii-no_phrase: {<<: *bq-maii, options: {phrase_view: false}}
+  bq-maii-no_whole: {<<: *bq-maii, options: {whole_view: false}}
+  bq-maii-max_pooling: {<<: *bq-maii, options: {max_pooling: true}}
+  bq-dssm: {<<: *bq-maii, model: dssm, needs: *nothing}
+  bq-diin: {<<: *bq-maii, model: diin}
+
+  # The MRIIM paper
+  bq-mriim: &bq-mriim
     dataset: bq
     model: mriim
-    seeds: [1]
+    seeds: [1, 2, 3]
     needs: {vectors: data/vectors/bq, srl: pipeline/none, wordnet: pipeline/none, graph: pipeline/none}
     max_left: 20
     max_right: 20
@@ -162,24 +187,41 @@ runs:
     batch_size: 128
     learning_rate: 0.005
     l2: 0.00001
-  chip2018-mriim:
+  chip2018-overlap: {<<: *bq-overlap, dataset: chip2018, epochs: 20, patience: 20}
+  chip2018-mriim: &chip2018-mriim
+    <<: *bq-mriim
     dataset: chip2018
-    model: mriim
-    seeds: [1]
     needs: {vectors: data/vectors/chip2018, srl: pipeline/none, wordnet: pipeline/none, graph: pipeline/none}
-    max_left: 20
-    max_right: 20
-    epochs: 20
-    patience: 20
-    batch_size: 128
-    learning_rate: 0.005
-    l2: 0.00001
-  wikiqa_3-msmm:
+  bq-mriim-no_self: {<<: *bq-mriim, options: {self_attention: false}}
+  bq-mriim-parallel: {<<: *bq-mriim, options: {co_attention: parallel}}
+  bq-mriim-parallel_only: {<<: *bq-mriim, options: {self_attention: false, co_attention: parallel}}
+  bq-bilstm: {<<: *bq-mriim, model: bilstm, learning_rate: 0.001}
+  bq-bigru: {<<: *bq-mriim, model: bigru, learning_rate: 0.001}
+  bq-abcnn: {<<: *bq-mriim, model: abcnn, learning_rate: 0.001}
+  bq-bimpm: {<<: *bq-mriim, model: bimpm, learning_rate: 0.001}
+  bq-esim: {<<: *bq-mriim, model: esim, learning_rate: 0.001}
+  chip2018-mriim-no_self: {<<: *chip2018-mriim, options: {self_attention: false}}
+  chip2018-mriim-parallel: {<<: *chip2018-mriim, options: {co_attention: parallel}}
+  chip2018-mriim-parallel_only: {<<: *chip2018-mriim, options: {self_attention: false, co_attention: parallel}}
+  chip2018-bilstm: {<<: *chip2018-mriim, model: bilstm, learning_rate: 0.001}
+  chip2018-bigru: {<<: *chip2018-mriim, model: bigru, learning_rate: 0.001}
+  chip2018-abcnn: {<<: *chip2018-mriim, model: abcnn, learning_rate: 0.001}
+  chip2018-bimpm: {<<: *chip2018-mriim, model: bimpm, learning_rate: 0.001}
+  chip2018-esim: {<<: *chip2018-mriim, model: esim, learning_rate: 0.001}
+  bq_random-overlap: {<<: *bq-overlap, dataset: bq_random, epochs: 20, patience: 20}
+  bq_random-mriim:
+    <<: *bq-mriim
+    dataset: bq_random
+    needs: {vectors: data/vectors/bq_random, srl: pipeline/none, wordnet: pipeline/none, graph: pipeline/none}
+
+  # The MSMM paper
+  wikiqa_3-overlap: {<<: *bq-overlap, dataset: wikiqa_3, epochs: 20, patience: 20, select_by: macro_f1}
+  wikiqa_3-msmm: &wikiqa_3-msmm
     dataset: wikiqa_3
     model: msmm
-    seeds: [1]
+    seeds: [1, 2, 3]
     needs: {vectors: data/vectors/wikiqa, srl: data/srl/wikiqa_3.parquet, wordnet: data/wordnet/wikiqa_3.parquet, graph: pipeline/none}
-    options: {wordnet: product, hidden: 300, role_size: 30}
+    options: {wordnet: product}
     max_left: 40
     max_right: 100
     unknown_words: zero
@@ -190,19 +232,65 @@ runs:
     warmup_steps: 200
     decay: 0.95
     clip: 5
-  insuranceqa_3-msmm:
+  wikiqa_3-msmm-last_stage: {<<: *wikiqa_3-msmm, options: {wordnet: product, last_stage_only: true}}
+  wikiqa_3-msmm-no_wordnet:
+    <<: *wikiqa_3-msmm
+    options: {wordnet: "off"}
+    needs: {vectors: data/vectors/wikiqa, srl: data/srl/wikiqa_3.parquet, wordnet: pipeline/none, graph: pipeline/none}
+  wikiqa_3-msmm-no_srl:
+    <<: *wikiqa_3-msmm
+    options: {wordnet: product, srl: false}
+    needs: {vectors: data/vectors/wikiqa, srl: pipeline/none, wordnet: data/wordnet/wikiqa_3.parquet, graph: pipeline/none}
+  wikiqa_3-re2: &wikiqa_3-re2
+    <<: *wikiqa_3-msmm
+    model: re2
+    options: {hidden: 300}
+    needs: {vectors: data/vectors/wikiqa, srl: pipeline/none, wordnet: pipeline/none, graph: pipeline/none}
+  wikiqa_3-qa_cnn: {<<: *wikiqa_3-re2, model: qa_cnn, options: {}}
+  wikiqa_3-qa_lstm: {<<: *wikiqa_3-re2, model: qa_lstm, options: {}}
+  wikiqa_3-esim: {<<: *wikiqa_3-re2, model: esim, options: {}}
+  wikiqa_3-kablstm: &wikiqa_3-kablstm
+    <<: *wikiqa_3-re2
+    model: kablstm
+    options: {}
+    needs: {vectors: data/vectors/wikiqa, srl: pipeline/none, wordnet: pipeline/none, graph: data/graph/wikiqa_3}
+  wikiqa_3-ckann: {<<: *wikiqa_3-kablstm, model: ckann}
+  insuranceqa_3-overlap: {<<: *bq-overlap, dataset: insuranceqa_3, epochs: 20, patience: 20, select_by: macro_f1}
+  insuranceqa_3-msmm: &insuranceqa_3-msmm
+    <<: *wikiqa_3-msmm
     dataset: insuranceqa_3
-    model: msmm
-    seeds: [1]
     needs: {vectors: data/vectors/insuranceqa, srl: data/srl/insuranceqa_3.parquet, wordnet: data/wordnet/insuranceqa_3.parquet, graph: pipeline/none}
-    options: {wordnet: product, hidden: 300, role_size: 30}
-    max_left: 40
     max_right: 200
-    unknown_words: zero
-    epochs: 50
-    patience: 50
-    batch_size: 256
-    learning_rate: 0.001
-    warmup_steps: 200
-    decay: 0.95
-    clip: 5
+  insuranceqa_3-msmm-last_stage: {<<: *insuranceqa_3-msmm, options: {wordnet: product, last_stage_only: true}}
+  insuranceqa_3-msmm-no_wordnet:
+    <<: *insuranceqa_3-msmm
+    options: {wordnet: "off"}
+    needs: {vectors: data/vectors/insuranceqa, srl: data/srl/insuranceqa_3.parquet, wordnet: pipeline/none, graph: pipeline/none}
+  insuranceqa_3-msmm-no_srl:
+    <<: *insuranceqa_3-msmm
+    options: {wordnet: product, srl: false}
+    needs: {vectors: data/vectors/insuranceqa, srl: pipeline/none, wordnet: data/wordnet/insuranceqa_3.parquet, graph: pipeline/none}
+  insuranceqa_3-re2: &insuranceqa_3-re2
+    <<: *insuranceqa_3-msmm
+    model: re2
+    options: {hidden: 300}
+    needs: {vectors: data/vectors/insuranceqa, srl: pipeline/none, wordnet: pipeline/none, graph: pipeline/none}
+  insuranceqa_3-qa_cnn: {<<: *insuranceqa_3-re2, model: qa_cnn, options: {}}
+  insuranceqa_3-qa_lstm: {<<: *insuranceqa_3-re2, model: qa_lstm, options: {}}
+  insuranceqa_3-esim: {<<: *insuranceqa_3-re2, model: esim, options: {}}
+  insuranceqa_3-kablstm: &insuranceqa_3-kablstm
+    <<: *insuranceqa_3-re2
+    model: kablstm
+    options: {}
+    needs: {vectors: data/vectors/insuranceqa, srl: pipeline/none, wordnet: pipeline/none, graph: data/graph/insuranceqa_3}
+  insuranceqa_3-ckann: {<<: *insuranceqa_3-kablstm, model: ckann}
+
+  # Its two sweeps. wikiqa_3-msmm is the middle point of both.
+  wikiqa_3-msmm-role_size_10: {<<: *wikiqa_3-msmm, options: {wordnet: product, role_size: 10}}
+  wikiqa_3-msmm-role_size_20: {<<: *wikiqa_3-msmm, options: {wordnet: product, role_size: 20}}
+  wikiqa_3-msmm-role_size_40: {<<: *wikiqa_3-msmm, options: {wordnet: product, role_size: 40}}
+  wikiqa_3-msmm-role_size_50: {<<: *wikiqa_3-msmm, options: {wordnet: product, role_size: 50}}
+  wikiqa_3-msmm-hidden_100: {<<: *wikiqa_3-msmm, options: {wordnet: product, hidden: 100}}
+  wikiqa_3-msmm-hidden_200: {<<: *wikiqa_3-msmm, options: {wordnet: product, hidden: 200}}
+  wikiqa_3-msmm-hidden_400: {<<: *wikiqa_3-msmm, options: {wordnet: product, hidden: 400}}
+  wikiqa_3-msmm-hidden_500: {<<: *wikiqa_3-msmm, options: {wordnet: product, hidden: 500}}

@@ -2,19 +2,21 @@
 
 import subprocess
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import pytest
 import torch
+from transformers import BertConfig, BertModel
 
-from models.base import Batch, Inputs, Text
+from models.base import Batch, Graph, Inputs, Pieces, Text
 from models.layers.convolution import Convolution
 from models.layers.dropout import Dropout
+from models.layers.overlap import Match
 from models.layers.recurrent import BiLSTM
 from models.msmm import uncertainty
 from pipeline.matcher.examples import Limits
 from pipeline.matcher.registry import architecture
-from pipeline.matcher.store import SavedRun, save_weights
+from pipeline.matcher.store import ENCODER, SavedRun, save_graph, save_weights
 from pipeline.matcher.vocabulary import Vocabulary
 from tests.support import ROOT
 
@@ -33,23 +35,47 @@ ABLATIONS = {
         {"score": "scaled_dot"},
     ],
     "msmm": [{"last_stage_only": True}, {"wordnet": "off"}, {"wordnet": "boost"}, {"srl": False}],
+    "cross_encoder": [{"layers": 1}],
+    "re2": [{"blocks": 3}],
 }
 CASES = [(name, options) for name in MODELS for options in [{}, *ABLATIONS.get(name, [])]]
 every_model = pytest.mark.parametrize(("name", "options"), CASES, ids=map(str, CASES))
-WORDS, TAGS = 40, 7
+WORDS, TAGS, LETTERS = 40, 7, 12
+BERT = BertConfig(
+    vocab_size=WORDS,
+    hidden_size=16,
+    num_hidden_layers=2,
+    num_attention_heads=2,
+    intermediate_size=24,
+    initializer_range=0.2,
+)
 
 
 def small(name, options):
     defaults = asdict(architecture(name, {}, name).options)
     sizes = {key: 24 for key in ("hidden", "filters", "mlp_hidden") if key in defaults}
+    if name == "diin":
+        sizes |= {"layers": 2, "growth": 6}
     return architecture(name, sizes | options, name)
 
 
-def build(name, options, classes=3):
+def make_graph():
+    generator = torch.Generator().manual_seed(0)
+    candidates = torch.randint(9, (WORDS, 3), generator=generator)
+    candidates[:5] = 0
+    return Graph(candidates, *(torch.randn(9, 6, generator=generator) for _ in range(2)))
+
+
+def build(name, options, classes=3, match_features=False):
     torch.manual_seed(0)
     vectors = torch.randn(WORDS, 16) / 2
     vectors[0] = 0
-    return small(name, options).build(Inputs(vectors, classes, TAGS, 3))
+    built = small(name, options)
+    encoder = BertModel(BERT) if "encoder" in built.options.needs else None
+    if "vectors" not in built.options.needs:
+        vectors = torch.zeros(WORDS, 0)
+    inputs = Inputs(vectors, classes, TAGS, 3, LETTERS, match_features, make_graph(), encoder)
+    return built.build(inputs)
 
 
 def make_batch(lengths, seed=0):
@@ -59,23 +85,35 @@ def make_batch(lengths, seed=0):
         mask = torch.arange(max(1, *side)) < torch.tensor(side).unsqueeze(1)
         words = torch.randint(1, WORDS, mask.shape, generator=generator) * mask
         # The padding holds noise wherever it can, so that any leak shows.
-        sides.append(Text(words, mask, torch.randint(TAGS, (*mask.shape, 3), generator=generator)))
+        roles = torch.randint(TAGS, (*mask.shape, 3), generator=generator)
+        letters = torch.randint(1, LETTERS, (*mask.shape, 4), generator=generator)
+        letters *= torch.arange(4) < (words % 5).unsqueeze(-1)
+        found, rarity, first = torch.rand(3, *mask.shape, generator=generator) * mask
+        sides.append(Text(words, mask, roles, letters, Match(found.round(), rarity, first.round())))
     shape = (*sides[0].mask.shape, sides[1].mask.shape[1])
-    return Batch(*sides, torch.rand(shape, generator=generator))
+    mask = torch.arange(1 + max(map(sum, lengths))) <= torch.tensor(lengths).sum(1, keepdim=True)
+    ids = torch.randint(WORDS, mask.shape, generator=generator)
+    return Batch(*sides, torch.rand(shape, generator=generator), Pieces(ids, ids % 2, mask))
 
 
 def alone(batch, row):
     widths = [max(1, int(text.mask[row].sum())) for text in (batch.left, batch.right)]
+
+    def cut(parts, width):
+        return [part[row : row + 1, :width] for part in parts]
+
     texts = [
-        Text(*(part[row : row + 1, :width] for part in (text.words, text.mask, text.roles)))
-        for text, width in zip((batch.left, batch.right), widths, strict=True)
+        Text(*cut([t.words, t.mask, t.roles, t.characters], width), Match(*cut(t.match, width)))
+        for t, width in zip((batch.left, batch.right), widths, strict=True)
     ]
-    return Batch(*texts, batch.similarity[row : row + 1, : widths[0], : widths[1]])
+    pieces = Pieces(*cut(batch.pieces, int(batch.pieces.mask[row].sum())))
+    return Batch(*texts, batch.similarity[row : row + 1, : widths[0], : widths[1]], pieces)
 
 
 @every_model
-def test_padding_changes_nothing(name, options):
-    model = build(name, options).eval()
+@pytest.mark.parametrize("match_features", [False, True])
+def test_padding_changes_nothing(name, options, match_features):
+    model = build(name, options, match_features=match_features).eval()
     batch = make_batch([(3, 5), (30, 41), (1, 1), (0, 4), (6, 0), (0, 0)])
     together = model(batch).logits
     for row in range(len(together)):
@@ -84,9 +122,11 @@ def test_padding_changes_nothing(name, options):
 
 @every_model
 @pytest.mark.parametrize("mixed", [False, True])
-def test_every_parameter_gets_a_finite_gradient_even_beside_empty_texts(name, options, mixed):
-    if mixed and not torch.cpu._is_avx512_bf16_supported():
-        pytest.skip("this CPU has no bf16")
+def test_every_parameter_gets_a_finite_gradient_even_beside_empty_texts(
+    name, options, mixed, monkeypatch
+):
+    if not torch.cpu._is_avx512_bf16_supported():  # oneDNN would refuse, so torch emulates it
+        monkeypatch.setattr(torch.backends.mkldnn, "enabled", not mixed)
     model = build(name, options).requires_grad_(True)
     with torch.autocast("cpu", torch.bfloat16, enabled=mixed):
         output = model(make_batch([(4, 6), (7, 3), (0, 2), (0, 0)]))
@@ -94,13 +134,21 @@ def test_every_parameter_gets_a_finite_gradient_even_beside_empty_texts(name, op
     loss.backward()
     assert loss.isfinite()
     for part, weight in model.named_parameters():
-        assert weight.grad.isfinite().all() and weight.grad.any(), part
+        assert not weight.numel() or (weight.grad.isfinite().all() and weight.grad.any()), part
 
 
 @every_model
 def test_overfits_a_batch(name, options):
     classes = 3 if options else 2
-    model = build(name, options, classes)
+    assert_overfits(build(name, options, classes), classes)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_learns_three_classes_with_match_features(name):
+    assert_overfits(build(name, {}, 3, match_features=True), 3)
+
+
+def assert_overfits(model, classes):
     batch = make_batch([(3 + row % 4, 8 - row % 5) for row in range(12)])
     labels = torch.arange(12) % classes
     adam = torch.optim.Adam(model.parameters(), 0.01)
@@ -114,11 +162,16 @@ def test_overfits_a_batch(name, options):
 @every_model
 def test_save_and_load_give_the_same_scores(name, options, tmp_path):
     model = build(name, options).eval()
-    vocabulary = Vocabulary([*map(str, range(WORDS))], [*map(str, range(TAGS))], 0.1)
+    vocabulary = Vocabulary(
+        [*map(str, range(WORDS))], [*map(str, range(TAGS))], 0.1, "x" * (LETTERS - 1)
+    )
     settings = asdict(small(name, options).options)
     saved = SavedRun(name, settings, [*"abc"], [1], Limits(9, 9, 3), vocabulary, {})
     saved.save(tmp_path)
     save_weights(model, tmp_path, 1)
+    save_graph(make_graph(), tmp_path)
+    if name == "cross_encoder":
+        BERT.save_pretrained(tmp_path / ENCODER)
     assert SavedRun.load(tmp_path) == saved
     batch = make_batch([(4, 6), (7, 3)])
     torch.manual_seed(99)
@@ -144,6 +197,43 @@ def test_msmm_answers_from_its_surer_stage_and_weighs_the_losses():
     assert torch.equal(output.logits, stages[surer, torch.arange(30)])
     first, second = (torch.nn.functional.cross_entropy(logits, labels) for logits in stages)
     assert torch.allclose(model.loss(output, labels), 0.2 * first + 0.8 * second)
+
+
+def test_msmm_skips_its_second_stage_only_where_the_first_is_sure():
+    batch = make_batch([(1 + row % 7, 9) for row in range(30)])
+    whole = build("msmm", {}).eval()(batch)
+    doubt = uncertainty(whole.stage_logits[0])
+    model, seen = build("msmm", {"sure": doubt.median().item()}).eval(), []
+    model.second.register_forward_hook(lambda _, inputs, output: seen.append(len(inputs[0])))
+    quick, sure = model(batch), doubt < doubt.median()
+    assert seen == [16] and (quick.stage[sure] == 1).all()
+    expected = torch.where(sure.unsqueeze(1), whole.stage_logits[0], whole.logits)
+    assert torch.allclose(quick.logits, expected, atol=1e-6)
+
+
+def test_msmm_skips_in_half_precision_too(monkeypatch):
+    monkeypatch.setattr(torch.backends.mkldnn, "enabled", False)
+    with torch.no_grad(), torch.autocast("cpu", torch.bfloat16):
+        output = build("msmm", {"sure": 0.01}, match_features=True).eval()(make_batch([(4, 6)]))
+    assert output.logits.isfinite().all()
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_match_features_reach_every_model(name):
+    model, batch = build(name, {}, match_features=True).eval(), make_batch([(4, 6), (7, 3)])
+    unmatched = batch.left.match._replace(found=torch.zeros(2, 7))
+    other = replace(batch, left=replace(batch.left, match=unmatched))
+    assert not torch.allclose(model(batch).logits, model(other).logits)
+
+
+def test_frozen_layers_are_the_bottom_ones():
+    model = build("cross_encoder", {"frozen_layers": 1})
+    trained = {
+        name.split(".")[3]
+        for name, weight in model.named_parameters()
+        if weight.requires_grad and ".layer." in name
+    }
+    assert trained == {"1"}
 
 
 def test_bilstm_equals_torchs_on_packed_sequences():

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from transformers import PreTrainedModel
 
 from models.layers.dropout import Dropout
+from models.layers.pretrained import use_cheap_dropout
 from models.layers.recurrent import BiLSTM
 
 UNMARKED = -1
@@ -49,7 +50,7 @@ class RoleTagger(nn.Module):
         self.context = BiLSTM(width, hidden)
         self.roles = nn.Linear(width + 2 * hidden, tags)
         self.is_predicate = nn.Linear(width, 1)
-        _use_cheap_dropout(encoder)
+        use_cheap_dropout(encoder)
 
     def encode(self, batch: Sentences) -> Tensor:
         """[batch, words, width]: each word's first piece."""
@@ -74,14 +75,3 @@ class RoleTagger(nn.Module):
         context = self.context((words + view).to(view.dtype), batch.word_mask)
         logits: Tensor = self.roles(torch.cat([words, self.dropout(context)], -1))
         return logits.float()
-
-
-def _use_cheap_dropout(encoder: nn.Module) -> None:
-    """Swaps in our dropout. Attention weights get none: theirs is the dearest to draw."""
-    for parent in list(encoder.modules()):
-        for name, child in parent.named_children():
-            if isinstance(child, nn.Dropout):
-                if "Attention" in type(parent).__name__:
-                    child.p = 0.0
-                else:
-                    setattr(parent, name, Dropout(child.p))

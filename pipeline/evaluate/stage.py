@@ -12,7 +12,6 @@ from pipeline.core.job import Job
 from pipeline.core.tables import write_table
 from pipeline.evaluate.examples import pick_examples
 from pipeline.matcher.dataset import load_dataset
-from pipeline.matcher.examples import Examples
 from pipeline.matcher.params import RunParams
 from pipeline.matcher.predict import Predictions, predict
 from pipeline.matcher.store import SavedRun
@@ -23,11 +22,11 @@ _SPLITS = ("dev", "test")
 
 def run(job: Job) -> None:
     params = job.params(RunParams, f"runs.{job.key}")
-    compute = choose(params.device, "fp32")
+    compute = choose(params.device, params.scoring_precision)
     folder = Path(f"runs/{job.key}")
     saved = SavedRun.load(folder / "model")
-    dataset = load_dataset(params.dataset, params.needs)
-    examples = Examples(dataset, saved.vocabulary, saved.limits, compute.device)
+    dataset = load_dataset(params.dataset, params.needs, saved.characters)
+    examples = saved.examples(dataset, folder / "model", compute.device)
     labels = dataset.column("label")
 
     by_seed: dict[str, dict[str, Any]] = {}
@@ -37,7 +36,7 @@ def run(job: Job) -> None:
         scores = by_seed[str(seed)] = {}
         for split in _SPLITS:
             rows = dataset.rows(split)
-            predictions = predict(model, examples, rows)
+            predictions = predict(model, examples, rows, compute)
             groups = dataset.column("group")[rows] if dataset.about["task"] == "qa" else None
             scores[split] = score(labels[rows], predictions.probabilities, groups)
             if predictions.stage is not None:

@@ -29,14 +29,19 @@ class Dataset:
     def rows(self, split: str) -> NDArray[np.int64]:
         return np.flatnonzero(self.column("split") == split)
 
+    def texts(self, *splits: str) -> list[str]:
+        """The distinct texts of those splits."""
+        chosen = np.isin(self.column("split"), splits)
+        return list(dict.fromkeys([*self.column("left")[chosen], *self.column("right")[chosen]]))
+
     def column(self, name: str) -> NDArray[Any]:
         values: NDArray[Any] = self.pairs[name].to_numpy()
         return values
 
 
-def load_dataset(name: str, needs: Needs) -> Dataset:
+def load_dataset(name: str, needs: Needs, characters: bool = False) -> Dataset:
     path = Path(f"data/pairs/{name}.parquet")
-    pairs, words = read_table(path, "pairs"), read_words(name)
+    pairs, words = read_table(path, "pairs"), read_words(name, characters)
     frames = similarity = None
     if needs.srl != NONE:
         roles = read_table(Path(needs.srl), "roles")

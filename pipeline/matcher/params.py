@@ -4,6 +4,7 @@ from pydantic import Field, model_validator
 
 from pipeline.compute.params import DeviceName, Precision
 from pipeline.core.params import NONE, Count, Name, Params, Rate, Share
+from pipeline.pretrained.params import EncoderParams
 
 
 class Needs(Params):
@@ -22,6 +23,12 @@ class RunParams(Params):
     needs: Needs
     options: dict[str, Any] = {}
     """Checked against the `Options` in the model's file."""
+    encoder: EncoderParams | None = None
+    """For a model that fine-tunes a pretrained one."""
+    match_features: bool = False
+    """Gives the model exact-match and IDF features, for each word and for the pair."""
+    idf_splits: list[Literal["train", "dev", "test"]] = Field(["train"], min_length=1)
+    """Whose texts the IDF is counted on."""
 
     max_left: Count = 50
     max_right: Count = 50
@@ -32,9 +39,11 @@ class RunParams(Params):
     epochs: Count = 10
     batch_size: Count = 128
     learning_rate: Rate = 0.001
+    encoder_rate: Rate = 0.00003
+    """The learning rate of a pretrained encoder's weights."""
     warmup_steps: Annotated[int, Field(ge=0)] = 0
-    decay: Annotated[float, Field(gt=0, le=1)] = 1
-    """The factor by which the rate falls over each epoch."""
+    decay: Annotated[float, Field(gt=0, le=1)] | Literal["linear"] = 1
+    """The factor by which the rate falls over each epoch; or a straight line down to zero."""
     l2: Annotated[float, Field(ge=0)] = 0
     clip: Rate | None = None
     average: Share = 0
@@ -46,6 +55,8 @@ class RunParams(Params):
     """Training stops after this many epochs with no better dev score."""
     device: DeviceName = "auto"
     precision: Precision = "auto"
+    scoring_precision: Precision = "fp32"
+    """Only in fp32 is a pair's score independent of its batch. Half precision is quicker."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -1,5 +1,6 @@
 """A model's answers for a set of rows."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 
 from models.base import Matcher
 from pipeline.compute.buckets import Rows, sorted_batches
+from pipeline.compute.device import Compute
 from pipeline.core.progress import progress
 from pipeline.matcher.examples import Examples
 
@@ -21,13 +23,16 @@ class Predictions:
 
 
 @torch.no_grad()
-def predict(model: Matcher, examples: Examples, rows: Rows) -> Predictions:
-    """Always in fp32, so that a pair's score does not depend on its batch."""
+def predict(
+    model: Matcher, examples: Examples, rows: Rows, compute: Compute | None = None
+) -> Predictions:
+    """In fp32, unless `compute` has another precision."""
     model.eval()
-    batches = sorted_batches(examples.lengths[rows], _BATCH)
+    batches = sorted_batches(examples.sizes[rows], _BATCH)
     logits, stages = [], []
     for batch in progress(batches, "scoring"):
-        output = model(examples.batch(rows[batch])[0])
+        with compute.autocast() if compute else nullcontext():
+            output = model(examples.batch(rows[batch])[0])
         logits.append(output.logits)
         stages.append(output.stage)
     order = np.argsort(np.concatenate(batches))

@@ -40,9 +40,16 @@ def architecture(model: str, options: dict[str, Any], where: str) -> Architectur
 def checked_architecture(run: RunParams, where: str) -> Architecture:
     """A slot that is filled needlessly would retrain the run for nothing, so it is an error too."""
     found = architecture(run.model, run.options, where)
+    if ("encoder" in found.options.needs) != (run.encoder is not None):
+        fix = "reads no `encoder`" if run.encoder else "needs `encoder: {name: A_HUB_MODEL}`"
+        raise UserError(f"params.yaml: {where}: {run.model} {fix}.")
     for slot, path in run.needs.model_dump().items():
-        if slot not in found.options.needs:
+        if slot == "vectors" and run.encoder:
+            wanted = run.encoder.path  # so that DVC tracks an encoder's folder
+        elif slot not in found.options.needs:
             wanted = NONE
+        elif slot == "graph":
+            wanted = f"data/graph/{run.dataset}"
         elif slot in ("srl", "wordnet"):
             wanted = f"data/{slot}/{run.dataset}.parquet"
         else:

@@ -6,13 +6,18 @@ from typing import Any
 
 import torch
 from safetensors.torch import load_file, save_file
-from torch import Tensor
+from torch import Tensor, nn
 
-from models.base import Inputs, Matcher
+from models.base import Graph, Inputs, Matcher
 from pipeline.core.formats import checked, read_json, require, stamped, write_json
-from pipeline.matcher.examples import Limits
+from pipeline.matcher.dataset import Dataset
+from pipeline.matcher.examples import Examples, Limits
 from pipeline.matcher.registry import architecture
 from pipeline.matcher.vocabulary import Vocabulary
+
+ENCODER = "encoder"
+"""The subfolder with a pretrained encoder's config and tokenizer."""
+_GRAPH = "graph.safetensors"
 
 
 @dataclass(frozen=True)
@@ -26,10 +31,29 @@ class SavedRun:
     vocabulary: Vocabulary
     segmentation: dict[str, Any]
     """The settings and dictionary that made the words."""
+    characters: bool = False
+    """Whether Chinese words were then cut into characters."""
+    match_features: bool = False
 
-    def inputs(self, vectors: Tensor) -> Inputs:
-        tags = len(self.vocabulary.role_tags)
-        return Inputs(vectors, len(self.classes), tags, self.limits.predicates)
+    def inputs(self, vectors: Tensor, folder: Path, encoder: nn.Module | None = None) -> Inputs:
+        return Inputs(
+            vectors,
+            classes=len(self.classes),
+            role_tags=len(self.vocabulary.role_tags),
+            predicates=self.limits.predicates,
+            characters=len(self.vocabulary.characters) + 1,
+            match_features=self.match_features,
+            graph=Graph(**load_file(folder / _GRAPH)) if (folder / _GRAPH).exists() else None,
+            encoder=encoder,
+        )
+
+    def examples(self, dataset: Dataset, folder: Path, device: torch.device) -> Examples:
+        tokenizer = None
+        if (folder / ENCODER).exists():
+            from pipeline.matcher.encoder import saved_tokenizer
+
+            tokenizer = saved_tokenizer(folder / ENCODER)
+        return Examples(dataset, self.vocabulary, self.limits, device, tokenizer)
 
     def save(self, folder: Path) -> None:
         config = asdict(self)
@@ -45,15 +69,24 @@ class SavedRun:
     def load_model(self, folder: Path, seed: int, device: torch.device) -> Matcher:
         weights = load_file(require(_weights(folder, seed)))
         built = architecture(self.model, self.options, str(folder))
-        model = built.build(self.inputs(weights["embedding.weight"]))
+        encoder = None
+        if (folder / ENCODER).exists():
+            from pipeline.matcher.encoder import blank_encoder
+
+            encoder = blank_encoder(folder / ENCODER)
+        model = built.build(self.inputs(weights["embedding.weight"], folder, encoder))
         model.load_state_dict(weights)
         return model.to(device).eval()
 
 
 def save_weights(model: Matcher, folder: Path, seed: int) -> None:
     # Cloned because cuDNN keeps an LSTM's weights in one shared buffer.
-    weights = {name: value.cpu().clone() for name, value in model.state_dict().items()}
+    weights = {name: value.cpu().contiguous().clone() for name, value in model.state_dict().items()}
     save_file(weights, _weights(folder, seed))
+
+
+def save_graph(graph: Graph, folder: Path) -> None:
+    save_file(graph._asdict(), folder / _GRAPH)
 
 
 def _weights(folder: Path, seed: int) -> Path:

@@ -23,6 +23,8 @@ class RoleParams(Params):
     bert: str | None = None
     """The hub model whose vocabulary an AllenNLP archive uses, in place of the one it names."""
 
+    by_sentence: bool = False
+    """Tags each sentence of a text on its own, which for paragraphs is far quicker."""
     device: DeviceName = "auto"
     precision: Precision = "auto"
 

@@ -6,6 +6,7 @@ from pipeline.core.job import Job
 from pipeline.core.tables import write_table
 from pipeline.srl.params import RoleParams
 from pipeline.srl.taggers import open_roles
+from pipeline.srl.texts import label_texts
 from pipeline.tokens import read_words, require_english
 
 SCHEMA = pa.schema(
@@ -21,11 +22,8 @@ def run(job: Job) -> None:
     params = job.params(RoleParams, f"srl.{job.key}")
     require_english(job.key, "Semantic roles")
     words = read_words(job.key)
-    sentences = list(words.values())
     with open_roles(params, job) as roles:
-        predicates = roles.find_predicates(sentences)
-        frames = roles.tag(sentences, predicates)
-    tags = [found or [["O"] * len(row)] for found, row in zip(frames, sentences, strict=True)]
+        predicates, tags = label_texts(list(words.values()), roles.label, params.by_sentence)
     table = pa.table([list(words), predicates, tags], schema=SCHEMA)
     write_table(Path(f"data/srl/{job.key}.parquet"), "roles", table)
     job.count_rows(len(words), len(words))

@@ -15,12 +15,17 @@ from pipeline.srl.checkpoint import fetch_tagger, read_checkpoint
 from pipeline.srl.external import allennlp_tagger
 from pipeline.srl.native import NativeTagger
 from pipeline.srl.params import RoleParams
+from pipeline.srl.texts import Frames
 
 
 @dataclass(frozen=True)
 class Roles:
     find_predicates: Callable[[Sequence[Words]], list[list[int]]]
     tag: Callable[[Sequence[Words], Sequence[Sequence[int]]], list[list[list[str]]]]
+
+    def label(self, sentences: Sequence[Words]) -> list[Frames]:
+        predicates = self.find_predicates(sentences)
+        return list(zip(predicates, self.tag(sentences, predicates), strict=True))
 
 
 @contextmanager

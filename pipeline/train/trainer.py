@@ -3,22 +3,23 @@
 import copy
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
+from typing import Any
 
 import numpy as np
 import torch
 
-from models.base import Batch, Matcher
+from models.base import Matcher
 from pipeline.compute.buckets import shuffled_batches
-from pipeline.compute.device import Compute
-from pipeline.compute.optimiser import Optimiser, exponential_decay
+from pipeline.compute.device import Compute, choose
 from pipeline.core.errors import UserError
 from pipeline.core.progress import progress, say
-from pipeline.matcher.dataset import Dataset
-from pipeline.matcher.examples import Examples
 from pipeline.matcher.params import RunParams
 from pipeline.matcher.predict import predict
 from pipeline.scores import score
+from pipeline.train.checkpoints import Checkpoint
+from pipeline.train.learner import Learner
+from pipeline.train.setup import Setup
 
 Listener = Callable[[int, dict[str, float]], None]
 """Hears each epoch's number and scores."""
@@ -31,85 +32,79 @@ class Trained:
     epochs: int
 
 
+@dataclass
+class _Place:
+    """How far training has come."""
+
+    random: Any
+    """The shuffler's state at the start of the epoch under way."""
+    curves: list[dict[str, float]] = field(default_factory=list)
+    batches: int = 0
+    best_epoch: int = 0
+
+
 def train(
-    build: Callable[[], Matcher],
-    dataset: Dataset,
-    examples: Examples,
+    setup: Setup,
     params: RunParams,
     seed: int,
     compute: Compute,
     listener: Listener = lambda epoch, scores: None,
+    checkpoint: Checkpoint | None = None,
 ) -> Trained:
-    """The model of the epoch that scored best on dev. The test split is never read."""
+    """The model of the epoch that scored best on dev. The test labels are never read."""
     torch.manual_seed(seed)
-    random = np.random.default_rng(seed)
-    model = build().to(compute.device)
-    model.embedding.requires_grad_(params.tune_vectors)
-    kept = copy.deepcopy(model) if params.average else model
-    rows, dev = dataset.rows("train"), dataset.rows("dev")
-    dev_labels = dataset.column("label")[dev]
-    dev_groups = dataset.column("group")[dev] if dataset.about["task"] == "qa" else None
-    optimiser = _optimiser(model, params, math.ceil(len(rows) / params.batch_size), compute)
+    random, rows = np.random.default_rng(seed), setup.dataset.rows("train")
+    learner = Learner(setup.build(), params, math.ceil(len(rows) / params.batch_size), compute)
+    place = _Place(random.bit_generator.state)
+    if checkpoint and (saved := checkpoint.load()):
+        learner.restore(*saved)
+        place = _Place(**saved[1]["place"])
+        random.bit_generator.state = place.random
+        say(f"seed {seed}: going on from step {learner.optimiser.steps:,}")
+        for epoch, curve in enumerate(place.curves, 1):
+            listener(epoch, curve)
 
-    best, best_epoch, best_weights = -math.inf, 0, {}
-    for epoch in range(1, params.epochs + 1):
-        model.train()
-        total = torch.zeros((), device=compute.device)
-        batches = shuffled_batches(examples.lengths[rows], params.batch_size, random)
-        for chosen in progress(batches, f"epoch {epoch}"):
-            batch, labels = examples.batch(rows[chosen])
-            if params.swap_sides and random.random() < 0.5:
-                batch = Batch(batch.right, batch.left)
-            with compute.autocast():
-                loss = model.loss(model(batch), labels)
-            optimiser.step(loss)
-            total += loss.detach() * len(chosen)
-            if params.average:
-                _follow(kept, model, params.average, optimiser.steps)
-        if not total.isfinite():
+    def save(always: bool = False) -> None:
+        if checkpoint and (always or checkpoint.due):
+            tensors, about = learner.state()
+            checkpoint.save(tensors, about | {"place": asdict(place)})
+
+    def merit(epoch: int) -> float:
+        value = place.curves[epoch - 1][f"dev_{params.select_by}"]
+        return -value if params.select_by == "loss" else value
+
+    while len(place.curves) < min(params.epochs, place.best_epoch + params.patience):
+        epoch = len(place.curves) + 1
+        learner.model.train()
+        batches = shuffled_batches(setup.examples.sizes[rows], params.batch_size, random)
+        plan = [(chosen, params.swap_sides and random.random() < 0.5) for chosen in batches]
+        for chosen, swapped in progress(plan[place.batches :], f"epoch {epoch}"):
+            learner.step(*setup.examples.batch(rows[chosen], swapped))
+            place.batches += 1
+            save()
+        if not learner.loss.isfinite():
             raise UserError(f"The loss is not finite in epoch {epoch}. Lower `learning_rate`.")
 
-        scores = score(dev_labels, predict(kept, examples, dev).probabilities, dev_groups)
-        if params.select_by not in scores:
-            raise UserError(
-                f"{params.dataset}'s dev split has no {params.select_by}; see select_by."
-            )
-        curve = {"train_loss": float(total) / len(rows)}
-        curve |= {f"dev_{n}": scores[n] for n in ("loss", "accuracy", "macro_f1", params.select_by)}
+        learner.settle()
+        curve = {"train_loss": float(learner.loss) / len(rows)} | _dev(learner.kept, setup, params)
+        place.curves.append(curve)
         listener(epoch, curve)
         say(f"seed {seed}, epoch {epoch}: " + ", ".join(f"{n} {v:.4f}" for n, v in curve.items()))
-        merit = -scores["loss"] if params.select_by == "loss" else scores[params.select_by]
-        if merit > best:
-            best, best_epoch, best_weights = merit, epoch, copy.deepcopy(kept.state_dict())
-        elif epoch - best_epoch >= params.patience:
-            break
-    kept.load_state_dict(best_weights)
-    return Trained(kept.eval(), best_epoch, epoch)
+        if epoch == 1 or merit(epoch) > merit(place.best_epoch):
+            place.best_epoch, learner.best = epoch, copy.deepcopy(learner.kept.state_dict())
+        place.random, place.batches = random.bit_generator.state, 0
+        learner.loss.zero_()
+    save(always=seed != params.seeds[-1])
+    learner.kept.load_state_dict(learner.best)
+    return Trained(learner.kept.eval(), place.best_epoch, len(place.curves))
 
 
-def _optimiser(model: Matcher, params: RunParams, per_epoch: int, compute: Compute) -> Optimiser:
-    """L2 covers the weight matrices. On the word vectors it would erase the rare words."""
-    weights = [weight for weight in model.parameters() if weight.requires_grad]
-    groups = [
-        {
-            "params": [
-                w for w in weights if (w.ndim > 1 and w is not model.embedding.weight) == l2
-            ],
-            "lr": params.learning_rate,
-            "weight_decay": params.l2 * l2,
-        }
-        for l2 in (True, False)
-    ]
-    schedule = exponential_decay(params.warmup_steps, params.decay, per_epoch)
-    return Optimiser(groups, schedule, params.clip, compute)
-
-
-@torch.no_grad()
-def _follow(average: Matcher, model: Matcher, decay: float, step: int) -> None:
-    """Early on, the average is shorter, so that it forgets the initial weights."""
-    share = 1 - min(decay, step / (step + 9))
-    for mean, weight in zip(average.parameters(), model.parameters(), strict=True):
-        if weight.requires_grad:
-            mean.lerp_(weight, share)
-    for kept, buffer in zip(average.buffers(), model.buffers(), strict=True):
-        kept.copy_(buffer)
+def _dev(model: Matcher, setup: Setup, params: RunParams) -> dict[str, float]:
+    dataset, rows = setup.dataset, setup.dataset.rows("dev")
+    groups = dataset.column("group")[rows] if dataset.about["task"] == "qa" else None
+    scoring = choose(params.device, params.scoring_precision)
+    predictions = predict(model, setup.examples, rows, scoring)
+    scores = score(dataset.column("label")[rows], predictions.probabilities, groups)
+    if params.select_by not in scores:
+        raise UserError(f"{params.dataset}'s dev split has no {params.select_by}; see select_by.")
+    return {f"dev_{n}": scores[n] for n in ("loss", "accuracy", "macro_f1", params.select_by)}

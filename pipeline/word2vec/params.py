@@ -11,6 +11,8 @@ class Common(Params):
     dataset: Name
     path: str = NONE
     """The user's own vector file or encoder folder, which DVC tracks."""
+    characters: bool = False
+    """Gives vectors to Chinese characters, in place of words."""
     center: bool = False
     """Subtracts the mean vector."""
     norm: Rate | None = None

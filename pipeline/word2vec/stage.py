@@ -15,7 +15,7 @@ from pipeline.word2vec.params import InputEmbeddings, SkipGram, VectorFile, Vect
 
 def run(job: Job) -> None:
     params: VectorParams = job.params(cast(Any, VectorParams), f"vectors.{job.key}")
-    texts = read_words(params.dataset)
+    texts = read_words(params.dataset, params.characters)
     vocabulary = list(dict.fromkeys(chain.from_iterable(texts.values())))
     match params:
         case SkipGram():
@@ -37,7 +37,8 @@ def run(job: Job) -> None:
     matrix = vectors.matrix - vectors.matrix.mean(0) if params.center else vectors.matrix
     if params.norm is not None:
         matrix = matrix * (params.norm / np.linalg.norm(matrix, axis=1).mean())
-    Vectors(vectors.words, matrix.astype(np.float32)).save(Path(f"data/vectors/{job.key}"))
+    stored = Vectors(vectors.words, matrix.astype(np.float32), params.characters)
+    stored.save(Path(f"data/vectors/{job.key}"))
     missing = len(vocabulary) - len(vectors.words)
     job.count_rows(len(vocabulary), len(vectors.words), {"has no vector": missing})
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 Synset = tuple[str, str]
 """A part of speech (n, v, a or r) and an offset."""
 
-_FILES = {"n": "noun", "v": "verb", "a": "adj", "r": "adv"}
+FILES = {"n": "noun", "v": "verb", "a": "adj", "r": "adv"}
 # WordNet's rules of detachment (morphy(7WN)), with NLTK's added ves → f.
 _ENDINGS = {
     "n": "s: ses:s ves:f xes:x zes:z ches:ch shes:sh men:man ies:y",
@@ -38,10 +38,10 @@ class Lexicon:
             lines = (data_folder() / name).read_text(encoding="utf-8").splitlines()
             return {line[: line.index(" ")]: line for line in lines if line[0] != " "}
 
-        self._index = {pos: keyed(f"index.{name}") for pos, name in _FILES.items()}
-        self._exceptions = {pos: keyed(f"{name}.exc") for pos, name in _FILES.items()}
+        self._index = {pos: keyed(f"index.{name}") for pos, name in FILES.items()}
+        self._exceptions = {pos: keyed(f"{name}.exc") for pos, name in FILES.items()}
         # Hypernyms exist for nouns and verbs only.
-        self._data = {pos: keyed(f"data.{_FILES[pos]}") for pos in "nv"}
+        self._data = {pos: keyed(f"data.{FILES[pos]}") for pos in "nv"}
         self.entry = cache(self._entry)
 
     def synsets(self, word: str) -> list[Synset]:

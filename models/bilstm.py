@@ -1,0 +1,29 @@
+"""Each text through one bidirectional LSTM and max pooling, with no interaction before the head."""
+
+from dataclasses import dataclass
+
+from models.base import BaseOptions, Batch, Inputs, Matcher, Output
+from models.layers.heads import ComparingHead
+from models.layers.recurrent import BiLSTM
+from models.layers.siamese import PooledEncoder
+
+
+@dataclass(frozen=True)
+class Options(BaseOptions):
+    hidden: int = 150
+    mlp_hidden: int = 300
+    input_dropout: float = 0.2
+    dropout: float = 0.2
+
+
+class SiameseLSTM(Matcher):
+    def __init__(self, options: Options, inputs: Inputs) -> None:
+        super().__init__(inputs)
+        self.encode = PooledEncoder(BiLSTM(inputs.size, options.hidden), options.input_dropout)
+        self.head = ComparingHead(
+            2 * options.hidden, options.mlp_hidden, inputs.classes, options.dropout
+        )
+
+    def forward(self, batch: Batch) -> Output:
+        a, b = (self.encode(self.embed(text), text.mask) for text in (batch.left, batch.right))
+        return Output(self.head(a, b) + self.prior(batch))

@@ -1,0 +1,66 @@
+"""A pretrained encoder that reads both texts as one sequence (Devlin et al., 2019)."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from torch import nn
+
+from models.base import BaseOptions, Batch, Inputs, Matcher, Output
+from models.layers.dropout import Dropout
+from models.layers.pooling import mean_pool
+from models.layers.pretrained import use_cheap_dropout
+
+
+@dataclass(frozen=True)
+class Options(BaseOptions):
+    layers: int | None = None
+    """Keeps only so many of the encoder's layers, from the bottom."""
+    frozen_layers: int | None = None
+    """So many, from the bottom, are not trained. Each saves two thirds of its cost."""
+    dropout: float = 0.1
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.layers and (self.frozen_layers or 0) > self.layers:
+            raise ValueError("`frozen_layers` cannot be more than `layers`")
+
+    @property
+    def needs(self) -> set[str]:
+        return {"encoder"}
+
+
+class CrossEncoder(Matcher):
+    def __init__(self, options: Options, inputs: Inputs) -> None:
+        super().__init__(inputs)
+        encoder: Any = inputs.encoder
+        self.encoder = encoder
+        self.typed = getattr(encoder.config, "type_vocab_size", 0) > 1
+        encoder.get_input_embeddings().requires_grad_(False)
+        use_cheap_dropout(encoder)
+        if options.layers:
+            del _stack(encoder)[options.layers :]
+        if options.frozen_layers:
+            encoder.requires_grad_(False)
+            _stack(encoder)[options.frozen_layers :].requires_grad_(True)
+        # The pooler was trained on the top layer's output.
+        self.pooled = getattr(encoder, "pooler", None) is not None and not options.layers
+        if getattr(encoder, "pooler", None) is not None:
+            encoder.pooler = encoder.pooler.requires_grad_(True) if self.pooled else None
+        self.head = nn.Sequential(
+            Dropout(options.dropout), nn.Linear(encoder.config.hidden_size, inputs.classes)
+        )
+
+    def forward(self, batch: Batch) -> Output:
+        assert batch.pieces is not None
+        ids, types, mask = batch.pieces
+        typing = {"token_type_ids": types} if self.typed else {}
+        encoded = self.encoder(input_ids=ids, attention_mask=mask, **typing)
+        pair = encoded.pooler_output if self.pooled else mean_pool(encoded[0], mask)
+        return Output(self.head(pair) + self.prior(batch))
+
+
+def _stack(encoder: Any) -> nn.ModuleList:
+    for module in encoder.modules():
+        if isinstance(module, nn.ModuleList):
+            return module
+    raise ValueError("this encoder has no list of layers to cut or freeze")

@@ -1,0 +1,51 @@
+"""ESIM (Chen et al., 2017): encode, align, compare, compose and pool.
+
+Equation numbers are the paper's.
+"""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from models.base import BaseOptions, Batch, Inputs, Matcher, Output
+from models.layers.attention import align
+from models.layers.dropout import Dropout
+from models.layers.pooling import max_pool, mean_pool
+from models.layers.recurrent import BiLSTM
+
+
+@dataclass(frozen=True)
+class Options(BaseOptions):
+    hidden: int = 300
+    dropout: float = 0.5
+
+
+class ESIM(Matcher):
+    def __init__(self, options: Options, inputs: Inputs) -> None:
+        super().__init__(inputs)
+        hidden = options.hidden
+        self.dropout = Dropout(options.dropout)
+        self.encoder = BiLSTM(inputs.size, hidden)
+        self.projection = nn.Sequential(nn.Linear(8 * hidden, hidden), nn.ReLU(), self.dropout)
+        self.composition = BiLSTM(hidden, hidden)
+        self.head = nn.Sequential(
+            self.dropout,
+            nn.Linear(8 * hidden, hidden),
+            nn.Tanh(),
+            self.dropout,
+            nn.Linear(hidden, inputs.classes),
+        )
+
+    def forward(self, batch: Batch) -> Output:
+        a_mask, b_mask = batch.left.mask, batch.right.mask
+        a = self.encoder(self.dropout(self.embed(batch.left)), a_mask)  # (1), (2)
+        b = self.encoder(self.dropout(self.embed(batch.right)), b_mask)
+        a_aligned, b_aligned, attention = align(a @ b.mT, a, a_mask, b, b_mask)  # (11) to (13)
+        pooled = [*self._compose(a, a_aligned, a_mask), *self._compose(b, b_aligned, b_mask)]
+        return Output(self.head(torch.cat(pooled, -1)) + self.prior(batch), attention)
+
+    def _compose(self, x: Tensor, aligned: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        enhanced = torch.cat([x, aligned, x - aligned, x * aligned], -1)  # (14), (15)
+        composed = self.composition(self.projection(enhanced), mask)
+        return mean_pool(composed, mask), max_pool(composed, mask)  # (18) to (20)

@@ -1,0 +1,90 @@
+"""The block and the prediction layer of RE2, which MSMM builds on."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import gelu
+
+from models.layers.attention import align
+from models.layers.convolution import Convolution
+from models.layers.dropout import Dropout
+from models.layers.pooling import max_pool
+
+
+class Block(nn.Module):
+    """Encoder → alignment → fusion."""
+
+    def __init__(
+        self,
+        size: int,
+        hidden: int,
+        layers: int,
+        width: int,
+        dropout: float,
+        temperature: float | None,
+    ) -> None:
+        super().__init__()
+        self.dropout = Dropout(dropout)
+        self.encoder = nn.ModuleList(
+            Convolution(hidden if layer else size, hidden, width) for layer in range(layers)
+        )
+        joined = size + hidden
+        self.projection = _dense(joined, hidden)
+        self.temperature = nn.Parameter(torch.tensor(temperature or hidden**-0.5))
+        self.comparisons = nn.ModuleList(_dense(2 * joined, hidden) for _ in range(3))
+        self.fusion = _dense(3 * hidden, hidden)
+        _initialise(self)
+
+    def forward(
+        self, q: Tensor, q_mask: Tensor, a: Tensor, a_mask: Tensor, factor: Tensor | None = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Both texts fused, and the attention. `factor` multiplies the alignment scores."""
+        q, a = self._encode(q, q_mask), self._encode(a, a_mask)
+        scores = self.projection(q) @ self.projection(a).mT * self.temperature
+        if factor is not None:
+            scores = scores * factor
+        q_aligned, a_aligned, attention = align(scores, q, q_mask, a, a_mask)
+        return self._fuse(q, q_aligned), self._fuse(a, a_aligned), attention
+
+    def _encode(self, x: Tensor, mask: Tensor) -> Tensor:
+        states = x
+        for convolution in self.encoder:
+            states = self.dropout(gelu(convolution(states, mask)))
+        return torch.cat([x, states], -1)
+
+    def _fuse(self, x: Tensor, aligned: Tensor) -> Tensor:
+        compared = [
+            layer(torch.cat([x, other], -1))
+            for layer, other in zip(
+                self.comparisons, (aligned, x - aligned, x * aligned), strict=True
+            )
+        ]
+        fused: Tensor = self.fusion(self.dropout(torch.cat(compared, -1)))
+        return fused
+
+
+class Prediction(nn.Module):
+    def __init__(self, hidden: int, classes: int, dropout: float) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(
+            Dropout(dropout),
+            _dense(4 * hidden, hidden),
+            Dropout(dropout),
+            nn.Linear(hidden, classes),
+        )
+
+    def forward(self, q: Tensor, q_mask: Tensor, a: Tensor, a_mask: Tensor) -> Tensor:
+        q, a = max_pool(q, q_mask), max_pool(a, a_mask)
+        logits: Tensor = self.layers(torch.cat([q, a, q - a, q * a], -1))
+        return logits
+
+
+def _dense(size: int, hidden: int) -> nn.Module:
+    return nn.Sequential(nn.Linear(size, hidden), nn.GELU())
+
+
+def _initialise(module: nn.Module) -> None:
+    """He's initialisation; under torch's default the signal fades through a block's layers."""
+    for layer in module.modules():
+        if isinstance(layer, nn.Linear):
+            nn.init.kaiming_normal_(layer.weight)
+            nn.init.zeros_(layer.bias)

@@ -1,0 +1,1 @@
+"""TransE vectors of WordNet, the knowledge graph of KABLSTM and CKANN."""
