@@ -6,9 +6,13 @@ import re
 from pathlib import Path
 
 from filelock import FileLock, Timeout
+from prefect import get_client
 from prefect import serve as serve_deployments
+from prefect.client.schemas.filters import DeploymentFilter, FlowRunFilter
+from prefect.client.schemas.objects import State, StateType
 from prefect.client.schemas.schedules import CronSchedule
 from prefect.deployments.runner import RunnerDeployment
+from prefect.states import Crashed
 from prefect.types.entrypoint import EntrypointType
 from pydantic import BaseModel, ValidationError
 
@@ -82,11 +86,24 @@ def serve(root: Path, plan: Plan) -> None:
                 (audit, audits, {}),
             )
         ]
+        end_abandoned_runs(deployment_name(root))
         say(f"Serving reproduce at '{plan.cron}' ({plan.timezone}), rebuild and audit.")
         say(f"Prefect's API is at {public_form(url)}, and its pages are beside it. Ctrl-C stops.")
         serve_deployments(
             *deployments, pause_on_shutdown=False, limit=1, print_starting_message=False
         )
+
+
+def end_abandoned_runs(deployment: str) -> None:
+    """Prefect would show a run as pending or running for ever, if its server stopped first."""
+    under_way = [StateType.PENDING, StateType.RUNNING, StateType.CANCELLING]
+    with get_client(sync_client=True) as client:
+        for run in client.read_flow_runs(
+            deployment_filter=DeploymentFilter.model_validate({"name": {"any_": [deployment]}}),
+            flow_run_filter=FlowRunFilter.model_validate({"state": {"type": {"any_": under_way}}}),
+        ):
+            crashed: State[None] = Crashed(message="`pairflow serve` stopped during this run.")
+            client.set_flow_run_state(run.id, crashed, force=True)
 
 
 def deployment_name(root: Path) -> str:

@@ -184,6 +184,8 @@ def test_schedules(project, tmp_path):
         first, second = wait_for(lambda: (r := runs("COMPLETED"))[1:] and r[:2], "two runs")
         assert "being served already" in project.call("pairflow", "serve", code=1).stderr
         skipped = runs("CANCELLED")
+        abandoned = start("audit", state={"type": "PENDING"})
+    assert "Warning" not in log.read_text()
     assert first["auto_scheduled"] and first["end_time"] <= second["start_time"]
     assert first["state"]["message"].startswith("Ran 2 stages")  # ingest_ewt, and the report
     assert second["state"]["message"].startswith("Ran 0 stages; 0 came from the cache")
@@ -205,10 +207,11 @@ def test_schedules(project, tmp_path):
             ),
             "a run after the restart",
         )
+        assert ended(abandoned)["type"] == "CRASHED"
         [served] = query(url, "deployments", flows={"name": {"any_": ["reproduce"]}})
         assert [item["schedule"]["cron"] for item in served["schedules"]] == ["* * * * * */10"]
         requests.post(f"{url}/deployments/{served['id']}/pause_deployment").raise_for_status()
-        wait_for(lambda: not runs("RUNNING", "PENDING"), "a quiet moment")
+        wait_for(lambda: not runs("RUNNING", "PENDING"), "a quiet moment", 120)
 
         assert "ingest_ewt: it is stale" in ended(start("audit"))["message"]
         endless(project)
