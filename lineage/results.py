@@ -1,16 +1,27 @@
 """A project's scores, and their published form."""
 
+import hashlib
 import json
 import re
+from contextlib import chdir
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
-from lineage.tools import dvc, git
+from lineage.audit import staleness
+from lineage.snapshot import Snapshot
+from lineage.status import with_ancestors
+from lineage.tools import git
 from pipeline.core.errors import UserError
 from pipeline.core.formats import read_json, write_json
+from pipeline.core.graph import Declaration
 from pipeline.core.params import NAME_PATTERN, look_up, read_yaml
+from pipeline.core.progress import progress, say
 
 HEADLINE = ("accuracy", "macro_f1", "weighted_f1", "auc", "map")
+LABELER = "ewt-labeler"
+
+Entry = dict[str, Any]
 
 
 def run_scores(root: Path) -> dict[str, dict[str, Any] | None]:
@@ -20,40 +31,105 @@ def run_scores(root: Path) -> dict[str, dict[str, Any] | None]:
     return {run: read_json(path) if path.exists() else None for run, path in paths.items()}
 
 
+def scoring_stage(run: str) -> str:
+    return "srl_train" if run == LABELER else f"evaluate@{run}"
+
+
+def recipe(run: str, graph: dict[str, Declaration], parents: dict[str, set[str]]) -> str:
+    """A hash of every param behind a run's scores. Both search engines give the same rows."""
+    stages = with_ancestors([scoring_stage(run)], parents)
+    params = {key: value for name in stages for key, value in graph[name].params.items()}
+    params.pop("retrieval", None)
+    return hashlib.sha256(json.dumps(params, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def is_current(snapshot: Snapshot, run: str) -> bool:
+    """Whether the run's score file is what today's data, params and code made."""
+    stage = scoring_stage(run)
+    for name in with_ancestors([stage], snapshot.parents):
+        if name not in snapshot.records or any(staleness(snapshot, name)):
+            return False
+    return all(snapshot.hash_of(out) == md5 for out, md5 in snapshot.records[stage].outs.items())
+
+
 def publish(root: Path, name: str) -> Path:
-    """Scores are published only if the commit that they name can reproduce them."""
+    """Adds the up-to-date runs to the file. The commit that an entry names can reproduce it."""
     if not re.fullmatch(NAME_PATTERN, name):
         raise UserError("A results file's name is made of ASCII letters, digits, _ and -.")
     if git(root, "status", "--porcelain", "--", "dvc.yaml", "dictionaries", "models", "pipeline"):
         raise UserError("The code has uncommitted changes. Commit them, then publish.")
-    runs = look_up(read_yaml(root / "params.yaml"), "runs")
-    scored = {run: metrics for run, metrics in run_scores(root).items() if metrics}
-    targets = [f"evaluate@{run}" for run in scored]
-    if not scored or json.loads(dvc(root, "status", "--json", "--with-deps", *targets)):
+    snapshot, scores = Snapshot(root), run_scores(root)
+    if not (current := [run for run in scores if is_current(snapshot, run)]):
         raise UserError("The scores are missing or out of date. Run `dvc repro`, then publish.")
-    commit = git(root, "rev-parse", "HEAD")
+    if left_out := [run for run in scores if run not in current]:
+        say(f"Left out, since they are missing or out of date: {', '.join(left_out)}.")
+    if "srl_train" in with_ancestors(map(scoring_stage, current), snapshot.parents):
+        current.append(LABELER)
+    fresh = {run: _entry(snapshot, run) for run in current}
+    with chdir(root):
+        _add_statistics({run: entry for run, entry in fresh.items() if run != LABELER})
 
-    def entry(run: str, dataset: str, model: str, stage: str, scores: Any) -> dict[str, Any]:
-        receipt = read_json(root / "receipts" / f"{stage}.json")
-        threads, precision = receipt["machine"]["threads"], receipt["precision"]
-        return {
-            "run": run,
-            "dataset": dataset,
-            "model": model,
-            "seeds": receipt["seeds"],
-            "dev": scores["dev"],
-            "test": scores["test"],
-            "commit": commit,
-            "hardware": f"{receipt['device_name']}, {precision}, CPU threads: {threads}",
-            "train_s": receipt["duration_s"],
-        }
-
-    entries = [
-        entry(run, runs[run]["dataset"], runs[run]["model"], f"train@{run}", metrics)
-        for run, metrics in scored.items()
-    ]
-    if any(runs[run]["needs"]["srl"].startswith("data/") for run in scored):
-        labeler = read_json(root / "runs" / "labeler.json")
-        entries.append(entry("ewt-labeler", "ewt", "labeler", "srl_train", labeler))
-    write_json(path := root / "results" / f"{name}.json", entries)
+    path = root / "results" / f"{name}.json"
+    merged = {entry["run"]: entry for entry in (read_json(path) if path.exists() else [])}
+    for run, entry in fresh.items():
+        old = merged.get(run, {})
+        if all(old.get(key) == entry[key] for key in ("recipe", "dev", "test")):
+            entry["commit"] = old["commit"]
+            if "p" in entry:
+                entry["p"] = old.get("p", {}) | entry["p"]
+        else:  # tests against its earlier predictions no longer hold
+            for other in merged.values():
+                other.get("p", {}).pop(run, None)
+    merged |= fresh
+    write_json(path, [merged[run] for run in dict.fromkeys([*scores, *merged]) if run in merged])
     return path
+
+
+def _entry(snapshot: Snapshot, run: str) -> Entry:
+    if run == LABELER:
+        stage, scores = "srl_train", read_json(snapshot.root / "runs" / "labeler.json")
+        params = {"dataset": "ewt", "model": "labeler"}
+    else:
+        stage, scores = f"train@{run}", read_json(snapshot.root / "runs" / run / "metrics.json")
+        params = snapshot.graph[stage].params[f"runs.{run}"]
+    if (receipt := snapshot.receipt(stage)) is None:
+        raise UserError(f"The receipt of {stage} is not here. Run `dvc pull`, then publish.")
+    threads, precision = receipt["machine"]["threads"], receipt["precision"]
+    return {
+        "run": run,
+        "dataset": params["dataset"],
+        "model": params["model"],
+        "seeds": receipt["seeds"],
+        "dev": scores["dev"],
+        "test": scores["test"],
+        "commit": git(snapshot.root, "rev-parse", "HEAD"),
+        "recipe": recipe(run, snapshot.graph, snapshot.parents),
+        "hardware": f"{receipt['device_name']}, {precision}, CPU threads: {threads}",
+        "train_s": receipt["duration_s"],
+        **({"epochs": receipt["epochs"]} if "epochs" in receipt else {}),
+    }
+
+
+def _add_statistics(entries: dict[str, Entry]) -> None:
+    """As the report has them: intervals, spread over seeds, and paired tests of the headline."""
+    from pipeline.matcher.params import RunParams
+    from pipeline.report.bootstrap import compare, interval, resample
+    from pipeline.report.runs import read_run
+    from pipeline.report.tables import headline
+
+    params = read_yaml(Path("params.yaml"))["runs"]
+    runs = {name: read_run(name, RunParams(**params[name])) for name in entries}
+    draws = {name: resample(runs[name].test) for name in progress(runs, "resampling")}
+    for name, entry in entries.items():
+        scored = [score for score in draws[name].scores if score in entry["test"]]
+        entry["intervals"] = {
+            score: [round(end, 5) for end in interval(draws[name].scores[score])]
+            for score in scored
+        }
+        if len(entry["seeds"]) > 1:
+            entry["spread"] = {score: runs[name].spread(score) for score in scored}
+        entry["p"] = {}
+    for a, b in progress(list(combinations(entries, 2)), "paired tests"):
+        if entries[a]["dataset"] == entries[b]["dataset"]:
+            p = compare(draws[a], draws[b], headline(runs[a])).p
+            entries[a]["p"][b] = entries[b]["p"][a] = round(p, 4)

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from pairflow.commands.output import print_table
+from pipeline.core.errors import UserError
 
 app = typer.Typer()
 
@@ -14,7 +15,7 @@ app = typer.Typer()
 @app.command()
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR")],
-    preset: Annotated[str, typer.Option(help="sample, laptop or paper.")] = "sample",
+    preset: Annotated[str, typer.Option(help="sample, laptop, tables or paper.")] = "sample",
 ) -> None:
     """Make a new project, with a first commit."""
     from pairflow.project import create
@@ -82,8 +83,33 @@ def scores() -> None:
 
 @app.command()
 def publish(name: Annotated[str, typer.Argument(help="Usually the preset's.")]) -> None:
-    """Write the up-to-date runs' scores to results/NAME.json."""
+    """Add the up-to-date runs' scores to results/NAME.json."""
     from lineage.results import publish
     from pairflow.project import project_root
 
     print(f"Wrote {publish(project_root(), name)}.")
+
+
+@app.command()
+def verify(
+    name: Annotated[str | None, typer.Argument(help="A file of results/; else all.")] = None,
+    tolerance: Annotated[
+        float | None, typer.Option(min=0, help="For every score, as a fraction.")
+    ] = None,
+) -> None:
+    """Compare the test scores with the published ones. Exits 1 if one is too far off."""
+    from lineage.verify import verify
+    from pairflow.project import project_root
+
+    comparisons, passed_over = verify(project_root(), name, tolerance)
+    rows = [["run", "results", "score", "here", "published", "tolerance", ""]]
+    for item in comparisons:
+        figures = (f"{value:.4f}" for value in (item.ours, item.published, item.tolerance))
+        rows.append([item.run, item.results, item.score, *figures, "ok" if item.holds else "OFF"])
+    if comparisons:
+        print_table(rows)
+    for run, reason in passed_over.items():
+        print(f"{run} is not compared: {reason}.")
+    if not comparisons:
+        raise UserError("Nothing to compare. Run a preset that results/ has a file for, unedited.")
+    raise typer.Exit(0 if all(item.holds for item in comparisons) else 1)
