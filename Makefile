@@ -4,7 +4,7 @@ export DVC_NO_ANALYTICS := 1
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: run install test test-servers test-allennlp test-gpu lint
+.PHONY: run install test test-servers test-allennlp test-gpu lint bench results
 
 run: $(INSTALLED)
 	$(BIN)/pairflow check
@@ -27,6 +27,15 @@ test-allennlp: $(INSTALLED)
 
 test-gpu: $(INSTALLED)
 	$(BIN)/pytest -rs tests/gpu
+
+# Needs PAIRFLOW_DATA and an idle machine. NAMES chooses some of the benchmarks.
+bench: $(INSTALLED)
+	$(BIN)/pairflow install-allennlp
+	$(BIN)/python -m benchmarks $(NAMES)
+
+# Writes docs/results.md from results/.
+results: $(INSTALLED)
+	$(BIN)/python -m benchmarks.results_page
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -34,14 +34,16 @@ class Labeler:
     def find_predicates(self, sentences: Sequence[Words]) -> list[list[int]]:
         self.tagger.eval()
         passes = self.cutter.unmarked(lowered(sentences))
-        found: list[list[int]] = [[] for _ in sentences]
+        found: list[set[int]] = [set() for _ in sentences]
         with self.compute.autocast():
-            for rows, batch in self.cutter.batches(passes, "finding predicates"):
+            for rows, batch in self.cutter.batches(
+                passes, "finding predicates", self.compute.device
+            ):
                 words = self.tagger.encode(batch.to(self.compute.device))
                 chosen = (self.tagger.predicate_logits(words).cpu() > 0) & batch.word_mask
                 for row, position in chosen.nonzero().tolist():
                     item = passes[rows[row]]
-                    found[item.sentence].append(item.start + position)
+                    found[item.sentence].add(item.start + position)
         return [sorted(positions) for positions in found]
 
     @torch.no_grad()
@@ -53,7 +55,7 @@ class Labeler:
         passes = self.cutter.marked(lowered(sentences), predicates)
         decoded: dict[int, list[str]] = {}
         with self.compute.autocast():
-            for rows, batch in self.cutter.batches(passes, "tagging roles"):
+            for rows, batch in self.cutter.batches(passes, "tagging roles", self.compute.device):
                 moved = batch.to(self.compute.device)
                 logits = self.tagger.role_logits(self.tagger.encode(moved), moved)
                 scores = logits.log_softmax(-1).cpu().numpy()

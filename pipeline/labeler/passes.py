@@ -1,5 +1,6 @@
 """Cuts sentences into passes that fit an encoder's window, and passes into padded batches."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, chain
@@ -10,13 +11,13 @@ import torch
 from torch import Tensor
 
 from models.roles.tagger import UNMARKED, Sentences
-from pipeline.compute.buckets import sorted_batches
 from pipeline.core.progress import progress
 
 Words = Sequence[str]
 
 _MOST_PIECES = 100  # of one word; WordPiece itself gives up on longer words
-_BATCH = 48
+_WIDTH_STEP = 4
+_PIECES_A_BATCH = {"cpu": 768, "cuda": 8192}
 
 
 @dataclass(frozen=True)
@@ -102,18 +103,19 @@ class Cutter:
                 passes.append(Pass(index, start, pieces[start:stop], predicate))
         return passes
 
-    def collate(self, passes: Sequence[Pass]) -> Sentences:
+    def collate(self, passes: Sequence[Pass], width: int = 0) -> Sentences:
+        """Padded to `width` pieces and as many words; else to the longest pass."""
         ids, owners, firsts = [], [], []
         for item in passes:
             ids.append([*self.opening, *chain.from_iterable(item.pieces), *self.closing])
             owner = [word for word, pieces in enumerate(item.pieces) for _ in pieces]
             owners.append([-1] * len(self.opening) + owner + [-1] * len(self.closing))
             firsts.append(list(accumulate(map(len, item.pieces[:-1]), initial=len(self.opening))))
-        pieces, first_piece = padded(ids, -1), padded(firsts, -1)
+        pieces, first_piece = padded(ids, -1, width), padded(firsts, -1, width)
         return Sentences(
             pieces=pieces.where(pieces >= 0, self.padding),
             piece_mask=pieces >= 0,
-            word_of_piece=padded(owners, -1),
+            word_of_piece=padded(owners, -1, width),
             first_piece=first_piece.clamp(min=0),
             word_mask=first_piece >= 0,
             predicate=torch.tensor(
@@ -121,18 +123,33 @@ class Cutter:
             ),
         )
 
-    def batches(self, passes: list[Pass], label: str) -> Iterator[tuple[list[int], Sentences]]:
-        """Passes of like length together, each batch with its passes' numbers."""
-        for rows in progress(sorted_batches(lengths_of(passes), _BATCH), label):
-            yield rows.tolist(), self.collate([passes[row] for row in rows])
+    def batches(
+        self, passes: list[Pass], label: str, device: torch.device
+    ) -> Iterator[tuple[list[int], Sentences]]:
+        """Each batch with its passes' numbers. A short batch is filled with repeats of its last.
+
+        Kernels round by shape. A pass's own length sets its batch's shape, so that its tags do not
+        depend on what else is tagged, and can be cached.
+        """
+        by_width = defaultdict(list)
+        for row, length in enumerate(lengths_of(passes)[:, 0].tolist()):
+            whole = length + self.window - self.room
+            by_width[min(whole + -whole % _WIDTH_STEP, self.window)].append(row)
+        plan = []
+        for width, rows in sorted(by_width.items()):
+            size = max(1, _PIECES_A_BATCH[device.type] // width)
+            rows += rows[-1:] * (-len(rows) % size)
+            plan += [(rows[at : at + size], width) for at in range(0, len(rows), size)]
+        for rows, width in progress(plan, label):
+            yield rows, self.collate([passes[row] for row in rows], width)
 
 
 def lengths_of(passes: Sequence[Pass]) -> np.ndarray[Any, np.dtype[np.int64]]:
     return np.array([sum(map(len, item.pieces)) for item in passes], dtype=np.int64).reshape(-1, 1)
 
 
-def padded(rows: Sequence[Sequence[int]], filler: int) -> Tensor:
-    width = max(map(len, rows))
+def padded(rows: Sequence[Sequence[int]], filler: int, width: int = 0) -> Tensor:
+    width = width or max(map(len, rows))
     return torch.tensor([[*row, *[filler] * (width - len(row))] for row in rows])
 
 

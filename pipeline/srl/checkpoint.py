@@ -1,5 +1,6 @@
 """A pretrained BERT tagger's parts, from an AllenNLP archive or a `transformers` folder."""
 
+import copy
 import hashlib
 import json
 from dataclasses import dataclass
@@ -8,12 +9,12 @@ from typing import Any
 
 from huggingface_hub import snapshot_download
 from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
+from safetensors.torch import save_file
 from tokenizers.models import WordPiece
 from torch import Tensor
-from transformers import AutoConfig, AutoModelForTokenClassification, BertConfig
+from transformers import AutoConfig, AutoModelForTokenClassification, BertConfig, BertTokenizer
 
 from pipeline.core.errors import PassingError, UserError
-from pipeline.core.job import Job
 from pipeline.labeler.passes import Cutter
 from pipeline.pretrained.hub import Pretrained, locate
 from pipeline.pretrained.params import EncoderParams
@@ -52,15 +53,15 @@ class Checkpoint:
         return Cutter(split, [opening], [closing], padding, unknown, window)
 
 
-def fetch_tagger(params: RoleParams, scratch: Path, job: Job) -> tuple[Path, str]:
+def fetch_tagger(params: RoleParams, scratch: Path, facts: dict[str, Any]) -> tuple[Path, str]:
     """The tagger's folder, and what the user calls it."""
     path, origin = Path(params.path), params.path
     if params.download is not None:
         path, record = download(params.download)
         origin = params.download.file
-        job.note(sources=[record])
+        facts.update(sources=[record])
     elif params.name is not None:
-        found = _noted(locate(EncoderParams(name=params.name, revision=params.revision)), job)
+        found = _noted(locate(EncoderParams(name=params.name, revision=params.revision)), facts)
         try:
             saved = snapshot_download(
                 found.location, revision=found.revision, allow_patterns=_HUB_FILES
@@ -74,21 +75,35 @@ def fetch_tagger(params: RoleParams, scratch: Path, job: Job) -> tuple[Path, str
     return scratch, origin
 
 
-def read_checkpoint(folder: Path, origin: str, params: RoleParams, job: Job) -> Checkpoint:
+def read_checkpoint(
+    folder: Path, origin: str, params: RoleParams, facts: dict[str, Any]
+) -> Checkpoint:
     if any(folder.glob("*.safetensors")):
         checkpoint = _from_transformers(Pretrained(str(folder), None), origin)
     else:
-        checkpoint = _from_archive(Archive.read(folder, origin), params, job)
+        checkpoint = _from_archive(Archive.read(folder, origin), params, facts)
     if not {"O", "B-V"} <= set(checkpoint.tags):
         raise UserError(f"{origin} is no role labeler: its tags do not include O and B-V.")
     if max(checkpoint.pieces.values()) >= checkpoint.config.vocab_size:
         raise UserError(f"{origin} was trained on other word pieces. Name its encoder as `bert`.")
     listing = json.dumps(checkpoint.pieces, sort_keys=True).encode()
-    job.note(word_pieces_sha256=hashlib.sha256(listing).hexdigest())
+    facts.update(word_pieces_sha256=hashlib.sha256(listing).hexdigest())
     return checkpoint
 
 
-def _from_archive(archive: Archive, params: RoleParams, job: Job) -> Checkpoint:
+def save_checkpoint(checkpoint: Checkpoint, folder: Path) -> None:
+    """As a `transformers` folder, which names nothing outside itself."""
+    config = copy.deepcopy(checkpoint.config)
+    config.architectures = ["BertForTokenClassification"]
+    config.id2label = dict(enumerate(checkpoint.tags))
+    config.label2id = {tag: index for index, tag in enumerate(checkpoint.tags)}
+    config.save_pretrained(folder)
+    BertTokenizer(checkpoint.pieces, do_lower_case=checkpoint.lowercase).save_pretrained(folder)
+    weights = {name: value.contiguous().clone() for name, value in checkpoint.weights.items()}
+    save_file(weights, folder / "model.safetensors", {"format": "pt"})
+
+
+def _from_archive(archive: Archive, params: RoleParams, facts: dict[str, Any]) -> Checkpoint:
     """An archive holds neither its word pieces nor, as a rule, its encoder's configuration."""
 
     def named(name: str) -> Pretrained:
@@ -97,7 +112,7 @@ def _from_archive(archive: Archive, params: RoleParams, job: Job) -> Checkpoint:
             return Pretrained(name, None)
         if Path(name).is_absolute():
             raise UserError(f"The archive's encoder was the folder {name}. Name it as `bert`.")
-        return _noted(locate(EncoderParams(name=name)), job)
+        return _noted(locate(EncoderParams(name=name)), facts)
 
     if isinstance(archive.bert, str):
         config = named(archive.bert).load(AutoConfig)
@@ -128,7 +143,7 @@ def _from_transformers(saved: Pretrained, origin: str) -> Checkpoint:
     return Checkpoint(config, model.state_dict(), tags, tokenizer.get_vocab(), lowercase, None)
 
 
-def _noted(found: Pretrained, job: Job) -> Pretrained:
-    if found.describe() not in (listed := job.facts.setdefault("pretrained", [])):
+def _noted(found: Pretrained, facts: dict[str, Any]) -> Pretrained:
+    if found.describe() not in (listed := facts.setdefault("pretrained", [])):
         listed.append(found.describe())
     return found

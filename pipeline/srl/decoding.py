@@ -24,7 +24,7 @@ class Decoder:
             for tag in tags
         ]
         rules += [[False] * (len(tags) + 2), [True] * len(tags) + [False, False]]
-        allowed, self.rule_of = torch.tensor(rules).unique(dim=0, return_inverse=True)
+        allowed, self.rule_of = torch.unique(torch.tensor(rules), dim=0, return_inverse=True)
         self.penalties = torch.where(allowed, 0.0, -math.inf)
 
     def __call__(self, scores: Tensor, lengths: Sequence[int]) -> list[list[str]]:

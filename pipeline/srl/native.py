@@ -37,7 +37,7 @@ class NativeTagger:
         passes = self.cutter.marked(sentences, predicates)
         decoded: dict[int, list[str]] = {}
         with self.compute.autocast():
-            for rows, batch in self.cutter.batches(passes, "tagging roles"):
+            for rows, batch in self.cutter.batches(passes, "tagging roles", self.compute.device):
                 moved = batch.to(self.compute.device)
                 marked = moved.word_of_piece == moved.predicate.unsqueeze(1)
                 logits = self.model(moved.pieces, moved.piece_mask, marked.long()).logits

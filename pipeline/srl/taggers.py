@@ -5,9 +5,9 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from pipeline.compute.device import choose
-from pipeline.core.job import Job
 from pipeline.core.params import NONE
 from pipeline.labeler.labeler import Labeler
 from pipeline.labeler.passes import Words
@@ -29,26 +29,27 @@ class Roles:
 
 
 @contextmanager
-def open_roles(params: RoleParams, job: Job) -> Iterator[Roles]:
+def open_roles(params: RoleParams, facts: dict[str, Any]) -> Iterator[Roles]:
+    """Adds to `facts` what a receipt should say of them."""
     # A pretrained tagger runs in fp32 unless told otherwise, so that both backends agree.
     exact = params.origins and params.precision == "auto"
     compute = choose(params.device, "fp32" if exact else params.precision)
-    job.note(backend=params.backend, **compute.describe())
+    facts.update(backend=params.backend, **compute.describe())
     own = None if params.labeler == NONE else Labeler.load(Path(params.labeler), compute)
     with TemporaryDirectory(prefix="pairflow-") as scratch, ExitStack() as stack:
         if not params.origins:
             assert own is not None
             yield Roles(own.find_predicates, own.tag)
             return
-        folder, origin = fetch_tagger(params, Path(scratch, "archive"), job)
+        folder, origin = fetch_tagger(params, Path(scratch, "archive"), facts)
         if own is not None and params.backend == "native" and (folder / "labeler.json").exists():
             yield Roles(own.find_predicates, Labeler.load(folder, compute).tag)
             return
-        checkpoint = read_checkpoint(folder, origin, params, job)
+        checkpoint = read_checkpoint(folder, origin, params, facts)
         if params.backend == "native":
             assert own is not None
             yield Roles(own.find_predicates, NativeTagger(checkpoint, compute).tag)
             return
         real, libraries = stack.enter_context(allennlp_tagger(checkpoint, compute, Path(scratch)))
-        job.note(libraries=libraries)
+        facts.update(libraries=libraries)
         yield Roles((own or real).find_predicates, real.tag)

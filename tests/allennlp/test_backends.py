@@ -2,23 +2,16 @@
 
 import os
 import random
-import subprocess
-from pathlib import Path
 
 import pyarrow as pa
 import pytest
-import torch
-from transformers import AutoModel, AutoTokenizer
 
 from pipeline.compute.device import choose
-from pipeline.core.graph import read_graph
-from pipeline.core.job import Job
 from pipeline.core.tables import read_about, write_table
-from pipeline.labeler.bio import spans
 from pipeline.srl.checkpoint import fetch_tagger, read_checkpoint
-from pipeline.srl.environment import interpreter
 from pipeline.srl.native import NativeTagger
 from pipeline.srl.params import RoleParams
+from tests.allennlp.archive import train_archive
 from tests.support import MINILM, lay_out, real_data
 
 FULL = bool(os.environ.get("FULL"))
@@ -31,39 +24,13 @@ AWKWARD = [
 ]
 
 
-def conll(frames):
-    """OntoNotes' columns, which AllenNLP's own reader reads."""
-    for frame in frames:
-        columns = [["*"] * len(frame["words"]) for _ in frame["tags"]]
-        for column, tags in zip(columns, frame["tags"], strict=True):
-            for role, start, stop in spans(tags):
-                column[start] = f"({role}*"
-                column[stop - 1] += ")"
-        for at, word in enumerate(frame["words"]):
-            yield f"d 0 {at} {word} XX * - - - - * {' '.join(column[at] for column in columns)} -\n"
-        yield "\n"
-
-
 @pytest.fixture(scope="module")
 def prepared(tmp_path_factory):
     if FULL:
         real_data("ewt")
     project = lay_out(tmp_path_factory.mktemp("allennlp"), "laptop" if FULL else "sample")
     project.stages("ingest_ewt", f"ingest@{DATASET}", f"segment@{DATASET}")
-    frames = [r for r in project.rows("data/frames.parquet") if r["split"] == "train" and r["tags"]]
-    (project / "conll").mkdir()
-    chosen = random.Random(1).sample(frames, min(len(frames), 1200))
-    (project / "conll/train.gold_conll").write_text("".join(conll(chosen)))
-
-    encoder, model = project / "minilm-uncased", AutoModel.from_pretrained(MINILM)
-    model.config.save_pretrained(encoder)
-    torch.save(model.state_dict(), encoder / "pytorch_model.bin")
-    pieces = AutoTokenizer.from_pretrained(MINILM).get_vocab()
-    (encoder / "vocab.txt").write_text("".join(f"{p}\n" for p in sorted(pieces, key=pieces.get)))
-    script = Path(__file__).with_name("train_archive.py")
-    arguments = [encoder, project / "conll", "1" if FULL else "4", project / "trained"]
-    done = subprocess.run([interpreter(), "-I", script, *arguments], capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr[-3000:]
+    train_archive(project, MINILM, 1200, 1 if FULL else 4, 0.0003)
 
     source = project / f"data/tokens/{DATASET}.parquet"
     rows = project.rows(source)
@@ -91,8 +58,7 @@ def test_with_spacys_predicates(prepared, tmp_path):
     assert all(len(t) == len(w) for row, w in zip(real, words, strict=True) for t in row["tags"])
 
     params = RoleParams(labeler="x", path=str(prepared / "trained/model.tar.gz"), bert=MINILM)
-    job = Job(read_graph(prepared.root)[f"srl@{DATASET}_3"])
-    checkpoint = read_checkpoint(*fetch_tagger(params, tmp_path, job), params, job)
+    checkpoint = read_checkpoint(*fetch_tagger(params, tmp_path, {}), params, {})
     native = NativeTagger(checkpoint, choose("cpu", "fp32"))
     expected = [row["tags"] if row["predicates"] else [] for row in real]
     assert native.tag(words, [row["predicates"] for row in real]) == expected

@@ -1,0 +1,1 @@
+"""Each heavy stage beside its peer. docs/performance.md has the method."""

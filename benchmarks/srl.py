@@ -1,0 +1,75 @@
+"""Tags WikiQA sentences with one BERT-base archive, natively and through AllenNLP's predictor.
+
+Both get spaCy's predicates, and neither is timed while it loads. AllenNLP takes the instances in
+their order, 32 at a time, as its batch predictor does. SENTENCES sets their number.
+"""
+
+import os
+import random
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks.inputs import WIKIQA, need, timed
+from pipeline.compute.device import choose
+from pipeline.core.formats import read_json, write_json
+from pipeline.core.progress import progress
+from pipeline.srl.checkpoint import fetch_tagger, read_checkpoint
+from pipeline.srl.external import allennlp_tagger
+from pipeline.srl.native import NativeTagger
+from pipeline.srl.params import RoleParams
+from pipeline.tokens import read_words
+from tests.allennlp.archive import train_archive
+from tests.support import Project
+
+BERT, ARCHIVE = "google-bert/bert-base-uncased", "trained/model.tar.gz"
+SENTENCES, BATCH = int(os.environ.get("SENTENCES", 2000)), 32
+
+
+@contextmanager
+def unpacked():
+    params = RoleParams(labeler="unused", path=ARCHIVE, bert=BERT)
+    with TemporaryDirectory() as scratch:
+        folder, origin = fetch_tagger(params, Path(scratch, "archive"), {})
+        yield read_checkpoint(folder, origin, params, {}), Path(scratch)
+
+
+def prepare(name):
+    need(*WIKIQA, "ingest_ewt")
+    if not Path(ARCHIVE).exists():  # briefly trained, so that its tags vary
+        train_archive(Project(Path.cwd()), BERT, sentences=300, epochs=1, rate=0.0001)
+    if not Path(f"sentences-{SENTENCES}.json").exists():
+        sentences = random.Random(1).sample(list(read_words("wikiqa").values()), SENTENCES)
+        with (
+            unpacked() as (checkpoint, scratch),
+            allennlp_tagger(checkpoint, choose("cpu"), scratch) as (real, _),
+        ):
+            write_json(
+                Path(f"sentences-{SENTENCES}.json"), [sentences, real.find_predicates(sentences)]
+            )
+
+
+def ours(name):
+    given = read_json(Path(f"sentences-{SENTENCES}.json"))
+    with unpacked() as (checkpoint, _):
+        tagger = NativeTagger(checkpoint, choose("cpu", "fp32"))
+    seconds, frames = timed(lambda: tagger.tag(*given))
+    return seconds, [tags for sentence in frames for tags in sentence]
+
+
+def peer(name):
+    given = read_json(Path(f"sentences-{SENTENCES}.json"))
+    passes = [[words, at] for words, found in zip(*given, strict=True) for at in found]
+    starts = progress(range(0, len(passes), BATCH), "AllenNLP")
+    with (
+        unpacked() as (checkpoint, scratch),
+        allennlp_tagger(checkpoint, choose("cpu"), scratch) as (real, _),
+    ):
+        return timed(lambda: [t for n in starts for t in real.ask("tags", passes[n : n + BATCH])])
+
+
+def compare(name, ours, peer):
+    tags = [pair for rows in zip(ours, peer, strict=True) for pair in zip(*rows, strict=True)]
+    equal = sum(a == b for a, b in tags) / len(tags)
+    facts = {"sentences": SENTENCES, "predicates": len(ours), "equal_tags": round(equal, 5)}
+    return equal >= 0.995, facts | {"distinct_tags": len({a for a, _ in tags})}

@@ -1,0 +1,142 @@
+"""One epoch of a run of the tables preset, against a plain loop or AllenNLP's ESIM.
+
+Only the epoch is timed. Both sides have the run's sizes, rate and batch size; the rate falls to
+zero, and there is no moving average. MSMM gets random role tags, which cost what real ones do.
+"""
+
+import json
+import random
+import subprocess
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import torch
+from torch.nn.functional import pad
+
+from benchmarks.inputs import BQ, WIKIQA_3, need
+from models.base import Batch, Text
+from pipeline.compute.buckets import shuffled_batches
+from pipeline.compute.device import choose
+from pipeline.compute.optimiser import linear_decay
+from pipeline.core.machine import cores
+from pipeline.core.params import read_yaml
+from pipeline.core.progress import progress
+from pipeline.core.tables import write_table
+from pipeline.matcher.params import RunParams
+from pipeline.matcher.predict import predict
+from pipeline.srl.environment import interpreter
+from pipeline.tokens import read_words
+from pipeline.train.learner import Learner
+from pipeline.train.setup import set_up
+from pipeline.train.trainer import train
+
+RUNS = {"train_maii": "bq-maii", "train_msmm": "wikiqa_3-msmm", "train_esim": "bq-esim"}
+
+
+def prepare(name):
+    if name != "train_msmm":
+        return need(*BQ, "word2vec@bq")
+    need(*WIKIQA_3, "word2vec@wikiqa", "wordnet@wikiqa_3")
+    words, draw = read_words("wikiqa_3"), random.Random(1)
+    tags = [[draw.choices(["O", "B-V", "I-ARG1"], k=len(row))] * 3 for row in words.values()]
+    table = pa.table({"text": list(words), "tags": tags})
+    return write_table(Path("data/srl/wikiqa_3.parquet"), "roles", table)
+
+
+def start(name):
+    run = read_yaml(Path("params.yaml"))["runs"][RUNS[name]]
+    params = RunParams(**run | {"epochs": 1, "decay": "linear", "average": 0, "swap_sides": False})
+    compute = choose()
+    return params, set_up(params, name, Path("runs", name), compute.device), compute
+
+
+def dev_accuracy(model, setup):
+    rows = setup.dataset.rows("dev")
+    predicted = predict(model, setup.examples, rows).probabilities.argmax(1)
+    return float((predicted == setup.dataset.column("label")[rows]).mean())
+
+
+def now():
+    if torch.cuda.is_available():
+        torch.cuda.synchronize()
+    return time.perf_counter()
+
+
+def ours(name):
+    params, setup, compute = start(name)
+    marks = []
+    # The trainer builds the model first, and settles it once the epoch's last step is done.
+    setup = replace(setup, build=lambda build=setup.build: (build(), marks.append(now()))[0])
+    Learner.settle = lambda self: marks.append(now())
+    torch.optim.Adam([torch.zeros(1, requires_grad=True)])  # its first use imports for seconds
+    model = train(setup, params, 1, compute).model
+    return marks[1] - marks[0], (dev_accuracy(model, setup), compute.precision)
+
+
+def peer(name):
+    params, setup, compute = start(name)
+    if name == "train_esim":
+        return allennlp_esim(params, setup)
+    torch.manual_seed(1)
+    model = setup.build().to(compute.device)
+    rows = np.random.default_rng(1).permutation(setup.dataset.rows("train"))
+    starts = range(0, len(rows), params.batch_size)
+    adam = torch.optim.Adam(
+        [w for w in model.parameters() if w.requires_grad], params.learning_rate
+    )
+    schedule = torch.optim.lr_scheduler.LambdaLR(
+        adam, linear_decay(params.warmup_steps, len(starts))
+    )
+    batches = [setup.examples.batch(rows[at : at + params.batch_size]) for at in starts]
+    batches = [(widened(batch, params), labels) for batch, labels in batches]
+    started = now()
+    for batch, labels in progress(batches, "plain loop"):
+        adam.zero_grad()
+        model.loss(model(batch), labels).backward()
+        if params.clip:
+            torch.nn.utils.clip_grad_norm_(model.parameters(), params.clip)
+        adam.step()
+        schedule.step()
+    return now() - started, dev_accuracy(model, setup)
+
+
+def widened(batch, params):
+    def text(side, width):
+        more = width - side.words.shape[1]
+        roles = None if side.roles is None else pad(side.roles, (0, 0, 0, more))
+        return Text(pad(side.words, (0, more)), pad(side.mask, (0, more)), roles)
+
+    matrix = batch.similarity
+    if matrix is not None:
+        matrix = pad(
+            matrix, (0, params.max_right - matrix.shape[2], 0, params.max_left - matrix.shape[1])
+        )
+    return Batch(text(batch.left, params.max_left), text(batch.right, params.max_right), matrix)
+
+
+def allennlp_esim(params, setup):
+    """It gets length-bucketed batches too, as AllenNLP's own configuration has them."""
+    arrays = {"vectors": setup.build().embedding.weight.numpy()}
+    for split in ("train", "dev"):
+        rows = setup.dataset.rows(split)
+        batches = shuffled_batches(
+            setup.examples.sizes[rows], params.batch_size, np.random.default_rng(1)
+        )
+        for number, chosen in enumerate(batches):
+            batch, labels = setup.examples.batch(rows[chosen])
+            parts = {"left": batch.left.words, "right": batch.right.words, "labels": labels}
+            arrays |= {f"{split}-{number}-{part}": t.cpu().numpy() for part, t in parts.items()}
+    np.savez("esim.npz", **arrays)
+    settings = json.dumps(params.options | {"rate": params.learning_rate, "threads": cores()})
+    command = [interpreter(), "-I", Path(__file__).with_name("allennlp_esim.py"), settings]
+    said = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+    return json.loads(said.splitlines()[-1])
+
+
+def compare(name, ours, peer):
+    accuracy, precision = ours
+    facts = {"dev_accuracy": round(accuracy, 4), "peer_dev_accuracy": round(peer, 4)}
+    return accuracy >= peer - 0.005, facts | {"precision": precision}

@@ -1,0 +1,114 @@
+"""The cache of role tags, and training that goes on after a kill."""
+
+import random
+import shutil
+from contextlib import chdir
+
+import pytest
+import torch
+
+from pipeline.compute.device import choose
+from pipeline.core.errors import UserError
+from pipeline.labeler.labeler import Labeler
+from pipeline.srl.cache import CachedLabels
+from pipeline.srl.texts import label_texts
+from pipeline.train import checkpoints
+from pipeline.train.learner import Learner
+
+DERIVED, RUN = "sample_wikiqa_3", "sample_bq-mriim"
+
+
+def test_a_rebuilt_dataset_tags_only_its_new_sentences(project):
+    def tag():
+        project.stages(f"srl@{DERIVED}")
+        receipt = project.read(f"receipts/srl@{DERIVED}.json")
+        texts = {tuple(row["words"]) for row in project.rows(f"data/tokens/{DERIVED}.parquet")}
+        return receipt["sentences"], receipt["outputs"], texts
+
+    shutil.rmtree(project / ".pairflow/roles")
+    project.set(f"three_class.{DERIVED}.related.count", 1)
+    project.stages(f"three_class@{DERIVED}")
+    *_, before = tag()
+    project.set(f"three_class.{DERIVED}.related.count", 4)
+    project.stages(f"three_class@{DERIVED}")
+    counts, warm, after = tag()
+    assert counts == {"tagged": len(after - before), "cached": len(before)} and after > before
+    (project / "data/labeler/changed").write_text("another labeler")
+    counts, cold, _ = tag()
+    assert counts == {"tagged": len(after), "cached": 0} and cold == warm
+
+
+def test_a_sentences_scores_do_not_depend_on_its_neighbours_by_a_single_bit(built):
+    labeler = Labeler.load(built / "data/labeler", compute := choose("cpu"))
+    sentences = [row["words"] for row in built.rows(f"data/tokens/{DERIVED}.parquet")][:120]
+    passes, tagger = labeler.cutter.marked(sentences, [[1]] * 120), labeler.tagger.eval()
+
+    def logits(chosen):
+        found = {}
+        for rows, batch in labeler.cutter.batches(chosen, "", compute.device):
+            with torch.no_grad(), compute.autocast():
+                values = tagger.role_logits(tagger.encode(batch), batch)
+            found |= {chosen[row].sentence: value for row, value in zip(rows, values, strict=True)}
+        return found
+
+    together, few = logits(passes), logits(random.Random(1).sample(passes, 40))
+    assert all(torch.equal(value, together[sentence]) for sentence, value in few.items())
+
+
+def test_an_interrupted_tagging_keeps_its_finished_parts(tmp_path):
+    sentences, calls = [[str(n)] for n in range(100)], []
+
+    def label(part):
+        calls.append(len(part))
+        if len(calls) == 2:
+            raise KeyboardInterrupt
+        return [([0], [[f"B-{words[0]}"]]) for words in part]
+
+    with chdir(tmp_path):
+        with pytest.raises(KeyboardInterrupt):
+            CachedLabels(label, "a")(sentences)
+        again = CachedLabels(label, "a")
+        assert again(sentences) == [([0], [[f"B-{n}"]]) for n in range(100)]
+        assert again.counts == {"cached": calls[0], "tagged": 100 - calls[0]}
+        again.path.write_bytes(b"damaged" * 100)
+        with pytest.raises(UserError, match="delete it"):
+            again(sentences)
+
+
+def test_a_paragraph_can_be_tagged_by_sentence():
+    def label(sentences):
+        return [
+            ([0], [["B-V", *"O" * (len(s) - 1)]]) if len(s) > 1 else ([], []) for s in sentences
+        ]
+
+    assert label_texts([[*"go.up."], ["x"]], label, by_sentence=True) == (
+        [[0, 3], []],
+        [[["B-V", *"OOOOO"], [*"OOO", "B-V", *"OO"]], [["O"]]],
+    )
+
+
+def test_training_goes_on_after_kills_and_ends_with_the_same_weights(bare, monkeypatch):
+    for key, value in {"seeds": [1, 2], "epochs": 2, "average": 0.9, "decay": "linear"}.items():
+        bare.set(f"runs.{RUN}.{key}", value)
+    bare.stages("ingest@sample_bq", "segment@sample_bq", "word2vec@sample_bq")
+    step, steps, kills = Learner.step, [], set()
+
+    def counted(self, *batch):
+        steps.append(None)
+        if len(steps) in kills:
+            raise KeyboardInterrupt
+        step(self, *batch)
+
+    monkeypatch.setattr(Learner, "step", counted)
+    bare.stages(f"train@{RUN}")
+    whole, total = bare.read(f"receipts/train@{RUN}.json")["outputs"], len(steps)
+
+    monkeypatch.setattr(checkpoints.Checkpoint, "due", True)
+    steps.clear()
+    kills.update([total // 8, total * 3 // 8, total * 7 // 8])
+    for _ in kills:
+        with pytest.raises(KeyboardInterrupt):
+            bare.stages(f"train@{RUN}")
+    bare.stages(f"train@{RUN}")
+    assert bare.read(f"receipts/train@{RUN}.json")["outputs"] == whole
+    assert len(steps) == total + len(kills) and not list(bare.root.glob(".pairflow/checkpoints/*"))
