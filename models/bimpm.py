@@ -53,7 +53,7 @@ class BiMPM(Matcher):
         assert text.characters is not None
         words, spelt = self.embed(text), text.characters.flatten(0, 1)
         states, _ = self.spelling(self.characters(spelt).to(words.dtype))
-        spelling = _last(states, spelt > 0).unflatten(0, text.mask.shape)
+        spelling = torch.unflatten(_last(states, spelt > 0), 0, text.mask.shape)
         context: Tensor = self.context(self.dropout(torch.cat([words, spelling], -1)), text.mask)
         return context
 

@@ -62,7 +62,8 @@ class DIIN(Matcher):
         assert text.characters is not None
         spelt = text.characters.flatten(0, 1)
         spelling = max_pool(self.spelling(self.characters(spelt), spelt > 0), spelt > 0).relu()
-        x = self.dropout(torch.cat([self.embed(text), spelling.unflatten(0, text.mask.shape)], -1))
+        spelling = torch.unflatten(spelling, 0, text.mask.shape)
+        x = self.dropout(torch.cat([self.embed(text), spelling], -1))
         for layer in self.highway:
             changed, gate = layer(x).chunk(2, -1)
             x = torch.lerp(x, changed.relu(), (gate - 1).sigmoid())

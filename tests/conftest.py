@@ -1,15 +1,16 @@
 import os
 import re
 import shutil
-import subprocess
 import sys
+import sysconfig
+import venv
 from pathlib import Path
 
 import pytest
 from filelock import FileLock
 
 from pairflow.launcher import QUIET
-from tests.support import Project, lay_out
+from tests.support import ROOT, Project, lay_out
 
 os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 for role in ("AUTHOR", "COMMITTER"):
@@ -29,14 +30,29 @@ def shared_folder(tmp_path_factory):
     return base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
 
 
+def install_wheel(folder):
+    """Into an environment that borrows this one's libraries, but not its checkout."""
+    Project(ROOT).call(
+        sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", folder
+    )
+    venv.create(environment := folder / "wheel environment")
+    [packages] = environment.glob("lib/*/site-packages")
+    install = ["--python", environment / "bin/python", "install", "--no-deps", "--no-index"]
+    Project(folder).call(sys.executable, "-m", "pip", *install, next(folder.glob("*.whl")))
+    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    return environment / "bin"
+
+
 @pytest.fixture(scope="session")
 def built(shared_folder):
-    """The sample project after `dvc repro` and a commit. Tests that change it use `project`."""
+    """The wheel's sample project, run and committed. Tests that change it use `project`."""
     made = Project(shared_folder / "样例 project")
     with FileLock(shared_folder / "built.lock"):
         if not (shared_folder / "built").exists():
-            subprocess.run(["pairflow", "init", made.root], check=True)
-            made.call("dvc", "repro", env={"PAIRFLOW_DATA": "/nonexistent"})
+            programs = install_wheel(shared_folder)
+            Project(shared_folder).call(programs / "pairflow", "init", made.root)
+            path = f"{programs}{os.pathsep}{os.environ['PATH']}"
+            made.call("dvc", "repro", env={"PAIRFLOW_DATA": "/nonexistent", "PATH": path})
             made.commit()
             (shared_folder / "built").touch()
     return made

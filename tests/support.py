@@ -12,7 +12,9 @@ from pathlib import Path
 import pyarrow.parquet as pq
 import pytest
 from ruamel.yaml import YAML
+from typer.testing import CliRunner
 
+from pairflow.cli import app
 from pipeline.__main__ import main as run_stage
 from pipeline.core.params import read_yaml
 
@@ -25,6 +27,13 @@ def real_data(folder):
     if not path.is_dir():
         pytest.skip(f"PAIRFLOW_DATA has no {folder}")
     return path
+
+
+def pairflow(*arguments):
+    """The command line in this process, which is quicker. A mistake raises its UserError."""
+    done = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    assert done.exit_code == 0, done.output
+    return done
 
 
 def preset(name):
@@ -49,6 +58,10 @@ class Project:
 
     def json(self, *command, code=0):
         return json.loads(self.call(*command, "--json", code=code).stdout)
+
+    def pairflow(self, *arguments):
+        with chdir(self.root):
+            return pairflow(*arguments)
 
     def repro(self, *arguments):
         """The stages whose commands `dvc repro` really ran."""
@@ -101,5 +114,7 @@ def lay_out(folder, name="sample"):
         shutil.copytree(ROOT / part, folder / part, ignore=shutil.ignore_patterns("__pycache__"))
     for part in (".dvcignore", "dvc.yaml"):
         shutil.copy(ROOT / part, folder)
+    (folder / "pairflow").mkdir()
+    (folder / "pairflow/cli.py").touch()  # by which a project is recognised
     shutil.copy(ROOT / "presets" / f"{name}.yaml", folder / "params.yaml")
     return Project(folder)

@@ -15,12 +15,12 @@ from models.layers.overlap import Match
 from models.layers.recurrent import BiLSTM
 from models.msmm import uncertainty
 from pipeline.matcher.examples import Limits
-from pipeline.matcher.registry import architecture
+from pipeline.matcher.registry import architecture, model_names
 from pipeline.matcher.store import ENCODER, SavedRun, save_graph, save_weights
 from pipeline.matcher.vocabulary import Vocabulary
 from tests.support import ROOT
 
-MODELS = sorted({path.stem for path in (ROOT / "models").glob("*.py")} - {"__init__", "base"})
+MODELS = model_names()
 ABLATIONS = {
     "maii": [
         {"word_view": False},
@@ -51,12 +51,16 @@ BERT = BertConfig(
 )
 
 
-def small(name, options):
+def small_options(name):
     defaults = asdict(architecture(name, {}, name).options)
     sizes = {key: 24 for key in ("hidden", "filters", "mlp_hidden") if key in defaults}
     if name == "diin":
         sizes |= {"layers": 2, "growth": 6}
-    return architecture(name, sizes | options, name)
+    return sizes
+
+
+def small(name, options):
+    return architecture(name, small_options(name) | options, name)
 
 
 def make_graph():

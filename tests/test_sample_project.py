@@ -2,7 +2,7 @@
 
 import csv
 import io
-import subprocess
+import json
 import sys
 import zipfile
 
@@ -10,7 +10,7 @@ import pytest
 
 from pipeline.core.graph import read_graph
 from pipeline.core.params import read_yaml
-from tests.support import ROOT, Project, preset
+from tests.support import Project, preset
 
 RUNS = list(preset("sample")["runs"])
 RUN = "sample_bq-mriim"
@@ -89,8 +89,35 @@ def test_scores_are_published_only_when_they_are_up_to_date(project):
     published = project.read("results/mine.json")
     assert [entry["run"] for entry in published] == [*RUNS, "ewt-labeler"]
     assert published[1]["test"] == project.read(f"runs/{RUN}/metrics.json")["test"]
+    low, high = published[1]["intervals"]["accuracy"]
+    assert low < published[1]["test"]["accuracy"] < high
+    assert published[0]["p"] == {published[1]["run"]: published[1]["p"][published[0]["run"]]}
+
+    project.commit()
     project.set("vectors.sample_bq.size", 10)
+    assert (
+        f"out of date: {RUNS[0]}, {RUNS[1]}." in project.call("pairflow", "publish", "mine").stderr
+    )
+    assert project.read("results/mine.json") == published
+    project.set("wordnet.sample_wikiqa_3.combine", "mean")
     assert "out of date" in project.call("pairflow", "publish", "mine", code=1).stderr
+
+
+def test_verify_holds_scores_against_published_ones(project):
+    assert "Nothing to compare" in project.call("pairflow", "verify", code=1).stderr
+    project.call("pairflow", "publish", "mine")
+    assert "OFF" not in project.call("pairflow", "verify", "--tolerance", "0").stdout
+    published = project.read("results/mine.json")
+    published[1]["test"]["accuracy"] -= 0.02
+    (project / "results/mine.json").write_text(json.dumps(published))
+    said = project.call("pairflow", "verify", "mine", code=1).stdout
+    assert [line.split()[:3] for line in said.splitlines() if "OFF" in line] == [
+        [RUN, "mine", "accuracy"]
+    ]
+    project.set("vectors.sample_bq.size", 10)
+    assert (
+        f"{RUN} is not compared: published with other" in project.call("pairflow", "verify").stdout
+    )
 
 
 def test_similarity_and_roles(built):
@@ -119,16 +146,7 @@ def test_help_loads_no_heavy_library(built):
     assert not names & {"torch", "numpy", "gensim", "dvc", "prefect", "pydantic", "pyarrow"}
 
 
-def test_the_wheel_holds_one_package_and_can_start_a_project(tmp_path):
-    build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path]
-    subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
-    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+def test_the_wheel_that_made_the_project_holds_one_package(built):
+    with zipfile.ZipFile(next(built.root.parent.glob("*.whl"))) as wheel:
         assert {name.split("/")[0].split("-")[0] for name in wheel.namelist()} == {"pairflow"}
-        wheel.extractall(tmp_path / "site")
-    (tmp_path / "site/pairflow/_template/docs/from-the-wheel").touch()
-    installed = {"PYTHONPATH": str(tmp_path / "site")}
-    Project(tmp_path).call(sys.executable, "-m", "pairflow", "init", "new", env=installed)
-    project = Project(tmp_path / "new")
-    assert (project / "docs/from-the-wheel").exists()
-    assert project.call("git", "status", "--porcelain").stdout == ""
-    assert project.repro("segment@sample_bq") == ["ingest@sample_bq", "segment@sample_bq"]
+    assert built.call("git", "rev-list", "--count", "HEAD").stdout == "2\n"

@@ -16,8 +16,11 @@ from pipeline.wordnet.taxonomy import build_taxonomy
 
 @pytest.fixture(scope="module")
 def wordnet(tmp_path_factory):
-    top = tmp_path_factory.mktemp("nltk_data")
-    (folder := top / "corpora" / "wordnet").mkdir(parents=True)
+    return nltk_reader(tmp_path_factory.mktemp("nltk_data"))
+
+
+def nltk_reader(top):
+    (folder := top / "corpora" / "wordnet").mkdir(parents=True, exist_ok=True)
     for path in data_folder().iterdir():  # CRLF would break NLTK's byte offsets
         (folder / path.name).write_bytes(path.read_bytes().replace(b"\r\n", b"\n"))
     nltk.data.path.insert(0, str(top))

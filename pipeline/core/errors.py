@@ -1,10 +1,13 @@
 """Failures that are told in a line or two, with no traceback."""
 
+import errno
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 PASSING_FAULT = 75  # EX_TEMPFAIL in sysexits.h
+_NO_ROOM = [os.strerror(code) for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)]
 
 
 class UserError(Exception):
@@ -32,7 +35,15 @@ def reporting_errors() -> Iterator[None]:
             f"error: {sys.executable} has no module '{error.name}'. "
             "Activate the environment that pairflow is installed in, then run this again."
         ) from None
-    except OSError as error:
-        raise SystemExit(f"error: {error}") from None
     except KeyboardInterrupt:
         raise SystemExit(130) from None
+    except Exception as error:
+        # safetensors and tokenizers wrap the system's error in one of their own.
+        if cause := next((text for text in _NO_ROOM if text in str(error)), None):
+            raise SystemExit(
+                f"error: {cause}. Free some space and run this again; until then, `dvc checkout` "
+                "brings the last good results back."
+            ) from None
+        if isinstance(error, OSError):
+            raise SystemExit(f"error: {error}") from None
+        raise

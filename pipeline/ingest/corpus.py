@@ -31,6 +31,8 @@ class Corpus:
     pairs: list[Pair]
     unpaired: list[Answer] = field(default_factory=list)
     """Answers that stand in no pair, which retrieval still indexes."""
+    notes: list[str] = field(default_factory=list)
+    """How its files were read, for the receipt."""
 
 
 SAME_OR_NOT = ["different", "same"]

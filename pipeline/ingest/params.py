@@ -2,7 +2,8 @@ from typing import Self
 
 from pydantic import model_validator
 
-from pipeline.core.params import Params, Share
+from pipeline.core.params import NONE, Params, Share
+from pipeline.ingest.table.params import TableParams
 from pipeline.sources.params import SourceParams
 
 
@@ -24,3 +25,10 @@ class IngestParams(SourceParams):
     reader: str
     """A module of pipeline/ingest/readers."""
     resplit: Resplit | None = None
+    table: TableParams | None = None
+
+    @model_validator(mode="after")
+    def _table_goes_with_its_reader(self) -> Self:
+        if (self.reader == "table") != (self.table is not None and self.path != NONE):
+            raise ValueError("`reader: table` goes with `path` and `table: {task: …, language: …}`")
+        return self

@@ -8,8 +8,10 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
+from typing import IO, cast
 
 from pipeline.core.errors import UserError
+from pipeline.sources.limits import read_file, read_unpacked
 from pipeline.sources.lines import Line, decode, numbered
 
 _ABOVE_HEADER = 20  # lines that a title may take
@@ -19,10 +21,12 @@ def lines_of(path: Path, member: str | None = None) -> Iterator[Line]:
     """The lines of a plain file, a gzip file, or a member of a zip archive."""
     try:
         if member is not None:
-            with zipfile.ZipFile(path) as archive:
-                return numbered(f"{path.name}/{member}", archive.read(member))
-        data = path.read_bytes()
-        return numbered(path.name, gzip.decompress(data) if path.suffix == ".gz" else data)
+            with zipfile.ZipFile(path) as archive, archive.open(member) as stream:
+                return numbered(f"{path.name}/{member}", read_unpacked(path, stream))
+        if path.suffix == ".gz":
+            with gzip.open(path) as unzipped:
+                return numbered(path.name, read_unpacked(path, cast(IO[bytes], unzipped)))
+        return numbered(path.name, read_file(path))
     except KeyError:
         raise UserError(f"{path} holds no {member}.") from None
     except (zipfile.BadZipFile, gzip.BadGzipFile, EOFError, zlib.error):
@@ -31,7 +35,7 @@ def lines_of(path: Path, member: str | None = None) -> Iterator[Line]:
 
 def csv_records(path: Path, *columns: str) -> Iterator[tuple[Line, list[str]]]:
     """The named columns of a CSV file. Its header is the first line that has them all."""
-    lines = io.StringIO(decode(path.name, path.read_bytes())).readlines()
+    lines = io.StringIO(decode(path.name, read_file(path))).readlines()
     headers = (
         (number, separator, names)
         for number, text in enumerate(lines[:_ABOVE_HEADER], 1)

@@ -62,6 +62,8 @@ def run(job: Job) -> None:
         splits={split: counts[split] for split in SPLITS},
         unpaired_answers=len(corpus.unpaired),
     )
+    if corpus.notes:
+        job.note(reading=corpus.notes)
 
 
 def _table(rows: Sequence[tuple[Any, ...]], schema: pa.Schema) -> pa.Table:

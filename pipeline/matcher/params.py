@@ -42,7 +42,7 @@ class RunParams(Params):
     encoder_rate: Rate = 0.00003
     """The learning rate of a pretrained encoder's weights."""
     warmup_steps: Annotated[int, Field(ge=0)] = 0
-    decay: Annotated[float, Field(gt=0, le=1)] | Literal["linear"] = 1
+    decay: Annotated[float, Field(gt=0, le=1)] | Literal["linear"] = 1.0
     """The factor by which the rate falls over each epoch; or a straight line down to zero."""
     l2: Annotated[float, Field(ge=0)] = 0
     clip: Rate | None = None

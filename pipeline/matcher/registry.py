@@ -1,5 +1,6 @@
 """Finds a run's model in models/, and holds the run's params against it."""
 
+import pkgutil
 from dataclasses import dataclass
 from importlib import import_module
 from importlib.util import find_spec
@@ -19,6 +20,11 @@ class Architecture:
     def build(self, inputs: Inputs) -> Matcher:
         built: Matcher = self.model(self.options, inputs)
         return built
+
+
+def model_names() -> list[str]:
+    found = pkgutil.iter_modules(import_module("models").__path__)
+    return [module.name for module in found if not module.ispkg and module.name != "base"]
 
 
 def architecture(model: str, options: dict[str, Any], where: str) -> Architecture:

@@ -1,4 +1,3 @@
-import re
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +10,7 @@ from pipeline.matcher.params import RunParams
 from pipeline.report import charts, graph, tables
 from pipeline.report.bootstrap import resample
 from pipeline.report.cards import card_tables
+from pipeline.report.markdown import as_markdown
 from pipeline.report.runs import Run, read_run
 
 
@@ -45,7 +45,7 @@ def run(job: Job) -> None:
         lstrip_blocks=True,
     )
     pages.globals |= {"charts": charts, "box": (graph.WIDTH, graph.HEIGHT), "zip": zip}
-    pages.filters["markdown"] = _markdown
+    pages.filters["markdown"] = as_markdown
     Path("reports").mkdir(exist_ok=True)
     for name in ("index.html", "index.md"):
         Path("reports", name).write_text(pages.get_template(name).render(content), encoding="utf-8")
@@ -63,8 +63,3 @@ def _section(runs: list[Run], card: dict[str, Any]) -> dict[str, Any]:
         ],
         "sweeps": list(charts.sweeps(runs)),
     }
-
-
-def _markdown(text: str) -> str:
-    """Class names come from users' files, and must stay text."""
-    return re.sub(r"[\\`*|<>&]|\](?=[(\[])|(?<!\w)_|_(?!\w)", r"\\\g<0>", " ".join(text.split()))

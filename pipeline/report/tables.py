@@ -91,7 +91,7 @@ def ablations(runs: Sequence[Run], draws: dict[str, Draws]) -> Iterator[Table]:
     """`DATASET-MODEL-VARIANT` against `DATASET-MODEL`."""
     for base in runs:
         variants = [run for run in runs if run.name.startswith(f"{base.name}-")]
-        if base.name != f"{base.params.dataset}-{base.params.model}" or not variants:
+        if not base.name.endswith(f"-{base.params.model}") or not variants:
             continue
         name = headline(base)
         whole = base.metrics["test"][name]

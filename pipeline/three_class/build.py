@@ -1,7 +1,9 @@
 """The paper's rule: right answers get 2, the best other hits 1, and the last hits 0."""
 
+import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 from typing import Any
 
 from pipeline.core.tables import SPLITS
@@ -47,7 +49,7 @@ class Builder:
             )
             for rows, found, scores in zip(questions, hits.documents, hits.scores, strict=True):
                 ranked = [answers[document] for document in found.tolist() if document >= 0]
-                yield from self._label(rows, ranked, scores.tolist())
+                yield from self._label(rows, ranked, scores.tolist(), answers)
 
     def _distinct(self, rows: Sequence[Row]) -> list[Row]:
         """Each answer's first row, in the order that breaks ties."""
@@ -68,7 +70,9 @@ class Builder:
         self.counts["unanswerable questions left out"] += len(groups) - len(kept)
         return kept
 
-    def _label(self, rows: list[Row], ranked: list[Row], scores: list[float]) -> Iterator[Row]:
+    def _label(
+        self, rows: list[Row], ranked: list[Row], scores: list[float], answers: list[Row]
+    ) -> Iterator[Row]:
         question = rows[0]
         right = self.right_answers[self.keys[question["left"]]]
         keys = [self.keys[answer["right"]] for answer in ranked]
@@ -102,6 +106,15 @@ class Builder:
                     continue
                 wanted -= 1
                 yield derived(ranked[rank - 1], label, rank)
+        if self.params.fill_unrelated and len(ranked) < self.params.depth:
+            taken.update(keys)
+            start = zlib.crc32(self.keys[question["left"]].encode())
+            drawn = (answers[(start + step) % len(answers)] for step in range(len(answers)))
+            unseen = (answer for answer in drawn if self.keys[answer["right"]] not in taken)
+            far = (answer for answer in unseen if not self._nearly_right(answer, right))
+            for answer in islice(far, wanted):
+                self.counts["unrelated answers filled in"] += 1
+                yield derived(answer, UNRELATED, None)
 
     def _nearly_right(self, answer: Row, right: Mapping[str, Passage]) -> bool:
         if (least := self.params.near_duplicate) is None:

@@ -33,6 +33,8 @@ class ThreeClassParams(Params):
     analyzer: Literal["whitespace", "standard"] = "whitespace"
     near_duplicate: Annotated[float, Field(gt=0, le=1)] | None = None
     """An answer whose terms overlap a right answer's this much (Jaccard) is never a negative."""
+    fill_unrelated: bool = False
+    """Where the hits run out, label 0 goes to answers that share no term with the question."""
 
     @property
     def depth(self) -> int:

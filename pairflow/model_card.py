@@ -1,0 +1,46 @@
+"""The README of an exported model."""
+
+from typing import Any
+
+from lineage.results import HEADLINE
+from pipeline.report.markdown import as_markdown
+
+
+def model_card(run: str, config: dict[str, Any], metrics: Any, lineage: Any) -> str:
+    receipts = [stage["receipt"] or {} for stage in lineage["stages"].values()]
+    terms = {s["terms"] for r in receipts for s in r.get("sources", []) if "terms" in s}
+    encoders = {model["name"] for r in receipts for model in r.get("pretrained", [])}
+    trained = lineage["stages"][f"train@{run}"]
+    scores = [name for name in HEADLINE if name in metrics["test"]]
+    classes = ", ".join(f"{n} {as_markdown(name)}" for n, name in enumerate(config["classes"]))
+    limits = config["limits"]
+    return "\n".join(
+        [
+            f"# {run}\n",
+            f"A `{config['model']}` text matching model, trained by pairflow on "
+            f"{trained['receipt']['rows']['out']:,} pairs of "
+            f"`{trained['params'][f'runs.{run}']['dataset']}`. Its classes: {classes}.\n",
+            "```sh\npairflow predict THIS_FOLDER pairs.csv\n```\n",
+            f"| split | {' | '.join(scores)} |",
+            "|---" * (len(scores) + 1) + "|",
+            *(
+                f"| {split} | {' | '.join(_figure(metrics[split].get(n)) for n in scores)} |"
+                for split in ("dev", "test")
+            ),
+            f"\nThe scores are means over the seeds {config['seeds']}. They hold for text like its "
+            "dataset's, and for no other.\n",
+            f"- Language: {config['segmentation']['language']}. It reads {limits['left']} tokens "
+            f"of the left text and {limits['right']} of the right.",
+            "- Its vocabulary lists the words of its dataset. Treat it as you treat that data.",
+            *(
+                f"- Built on {as_markdown(name)}, whose licence applies."
+                for name in sorted(encoders)
+            ),
+            *(f"- Source: {as_markdown(text)}" for text in sorted(terms)),
+            "- `lineage.json` has the params, code hashes and sources of every stage behind it.\n",
+        ]
+    )
+
+
+def _figure(value: float | None) -> str:
+    return "–" if value is None else f"{value:.4f}"

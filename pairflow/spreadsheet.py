@@ -1,0 +1,32 @@
+"""Rows as CSV or JSON Lines."""
+
+import csv
+import json
+from collections.abc import Iterable
+from typing import IO, Any
+
+_FORMULA_STARTS = tuple("=+-@＝＋－＠")
+
+
+def write_rows(parts: Iterable[list[dict[str, Any]]], file: IO[str], form: str) -> None:
+    """Each part is flushed as it comes. `file` must leave line ends alone."""
+    writer, headed = csv.writer(file), False
+    for rows in parts:
+        for row in rows:
+            if form == "jsonl":
+                print(json.dumps(row, ensure_ascii=False), file=file)
+                continue
+            if not headed:
+                writer.writerow(row)
+                headed = True
+            writer.writerow(map(_inert, row.values()))
+        file.flush()
+
+
+def _inert(value: Any) -> Any:
+    """A leading apostrophe keeps a spreadsheet from running a text as a formula."""
+    if isinstance(value, str) and (
+        value.lstrip().startswith(_FORMULA_STARTS) or value[:1] in ("\t", "\r")
+    ):
+        return f"'{value}"
+    return value

@@ -1,0 +1,1 @@
+"""A trained run at work on raw text, inside a project or outside any."""

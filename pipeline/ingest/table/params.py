@@ -1,0 +1,27 @@
+from typing import Literal
+
+from pydantic import Field
+
+from pipeline.core.params import Params
+
+
+class Layout(Params):
+    """What settles a file that is ambiguous. Each key is a flag of `add`, `inspect`, `predict`."""
+
+    left: str | None = None
+    """A column, by its name or its number from 1; as are the next two."""
+    right: str | None = None
+    label: str | None = None
+    """Or `none`."""
+    classes: list[str] | None = Field(None, min_length=2)
+    """In order. The last is the positive one."""
+    header: bool | None = None
+    encoding: str | None = None
+    delimiter: Literal["comma", "semicolon", "tab", "pipe"] | None = None
+    quotes: Literal["csv", "text"] | None = None
+    sheet: str | None = None
+
+
+class TableParams(Layout):
+    task: Literal["pairs", "qa"]
+    language: Literal["zh", "en"]
