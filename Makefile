@@ -14,7 +14,7 @@ run: $(INSTALLED)
 install: $(INSTALLED)
 
 test: $(INSTALLED)
-	$(BIN)/pytest -n 2 --dist loadscope --ignore tests/servers --ignore tests/allennlp
+	$(BIN)/pytest -n 2 --dist loadscope --no-loadscope-reorder --ignore tests/servers --ignore tests/allennlp
 
 # Starts real servers on loopback, which it installs with micromamba, mamba or conda.
 test-servers: $(INSTALLED)

@@ -23,6 +23,13 @@ if "PYTEST_XDIST_WORKER" in os.environ:
     os.environ["OMP_NUM_THREADS"] = "1"
 
 
+def pytest_collection_modifyitems(items):
+    """One worker builds the sample project, while the other takes the files that need none."""
+    waiting = {item.path for item in items if "built" in item.fixturenames}
+    first = min(waiting, default=None)
+    items.sort(key=lambda item: (item.path != first, item.path in waiting))
+
+
 @pytest.fixture(scope="session")
 def shared_folder(tmp_path_factory):
     """The same for all of xdist's workers."""

@@ -2,10 +2,13 @@ import gzip
 import zipfile
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from gensim.models import KeyedVectors
 
 from pipeline.core.errors import UserError
+from pipeline.matcher.dataset import Dataset
+from pipeline.matcher.params import RunParams
 from pipeline.matcher.vocabulary import build_vocabulary
 from pipeline.pretrained.hub import locate
 from pipeline.pretrained.params import EncoderParams
@@ -91,9 +94,14 @@ def test_an_encoders_word_is_the_mean_of_its_pieces():
 
 def test_an_unknown_words_vector_depends_on_the_word_alone():
     vectors = Vectors(["a"], np.random.default_rng(0).normal(size=(1, 900)).astype("f"))
-    _, few = build_vocabulary(vectors, ["z"], [], random_unknown=True)
-    vocabulary, many = build_vocabulary(vectors, ["z", "y", "a"], [], random_unknown=True)
+
+    def build(words, unknown="random"):
+        pairs = pa.table({"split": ["train"], "left": ["text"], "right": ["text"]})
+        params = RunParams(dataset="d", model="maii", seeds=[1], needs={}, unknown_words=unknown)
+        return build_vocabulary(vectors, Dataset(pairs, {}, {"text": words}, None, None), params)
+
+    (_, few), (vocabulary, many) = build(["z"]), build(["z", "y", "a"])
     assert vocabulary.words == ["", "a", "y", "z"]
     assert many[3].equal(few[2]) and not many[3].equal(many[2]) and not many[0].any()
     assert many[3].std().item() == pytest.approx(1, abs=0.1)
-    assert not build_vocabulary(vectors, ["z"], [], random_unknown=False)[1][2].any()
+    assert not build(["z"], "zero")[1][2].any()

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 PASSING_FAULT = 75  # EX_TEMPFAIL in sysexits.h
 _NO_ROOM = [os.strerror(code) for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)]
+_NO_ROOM += ["database or disk is full", "disk I/O error"]  # SQLite's words, from DVC's index
 
 
 class UserError(Exception):
