@@ -1,3 +1,5 @@
+import random
+
 import pytest
 
 from pipeline.core.errors import UserError
@@ -19,6 +21,24 @@ def test_chinese():
     assert "微粒贷" not in plain("微粒贷怎么开通")  # one tokenizer's words do not reach another
     assert ours.ineffective_entries() == []
     assert segmenter("characters")("借2000元 QQ") == ["借", "2000", "元", "qq"]
+
+
+def test_the_words_are_those_of_jiebas_own_search(tmp_path):
+    import jieba
+
+    entries = [*read_dictionary(ROOT / "dictionaries/finance.txt"), ("c++", 9), ("龘靐", 0)]
+    ours, theirs = segmenter("jieba", entries, nfkc=False), jieba.Tokenizer()
+    theirs.tmp_dir = tmp_path
+    for word, count in entries:
+        theirs.add_word(word.lower(), count)
+    draw = random.Random(1)
+    common = [word for word, count in theirs.FREQ.items() if count > 3000]
+    rare = draw.sample(list(theirs.FREQ), 2000)
+    odd = [*(word for word, _ in entries), *" \t，。?%.-_#&+🦆é㐀", "\r\n", "3.5%", "qq", "2012"]
+    for _ in range(10_000):
+        parts = [draw.choice(draw.choice([common, rare, odd])) for _ in range(draw.randrange(12))]
+        text = "".join(part[draw.random() < 0.2 :] for part in parts).lower()
+        assert ours(text) == [word for word in theirs.cut(text) if not word.isspace()], text
 
 
 def test_a_dictionary_as_notepad_saves_it(bare, capsys):

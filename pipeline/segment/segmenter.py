@@ -2,16 +2,13 @@
 
 import re
 import unicodedata
-import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from pipeline.core.errors import UserError
+from pipeline.segment.chinese import Entry, Jieba
 from pipeline.segment.english import english_words
 from pipeline.segment.params import SegmentParams
-
-Entry = tuple[str, int | None]
-"""A dictionary's word, and its frequency if one is given."""
 
 _CHARACTER = re.compile(r"[A-Za-z]+|[0-9]+|\S")
 _ENTRY = re.compile(r"(.+?)(?:\s+([0-9]+)(?:\s+[a-z]+)?)?")  # jieba's: word, frequency, tag
@@ -40,7 +37,7 @@ class Segmenter:
         self._cut: Callable[[str], list[str]]
         match params.tokenizer:
             case "jieba":
-                self._cut = _jieba(self._dictionary)
+                self._cut = Jieba(self._dictionary)
             case "characters":
                 self._cut = _CHARACTER.findall
             case "english":
@@ -61,17 +58,3 @@ class Segmenter:
     def ineffective_entries(self) -> list[str]:
         """Entries that do not segment to themselves, such as those with spaces or symbols."""
         return [word for word, count in self._dictionary if count != 0 and self(word) != [word]]
-
-
-def _jieba(dictionary: Sequence[Entry]) -> Callable[[str], list[str]]:
-    with warnings.catch_warnings(action="ignore"):  # about its own use of pkg_resources
-        import jieba
-
-    # Filled directly: jieba's own start-up trusts a cache file in the shared temporary folder.
-    tokenizer = jieba.Tokenizer()
-    tokenizer.FREQ, tokenizer.total = tokenizer.gen_pfdict(tokenizer.get_dict_file())
-    tokenizer.initialized = True
-    for word, count in dictionary:
-        tokenizer.add_word(word, count)
-    cut: Callable[[str], list[str]] = tokenizer.lcut
-    return cut
