@@ -13,8 +13,8 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 
-from benchmarks.__main__ import ROOT, WORK, lay_out
 from benchmarks.inputs import BQ, WIKIQA, need
+from benchmarks.runner import ROOT, WORK, lay_out
 from pipeline.tokens import read_words
 from tests.support import Project
 
