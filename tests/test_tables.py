@@ -176,7 +176,15 @@ def test_usual_names_are_known_wherever_they_stand(inspect, header):
 
 
 @pytest.mark.parametrize(
-    ("no", "yes"), [("0.0", "1.0"), ("FALSE", "true"), ("no", "Yes"), ("否", "是"), ("-1", "+1")]
+    ("no", "yes"),
+    [
+        ("0.0", "1.0"),
+        ("0.000e+00", "1E+00"),
+        ("FALSE", "true"),
+        ("no", "Yes"),
+        ("否", "是"),
+        ("-1", "+1"),
+    ],
 )
 def test_yes_and_no_in_any_spelling(inspect, no, yes):
     assert inspect("a.csv", delimited([[a, b, (no, yes)[c]] for a, b, c in ROWS])) == ROWS
@@ -241,6 +249,13 @@ def test_whatever_is_passed_over_is_said(tmp_path):
         "empty text",
     ):
         assert part in said
+
+
+@pytest.mark.parametrize("total", [["Total", "", 3], ["", "合计", "3.0"]])
+def test_a_total_below_the_rows_is_no_class(inspect, total):
+    with pytest.raises(UserError, match="line 7: it looks like a total"):
+        inspect("a.csv", delimited([HEADER, *ROWS, total]))
+    assert inspect("a.csv", delimited([HEADER, *ROWS, ["a", "", 1]]))[-1] == ["a", "", 1]
 
 
 TWO = [["a b", "c d", 1], ["e f", "g h", 0]]

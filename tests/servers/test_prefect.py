@@ -152,6 +152,7 @@ def test_an_interrupted_run_leaves_nothing_and_the_next_completes(
 
 
 def test_schedules(project, tmp_path):
+    """The schedule is quicker than any run, so that some runs fall overdue."""
     port, log = free_port(), tmp_path / "log"
     url = f"http://127.0.0.1:{port}/api"
     project.call("dvc", "remote", "add", "--default", "store", "../store")
@@ -180,7 +181,7 @@ def test_schedules(project, tmp_path):
         return wait_for(final, "the run's end")
 
     before, options = workspace(), ("--port", str(port), "--push", "--margin", "0.01")
-    with background(project, "pairflow", "serve", "--cron", "* * * * * */10", *options, log=log):
+    with background(project, "pairflow", "serve", "--cron", "* * * * * */3", *options, log=log):
         first, second = wait_for(lambda: (r := runs("COMPLETED"))[1:] and r[:2], "two runs")
         assert "being served already" in project.call("pairflow", "serve", code=1).stderr
         skipped = runs("CANCELLED")
@@ -209,7 +210,7 @@ def test_schedules(project, tmp_path):
         )
         assert ended(abandoned)["type"] == "CRASHED"
         [served] = query(url, "deployments", flows={"name": {"any_": ["reproduce"]}})
-        assert [item["schedule"]["cron"] for item in served["schedules"]] == ["* * * * * */10"]
+        assert [item["schedule"]["cron"] for item in served["schedules"]] == ["* * * * * */3"]
         requests.post(f"{url}/deployments/{served['id']}/pause_deployment").raise_for_status()
         wait_for(lambda: not runs("RUNNING", "PENDING"), "a quiet moment", 120)
 

@@ -18,8 +18,10 @@ _NEGATIONS = ("not", "non", "no", "un", "in", "ir", "dis", "mis", "不", "非", 
 
 @cache
 def plain(label: str) -> str:
-    """Yes, YES and ｙｅｓ are one label; so are 1, 1.0 and 1,00."""
+    """Yes, YES and ｙｅｓ are one label; so are 1, 1.0, 1,00 and 1.0e+00."""
     text = " ".join(unicodedata.normalize("NFKC", label).casefold().split())
+    if re.fullmatch(r"-?[0-9](\.[0-9]+)?e\+0[0-8]", text):
+        text = str(float(text))
     number = re.fullmatch(r"\+?(-?[0-9]{1,9})(?:[.,]0{1,2}|\.0+)?", text)
     return str(int(number[1])) if number else text
 

@@ -80,9 +80,20 @@ def read_sheet(path: Path, layout: Layout) -> Sheet:
         records.append(Record(line, left, right, label))
     if not records:
         raise UserError(f"{grid.file} has no rows of data.")
+    if _ends_with_a_total(records):
+        raise grid.fault(records[-1].line, "it looks like a total, not a pair. Delete the row")
     grid.notes += [f"{what}: {count:,}" for what, count in odd.items() if count]
     grid.rows = []
     return Sheet(grid, records, columns.label is not None, columns.label_is_a_guess)
+
+
+def _ends_with_a_total(records: Sequence[Record]) -> bool:
+    """Half a pair, whose label is a number that no other row has."""
+    *others, last = records
+    label = labels.plain(last.label or "")
+    if (last.left and last.right) or not label.isdigit() or int(label) < 2:
+        return False
+    return all(labels.plain(record.label or "") != label for record in others)
 
 
 def find_classes(sheets: Sequence[Sheet], given: Sequence[str] | None) -> Classes:
