@@ -151,6 +151,7 @@ runs:
     seeds: [1]
     needs: *nothing
     encoder: {name: google-bert/bert-base-chinese}
+    options: {frozen_layers: 4}
     max_left: 20
     max_right: 20
     epochs: 1
