@@ -152,6 +152,7 @@ runs:
     needs: *nothing
     encoder: {name: google-bert/bert-base-chinese}
     options: {frozen_layers: 4}
+    scoring_precision: auto
     max_left: 20
     max_right: 20
     epochs: 1
