@@ -43,7 +43,8 @@ class Predictor:
         self.bundle = bundle
         self.saved = saved = SavedRun.load(bundle.model)
         if seed not in (None, *saved.seeds):
-            raise UserError(f"This run has the seeds {', '.join(map(str, saved.seeds))}.")
+            seeds = ", ".join(map(str, saved.seeds))
+            raise UserError(f"This run was not trained with seed {seed}. Choose from: {seeds}.")
         self.compute = choose(device, bundle.scoring_precision)
         seed = saved.seeds[0] if seed is None else seed
         self.model = saved.load_model(bundle.model, seed, self.compute.device)
