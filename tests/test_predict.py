@@ -90,7 +90,7 @@ def test_a_model_is_never_run_with_other_parts_than_its_own(project, tmp_path):
     for arguments, message in [
         (["predict", MSMM, file], "has changed since"),
         (["predict", "nothing", file], f"those are {MAII}"),
-        (["predict", MAII, file, "--seed", "9"], "has the seeds 1"),
+        (["predict", MAII, file, "--seed", "9"], "seed 9. Choose from: 1"),
         (["export", MAII, folder], "not an empty folder"),
         (["export", MAII, "a.csv"], "A run exports to a folder"),
         (["export", "sample_bq", "out"], "is a dataset"),
