@@ -156,10 +156,13 @@ def assert_overfits(model, classes):
     batch = make_batch([(3 + row % 4, 8 - row % 5) for row in range(12)])
     labels = torch.arange(12) % classes
     adam = torch.optim.Adam(model.parameters(), 0.01)
-    for _ in range(80):
+    schedule = torch.optim.lr_scheduler.LinearLR(adam, 1, 0, total_iters=100)
+    for _ in range(100):  # at a fixed rate, a late jump can lose a row on some processors
         adam.zero_grad()
         model.loss(model(batch), labels).backward()
+        torch.nn.utils.clip_grad_norm_(model.parameters(), 1)
         adam.step()
+        schedule.step()
     assert model.eval()(batch).logits.argmax(1).tolist() == labels.tolist()
 
 
