@@ -44,11 +44,14 @@ def processor() -> str:
 
 
 def peak_memory_mb() -> int:
-    peak = max(
+    """Of this process, or of its largest finished child."""
+    own, child = (
         resource.getrusage(who).ru_maxrss
         for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
     )
-    return round(peak / (2**20 if sys.platform == "darwin" else 2**10))
+    if sys.platform == "linux":  # there, ru_maxrss starts at the size of the parent process
+        own = int(Path("/proc/self/status").read_bytes().partition(b"VmHWM:")[2].split()[0])
+    return round(max(own, child) / (2**20 if sys.platform == "darwin" else 2**10))
 
 
 def describe() -> dict[str, Any]:
