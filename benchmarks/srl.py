@@ -37,7 +37,7 @@ def unpacked():
 def prepare(name):
     need(*WIKIQA, "ingest_ewt")
     if not Path(ARCHIVE).exists():  # briefly trained, so that its tags vary
-        train_archive(Project(Path.cwd()), BERT, sentences=300, epochs=1, rate=0.0001)
+        train_archive(Project(Path.cwd()), BERT, sentences=900, epochs=1, rate=0.0001)
     if not Path(f"sentences-{SENTENCES}.json").exists():
         sentences = random.Random(1).sample(list(read_words("wikiqa").values()), SENTENCES)
         with (
@@ -72,4 +72,5 @@ def compare(name, ours, peer):
     tags = [pair for rows in zip(ours, peer, strict=True) for pair in zip(*rows, strict=True)]
     equal = sum(a == b for a, b in tags) / len(tags)
     facts = {"sentences": SENTENCES, "predicates": len(ours), "equal_tags": round(equal, 5)}
-    return equal >= 0.995, facts | {"distinct_tags": len({a for a, _ in tags})}
+    distinct = len({b for _, b in tags})  # two taggers that say O to every word would agree too
+    return equal >= 0.995 and distinct > 6, facts | {"distinct_tags": distinct}
