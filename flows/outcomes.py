@@ -2,17 +2,19 @@
 
 import functools
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ParamSpec
 
+from httpx import HTTPStatusError, TransportError
 from prefect.artifacts import create_table_artifact
 from prefect.client.schemas.objects import State
 from prefect.states import Completed, Failed
 
 from lineage.results import HEADLINE, run_scores
-from pipeline.core.errors import UserError
+from pipeline.core.errors import PassingError, UserError
 
 P = ParamSpec("P")
 
@@ -52,6 +54,23 @@ def as_state(work: Callable[P, str]) -> Callable[P, State[Any]]:
             return Failed(message=str(error))
 
     return wrapped
+
+
+@contextmanager
+def server_faults() -> Iterator[None]:
+    """A Prefect server on SQLite answers 503 whenever two of its own writes collide.
+
+    On a busy machine that can outlast the retries of Prefect's client.
+    """
+    try:
+        yield
+    except HTTPStatusError as error:
+        status = error.response.status_code
+        if status < 500 and status not in (408, 429):
+            raise
+        raise PassingError(f"The Prefect server answered {status}.") from error
+    except TransportError as error:
+        raise PassingError("The Prefect server did not answer.") from error
 
 
 def publish_scores(root: Path, leave_out: set[str]) -> None:

@@ -17,6 +17,7 @@ from prefect.artifacts import create_table_artifact
 from prefect.client.schemas.objects import State
 from prefect.states import Completed, Failed
 
+from flows.outcomes import server_faults
 from flows.processes import Children
 from flows.remote import Remote
 from lineage.snapshot import CODE
@@ -50,7 +51,8 @@ def stage(name: str, inputs: dict[str, str], params: str) -> State[Any]:
             logger.info("%s has the inputs of %s.", worker or "The worker", name)
             children.repro(root, name, {}, lambda line: logger.info("%s", line), force=True)
             outputs = [{"path": path, "md5": remote.send(path)} for path in declared.outs]
-        create_table_artifact(outputs, description=f"The outputs of {name}, on the DVC remote.")
+        with server_faults():
+            create_table_artifact(outputs, description=f"The outputs of {name}, on the DVC remote.")
     except UserError as error:
         passing = isinstance(error, PassingError)
         return Failed(name=PASSING if passing else "Failed", message=str(error))

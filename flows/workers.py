@@ -3,32 +3,19 @@
 import json
 import os
 import threading
-import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
-from uuid import UUID
 
-from prefect import get_client
-from prefect.client.schemas.filters import ArtifactFilter
-from prefect.client.schemas.objects import FlowRun
-from prefect.deployments import run_deployment
-from prefect.exceptions import ObjectNotFound
-from prefect.states import Cancelled, Crashed
-
+from flows.handover import await_outputs, hand_over
 from flows.processes import Children
 from flows.remote import Remote
 from flows.resources import Resources, Share, wants_gpu
-from flows.stage import BEAT, PASSING
 from lineage.snapshot import CODE
 from lineage.status import dvc_repo
 from lineage.tools import dvc, git
-from pipeline.core.errors import PassingError, UserError
+from pipeline.core.errors import UserError
 from pipeline.core.formats import read_json
 from pipeline.core.graph import Declaration
-
-_POLL_S = 1
-_REMIND_S = 60
 
 
 class Workers:
@@ -61,23 +48,10 @@ class Workers:
                 for path in stage.deps
             }
         queue = "gpu" if wants_gpu(stage) and not stage.name.startswith("evaluate") else "cpu"
-        try:
-            run = run_deployment(
-                f"stage/{queue}",
-                parameters={
-                    "name": stage.name,
-                    "inputs": inputs,
-                    "params": json.dumps(stage.params),
-                },
-                flow_run_name=stage.name,
-                job_variables={"env": {"PAIRFLOW_COMMIT": self.commit}},
-                timeout=0,
-            )
-        except ObjectNotFound:
-            raise UserError("The stage flow is not deployed. Run `pairflow deploy`.") from None
-        assert isinstance(run, FlowRun)
+        parameters = {"name": stage.name, "inputs": inputs, "params": json.dumps(stage.params)}
+        run = hand_over(queue, parameters, self.commit)
         log(f"Handed to the {queue} queue.")
-        outputs = self._await(run.id, queue, log)
+        outputs = await_outputs(run, self.patience, self.children.stopping, log)
         with self._transfer:
             for path in stage.outs:
                 self.remote.fetch(path, outputs[path])
@@ -86,33 +60,6 @@ class Workers:
                 raise UserError(f"An input changed while {stage.name} ran. Run it again.")
             dvc(self.folder, "--wait-for-lock", "commit", "--force", stage.name)
         return True
-
-    def _await(self, run: UUID, queue: str, log: Callable[[str], None]) -> dict[str, str]:
-        """A killed worker leaves its run Running for ever, so silence counts as a crash."""
-        sign: Any = None
-        with get_client(sync_client=True) as client:
-            while not self.children.stopping.wait(_POLL_S):
-                found = client.read_flow_run(run)
-                state = found.state
-                assert state
-                if state.is_completed():
-                    mine = ArtifactFilter.model_validate({"flow_run_id": {"any_": [run]}})
-                    rows = json.loads(str(client.read_artifacts(artifact_filter=mine)[0].data))
-                    return {row["path"]: row["md5"] for row in rows}
-                if state.is_final():
-                    passing = state.is_crashed() or state.name == PASSING
-                    raise (PassingError if passing else UserError)(state.message or state.name)
-                if sign != (sign := (state.type, (found.labels or {}).get(BEAT))):
-                    heard = time.monotonic()
-                elif state.is_scheduled() and time.monotonic() - heard > _REMIND_S:
-                    heard = time.monotonic()
-                    log(f"Waiting for a free worker on the {queue} queue.")
-                elif not state.is_scheduled() and time.monotonic() - heard > self.patience:
-                    cause = f"Its worker was silent for {self.patience} s."
-                    client.set_flow_run_state(run, Crashed(message=cause), force=True)
-                    raise PassingError(cause)
-            client.set_flow_run_state(run, Cancelled(message="Its flow was stopped."), force=True)
-        raise UserError("The run was stopped.")
 
 
 def _patience() -> int:

@@ -1,21 +1,98 @@
 """Two Prefect workers that share only git, the Prefect server and an S3 store."""
 
 import subprocess
-from contextlib import ExitStack, suppress
+import threading
+from contextlib import ExitStack, contextmanager, suppress
 
 import botocore.session
 import psutil
 import pytest
 import requests
+from prefect.exceptions import PrefectHTTPStatusError
+from prefect.settings import PREFECT_API_URL, PREFECT_CLIENT_MAX_RETRIES, temporary_settings
 
+from flows.handover import await_outputs, hand_over
 from pairflow.conda import create
+from pipeline.core.errors import PassingError, UserError
 from pipeline.core.graph import read_graph
 from tests.servers.conftest import free_port
+from tests.servers.gateway import gateway
 from tests.servers.prefect_support import background, query, quick_project, wait_for, working_in
 from tests.support import Project
 
 KEYS = {"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test"}
 KEYS |= {"AWS_EC2_METADATA_DISABLED": "true", "AWS_DEFAULT_REGION": "us-east-1"}
+BUSY = (503, {"exception_message": "Service Unavailable"})
+
+
+def post(url, **body):
+    return wait_for(lambda: requests.post(url, json=body), url).json()
+
+
+@pytest.fixture
+def url(prefect_api):
+    """A real server with a stage deployment that no worker serves."""
+    url = prefect_api["PREFECT_API_URL"]
+    flow = post(f"{url}/flows/", name="stage")["id"]
+    post(f"{url}/deployments/", name="cpu", flow_id=flow)
+    yield url
+    wait_for(lambda: requests.delete(f"{url}/flows/{flow}").ok, "the flow's removal")
+
+
+@contextmanager
+def through(url, retries=0, **spoilers):
+    with (
+        gateway(url.removesuffix("/api"), **spoilers) as front,
+        temporary_settings({PREFECT_API_URL: f"{front}/api", PREFECT_CLIENT_MAX_RETRIES: retries}),
+    ):
+        yield
+
+
+def refusing(path, answers):
+    answers = iter(answers)
+    return lambda request: next(answers, None) if path in request.path else None
+
+
+def test_a_busy_server_is_a_passing_fault_and_a_refusal_is_not(url):
+    with through(url, before=refusing("create_flow_run", [BUSY, (401, {})])):
+        with pytest.raises(PassingError, match="answered 503"):
+            hand_over("cpu", {"name": "busy"}, "abc")
+        with pytest.raises(PrefectHTTPStatusError, match="401"):
+            hand_over("cpu", {"name": "busy"}, "abc")
+    with through(url, retries=5):
+        with pytest.raises(UserError, match="pairflow deploy"):
+            hand_over("gpu", {"name": "busy"}, "abc")
+        run = hand_over("cpu", {"name": "busy"}, "abc")
+    found = query(url, "flow_runs", flow_runs={"name": {"any_": ["busy"]}})
+    assert [one["id"] for one in found] == [str(run)]
+
+
+def test_a_lost_reply_schedules_the_stage_once(url):
+    lost = []
+
+    def lose_the_first(path, reply):
+        if "create_flow_run" in path and not lost:
+            lost.append(reply["id"])
+            raise ConnectionError
+
+    with through(url, retries=5, after=lose_the_first):
+        run = hand_over("cpu", {"name": "lost"}, "abc")
+    found = query(url, "flow_runs", flow_runs={"name": {"any_": ["lost"]}})
+    assert [one["id"] for one in found] == lost == [str(run)]
+
+
+def test_a_stage_is_awaited_through_an_outage_but_not_for_ever(url):
+    with through(url, retries=5):
+        run = hand_over("cpu", {"name": "late"}, "abc")
+    rows = '[{"path": "data/a", "md5": "123"}]'
+    post(f"{url}/artifacts/", type="table", data=rows, flow_run_id=str(run))
+    post(f"{url}/flow_runs/{run}/set_state", state={"type": "COMPLETED"}, force=True)
+    lines = []
+    with through(url, before=refusing(str(run), [BUSY] * 3)):
+        with pytest.raises(PassingError, match="answered 503"):
+            await_outputs(run, 0, threading.Event(), lines.append)
+        assert await_outputs(run, 600, threading.Event(), lines.append) == {"data/a": "123"}
+    assert lines == ["The Prefect server answered 503. Still waiting."] * 2
 
 
 @pytest.fixture
@@ -49,7 +126,7 @@ def test_two_workers_finish_the_graph_though_one_is_killed(store, prefect_api, t
     project.call("dvc", "remote", "add", "--default", "store", "s3://pairflow/dvc")
     project.call("dvc", "remote", "modify", "store", "endpointurl", store)
     project.commit()
-    settings = prefect_api | {"PAIRFLOW_WORKER_PATIENCE": "60", "PREFECT_WORKER_QUERY_SECONDS": "1"}
+    settings = prefect_api | {"PAIRFLOW_WORKER_PATIENCE": "60", "PREFECT_WORKER_QUERY_SECONDS": "3"}
     project.call("pairflow", "deploy", env=settings)
     subprocess.run(["git", "init", "--quiet", "--bare", origin], check=True)
     project.call("git", "remote", "add", "origin", origin)
@@ -80,8 +157,9 @@ def test_two_workers_finish_the_graph_though_one_is_killed(store, prefect_api, t
     assert "Its worker was silent" in log.read_text()
     url, graph = prefect_api["PREFECT_API_URL"], read_graph(project.root)
     stages = query(url, "flow_runs", flows={"name": {"any_": ["stage"]}})
-    states = sorted(one["state_type"] for one in stages)
-    assert states == ["COMPLETED"] * len(graph) + ["CRASHED"]
+    assert {one["name"] for one in stages if one["state_type"] == "COMPLETED"} == graph.keys()
+    # A busy server may cost other stages a try too.
+    assert any(one["state_type"] == "CRASHED" and "evaluate@" in one["name"] for one in stages)
     on_gpu = {one["name"].partition("@")[0] for one in stages if one["work_queue_name"] == "gpu"}
     assert on_gpu == {"srl_train", "srl", "train"}
     assert all(": done in" in (tmp_path / f"{home.name}.log").read_text() for home in workers)

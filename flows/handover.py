@@ -1,0 +1,80 @@
+"""Has Prefect's server schedule one stage for a worker, and waits for its outputs."""
+
+import json
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+from uuid import UUID, uuid4
+
+from prefect import get_client
+from prefect.client.schemas.filters import ArtifactFilter
+from prefect.client.schemas.objects import FlowRun
+from prefect.deployments import run_deployment
+from prefect.exceptions import ObjectNotFound
+from prefect.states import Cancelled, Crashed
+
+from flows.outcomes import server_faults
+from flows.stage import BEAT, PASSING
+from pipeline.core.errors import PassingError, UserError
+
+_POLL_S = 1
+_REMIND_S = 60
+
+
+def hand_over(queue: str, parameters: dict[str, Any], commit: str) -> UUID:
+    try:
+        with server_faults():
+            run = run_deployment(
+                f"stage/{queue}",
+                parameters=parameters,
+                flow_run_name=parameters["name"],
+                job_variables={"env": {"PAIRFLOW_COMMIT": commit}},
+                # Prefect's client sends a request again when the reply is lost.
+                idempotency_key=str(uuid4()),
+                timeout=0,
+            )
+    except ObjectNotFound:
+        raise UserError("The stage flow is not deployed. Run `pairflow deploy`.") from None
+    assert isinstance(run, FlowRun)
+    return run.id
+
+
+def await_outputs(
+    run: UUID, patience: float, stopping: threading.Event, log: Callable[[str], None]
+) -> dict[str, str]:
+    """A killed worker leaves its run Running for ever, so silence counts as a crash."""
+    sign: Any = None
+    heard = answered = time.monotonic()
+    with server_faults(), get_client(sync_client=True) as client:
+        while not stopping.wait(_POLL_S):
+            try:
+                with server_faults():
+                    found = client.read_flow_run(run)
+                    state = found.state
+                    assert state
+                    if state.is_completed():
+                        mine = ArtifactFilter.model_validate({"flow_run_id": {"any_": [run]}})
+                        rows = json.loads(str(client.read_artifacts(artifact_filter=mine)[0].data))
+                        return {row["path"]: row["md5"] for row in rows}
+            except PassingError as fault:
+                if time.monotonic() - answered > patience:
+                    raise
+                log(f"{fault} Still waiting.")
+                sign = None  # the worker could not signal either
+                continue
+            answered = time.monotonic()
+            if state.is_final():
+                passing = state.is_crashed() or state.name == PASSING
+                raise (PassingError if passing else UserError)(state.message or state.name)
+            if sign != (sign := (state.type, (found.labels or {}).get(BEAT))):
+                heard = answered
+            elif state.is_scheduled() and answered - heard > _REMIND_S:
+                heard = answered
+                log(f"Waiting for a free worker on the {found.work_queue_name} queue.")
+            elif not state.is_scheduled() and answered - heard > patience:
+                cause = f"Its worker was silent for {patience} s."
+                client.set_flow_run_state(run, Crashed(message=cause), force=True)
+                raise PassingError(cause)
+        client.set_flow_run_state(run, Cancelled(message="Its flow was stopped."), force=True)
+    raise UserError("The run was stopped.")
