@@ -2,6 +2,7 @@
 
 Both get spaCy's predicates, and neither is timed while it loads. AllenNLP takes the instances in
 their order, 32 at a time, as its batch predictor does. SENTENCES sets their number.
+Ours runs at its default, fp32. Where the processor has bf16, that option is measured beside it.
 """
 
 import os
@@ -11,7 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.inputs import WIKIQA, need, timed
-from pipeline.compute.device import choose
+from pipeline.compute.device import choose, cpu_has_bf16
 from pipeline.core.formats import read_json, write_json
 from pipeline.core.progress import progress
 from pipeline.srl.checkpoint import fetch_tagger, read_checkpoint
@@ -49,10 +50,10 @@ def prepare(name):
             )
 
 
-def ours(name):
+def ours(name, precision="fp32"):
     given = read_json(Path(f"sentences-{SENTENCES}.json"))
     with unpacked() as (checkpoint, _):
-        tagger = NativeTagger(checkpoint, choose("cpu", "fp32"))
+        tagger = NativeTagger(checkpoint, choose("cpu", precision))
     seconds, frames = timed(lambda: tagger.tag(*given))
     return seconds, [tags for sentence in frames for tags in sentence]
 
@@ -68,9 +69,16 @@ def peer(name):
         return timed(lambda: [t for n in starts for t in real.ask("tags", passes[n : n + BATCH])])
 
 
-def compare(name, ours, peer):
-    tags = [pair for rows in zip(ours, peer, strict=True) for pair in zip(*rows, strict=True)]
-    equal = sum(a == b for a, b in tags) / len(tags)
-    facts = {"sentences": SENTENCES, "predicates": len(ours), "equal_tags": round(equal, 5)}
-    distinct = len({b for _, b in tags})  # two taggers that say O to every word would agree too
+def equal_share(first, second):
+    tags = [pair for rows in zip(first, second, strict=True) for pair in zip(*rows, strict=True)]
+    return sum(a == b for a, b in tags) / len(tags)
+
+
+def compare(name, native, peer):
+    equal = equal_share(native, peer)
+    facts = {"sentences": SENTENCES, "predicates": len(native), "equal_tags": round(equal, 5)}
+    if cpu_has_bf16():
+        seconds, half = ours(name, "bf16")
+        facts |= {"bf16_s": round(seconds, 3), "bf16_equal_tags": round(equal_share(half, peer), 5)}
+    distinct = len(set().union(*peer))  # two taggers that say O to every word would agree too
     return equal >= 0.995 and distinct > 6, facts | {"distinct_tags": distinct}
