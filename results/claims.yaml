@@ -48,8 +48,8 @@ papers:
     - claim: A role size of 30 and a hidden size of 300 are best (only `paper` has the sweeps)
       ahead: [[wikiqa_3-msmm, wikiqa_3-msmm-role_size_10], [wikiqa_3-msmm, wikiqa_3-msmm-hidden_500]]
 targets:
-  - claim: 81% on BQ with no pretrained encoder
-    at_least: [[bq-esim-characters, accuracy, 0.81]]
+  - claim: 81% on BQ with no pretrained encoder, by the run that is best on dev
+    at_least: [[bq-bimpm, accuracy, 0.81]]
   - claim: 84% on BQ with one
     at_least: [[bq-cross_encoder, accuracy, 0.84]]
   - claim: 92% accuracy and 85 macro F1 on WikiQA_3
