@@ -15,7 +15,7 @@ from allennlp_models.pair_classification.models.esim import ESIM
 
 settings = json.loads(sys.argv[1])
 torch.set_num_threads(settings["threads"])
-torch.manual_seed(1)
+torch.manual_seed(settings["seed"])
 arrays = {name: torch.from_numpy(values) for name, values in np.load("esim.npz").items()}
 vectors, hidden, dropout = arrays["vectors"], settings["hidden"], settings["dropout"]
 size = vectors.shape[1]

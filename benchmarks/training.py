@@ -2,9 +2,11 @@
 
 Only the epoch is timed. Both sides have the run's sizes, rate and batch size; the rate falls to
 zero, and there is no moving average. MSMM gets random role tags, which cost what real ones do.
+SEED sets the seed of both sides.
 """
 
 import json
+import os
 import random
 import subprocess
 import time
@@ -34,6 +36,7 @@ from pipeline.train.setup import set_up
 from pipeline.train.trainer import train
 
 RUNS = {"train_maii": "bq-maii", "train_msmm": "wikiqa_3-msmm", "train_esim": "bq-esim"}
+SEED = int(os.environ.get("SEED", "1"))
 
 
 def prepare(name):
@@ -72,7 +75,7 @@ def ours(name):
     setup = replace(setup, build=lambda build=setup.build: (build(), marks.append(now()))[0])
     Learner.settle = lambda self: marks.append(now())
     torch.optim.Adam([torch.zeros(1, requires_grad=True)])  # its first use imports for seconds
-    model = train(setup, params, 1, compute).model
+    model = train(setup, params, SEED, compute).model
     return marks[1] - marks[0], (dev_accuracy(model, setup), compute.precision)
 
 
@@ -80,9 +83,9 @@ def peer(name):
     params, setup, compute = start(name)
     if name == "train_esim":
         return allennlp_esim(params, setup)
-    torch.manual_seed(1)
+    torch.manual_seed(SEED)
     model = setup.build().to(compute.device)
-    rows = np.random.default_rng(1).permutation(setup.dataset.rows("train"))
+    rows = np.random.default_rng(SEED).permutation(setup.dataset.rows("train"))
     starts = range(0, len(rows), params.batch_size)
     adam = torch.optim.Adam(
         [w for w in model.parameters() if w.requires_grad], params.learning_rate
@@ -123,14 +126,15 @@ def allennlp_esim(params, setup):
     for split in ("train", "dev"):
         rows = setup.dataset.rows(split)
         batches = shuffled_batches(
-            setup.examples.sizes[rows], params.batch_size, np.random.default_rng(1)
+            setup.examples.sizes[rows], params.batch_size, np.random.default_rng(SEED)
         )
         for number, chosen in enumerate(batches):
             batch, labels = setup.examples.batch(rows[chosen])
             parts = {"left": batch.left.words, "right": batch.right.words, "labels": labels}
             arrays |= {f"{split}-{number}-{part}": t.cpu().numpy() for part, t in parts.items()}
     np.savez("esim.npz", **arrays)
-    settings = json.dumps(params.options | {"rate": params.learning_rate, "threads": cores()})
+    own = {"rate": params.learning_rate, "threads": cores(), "seed": SEED}
+    settings = json.dumps(params.options | own)
     command = [interpreter(), "-I", Path(__file__).with_name("allennlp_esim.py"), settings]
     said = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
     return json.loads(said.splitlines()[-1])
@@ -139,4 +143,4 @@ def allennlp_esim(params, setup):
 def compare(name, ours, peer):
     accuracy, precision = ours
     facts = {"dev_accuracy": round(accuracy, 4), "peer_dev_accuracy": round(peer, 4)}
-    return accuracy >= peer - 0.005, facts | {"precision": precision}
+    return accuracy >= peer - 0.005, facts | {"precision": precision, "seed": SEED}
