@@ -1,6 +1,7 @@
 """Has the real AllenNLP fine-tune an encoder on a project's frames, and pack an archive."""
 
 import random
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -27,6 +28,8 @@ def conll(frames):
 def train_archive(project, name, sentences, epochs, rate):
     """Writes trained/model.tar.gz."""
     frames = [r for r in project.rows("data/frames.parquet") if r["split"] == "train" and r["tags"]]
+    for unfinished in ("conll", "trained"):
+        shutil.rmtree(project / unfinished, ignore_errors=True)
     (project / "conll").mkdir()
     chosen = random.Random(1).sample(frames, min(len(frames), sentences))
     (project / "conll/train.gold_conll").write_text("".join(conll(chosen)))
