@@ -2,7 +2,7 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import gelu
+from torch.nn.functional import gelu, linear
 
 from models.layers.attention import align
 from models.layers.convolution import Convolution
@@ -30,7 +30,7 @@ class Block(nn.Module):
         joined = size + hidden
         self.projection = _dense(joined, hidden)
         self.temperature = nn.Parameter(torch.tensor(temperature or hidden**-0.5))
-        self.comparisons = nn.ModuleList(_dense(2 * joined, hidden) for _ in range(3))
+        self.comparisons = nn.ModuleList(nn.Linear(2 * joined, hidden) for _ in range(3))
         self.fusion = _dense(3 * hidden, hidden)
         _initialise(self)
 
@@ -52,13 +52,15 @@ class Block(nn.Module):
         return torch.cat([x, states], -1)
 
     def _fuse(self, x: Tensor, aligned: Tensor) -> Tensor:
-        compared = [
-            layer(torch.cat([x, other], -1))
-            for layer, other in zip(
-                self.comparisons, (aligned, x - aligned, x * aligned), strict=True
-            )
-        ]
-        fused: Tensor = self.fusion(self.dropout(torch.cat(compared, -1)))
+        """Compares through [x; a], [x; x − a] and [x; x ∘ a], a dense layer for each.
+
+        Their weights are regrouped by x, a and x ∘ a, so that those long vectors are never built.
+        """
+        parameters: list[Tensor] = list(self.comparisons.parameters())
+        (x1, a1), (x2, minus), (x3, times) = (weight.chunk(2, 1) for weight in parameters[::2])
+        own = linear(x, torch.cat([x1, x2 + minus, x3]), torch.cat(parameters[1::2]))
+        others = linear(aligned, torch.cat([a1, -minus])), linear(x * aligned, times)
+        fused: Tensor = self.fusion(self.dropout(gelu(own + torch.cat(others, -1))))
         return fused
 
 
