@@ -74,7 +74,7 @@ class MAII(Matcher):
         return sum(others, first) / self.options.width
 
     def _summary(self, views: list[Tensor], mask: Tensor) -> Tensor:
-        states = self.encoder(self.input_dropout(torch.cat(views, -1)), mask)
+        states = self.encoder([self.input_dropout(view) for view in views], mask)
         if self.options.max_pooling:
             return torch.cat([mean_pool(states, mask), max_pool(states, mask)], -1)
         return mean_pool(states, mask)

@@ -12,7 +12,9 @@ from models.base import Batch, Graph, Inputs, Pieces, Text
 from models.layers.convolution import Convolution
 from models.layers.dropout import Dropout
 from models.layers.overlap import Match
+from models.layers.re2 import Block
 from models.layers.recurrent import BiLSTM
+from models.layers.unrolled import unrolled
 from models.msmm import uncertainty
 from pipeline.matcher.examples import Limits
 from pipeline.matcher.registry import architecture, model_names
@@ -251,6 +253,45 @@ def test_bilstm_equals_torchs_on_packed_sequences():
     packed = torch.nn.utils.rnn.pack_padded_sequence(x, lengths, batch_first=True)
     expected, _ = torch.nn.utils.rnn.pad_packed_sequence(theirs(packed)[0], batch_first=True)
     assert torch.allclose(ours(x, torch.arange(6) < lengths.unsqueeze(1)), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("lengths", [[6, 3, 1, 0], [1, 0], [2, 2]], ids=str)
+def test_the_unrolled_bilstm_has_the_states_and_gradients_of_torchs(lengths):
+    torch.manual_seed(0)
+    layer, shape = BiLSTM(9, 4).double(), (len(lengths), max(lengths))
+    mask = torch.arange(max(lengths)) < torch.tensor(lengths).unsqueeze(1)
+    parts = [torch.randn(*shape, size).double().requires_grad_(size != 3) for size in (2, 3, 4)]
+    leaves, outer = [parts[0], parts[2], *layer.parameters()], torch.randn(*shape, 8).double()
+    ours, theirs = unrolled(layer.ahead, layer.behind, parts, mask), layer(parts, mask)
+    torch.testing.assert_close(ours, theirs)
+    torch.testing.assert_close(*(torch.autograd.grad(y, leaves, outer) for y in (ours, theirs)))
+
+
+def test_a_bilstm_that_trains_in_bf16_stays_close_to_fp32():
+    torch.manual_seed(0)
+    layer, x = BiLSTM(16, 12), torch.randn(8, 40, 16)
+    mask, outer = torch.arange(40) < torch.randint(41, (8, 1)), torch.randn(8, 40, 24)
+    with torch.autocast("cpu", torch.bfloat16):
+        half = layer(x.chunk(2, -1), mask)
+    assert half.dtype == torch.bfloat16
+    assert not half[~mask].any()
+    gradients = (
+        torch.autograd.grad(y.float(), list(layer.parameters()), outer)
+        for y in (half, layer(x, mask))
+    )
+    for ours, exact in zip(*gradients, strict=True):
+        assert (ours - exact).norm() < 0.02 * exact.norm()
+
+
+def test_fusion_is_re2s_three_comparisons():
+    block, (x, a) = Block(3, 4, 1, 3, 0, None).double(), torch.randn(2, 2, 5, 7).double()
+    for layer in block.comparisons:
+        torch.nn.init.normal_(layer.bias)
+    compared = [
+        torch.nn.functional.gelu(layer(torch.cat([x, other], -1)))
+        for layer, other in zip(block.comparisons, (a, x - a, x * a), strict=True)
+    ]
+    torch.testing.assert_close(block._fuse(x, a), block.fusion(torch.cat(compared, -1)))
 
 
 @pytest.mark.parametrize("wide", [False, True])

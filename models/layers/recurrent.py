@@ -1,7 +1,11 @@
 """A bidirectional LSTM whose backward half never reads padding."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
+
+from models.layers.unrolled import unrolled
 
 
 class BiLSTM(nn.Module):
@@ -16,8 +20,15 @@ class BiLSTM(nn.Module):
         self.ahead = nn.LSTM(size, hidden)
         self.behind = nn.LSTM(size, hidden)
 
-    def forward(self, x: Tensor, mask: Tensor) -> Tensor:
-        """[batch, words, size] → [batch, words, 2 · hidden]; padding comes out as zeros."""
+    def forward(self, x: Tensor | Sequence[Tensor], mask: Tensor) -> Tensor:
+        """[batch, words, size] → [batch, words, 2 · hidden]; padding comes out as zeros.
+
+        A wide `x` that is partly frozen trains quicker if it comes in its parts.
+        """
+        if not isinstance(x, Tensor):
+            if self.training and _in_bf16_on_a_cpu(mask):
+                return unrolled(self.ahead, self.behind, [part.bfloat16() for part in x], mask)
+            x = torch.cat(list(x), -1)
         batch, words, _ = x.shape
         step = torch.arange(words, device=x.device).unsqueeze(1)
         row = torch.arange(batch, device=x.device)
@@ -27,6 +38,11 @@ class BiLSTM(nn.Module):
         behind, _ = self.behind(_rows(flat, row * words + mirrored))
         behind = _rows(behind.flatten(0, 1), mirrored.T * batch + row.unsqueeze(1))
         return torch.cat([ahead.transpose(0, 1), behind], -1) * mask.unsqueeze(-1)
+
+
+def _in_bf16_on_a_cpu(tensor: Tensor) -> bool:
+    mixed = tensor.is_cpu and torch.is_autocast_enabled("cpu")
+    return mixed and torch.get_autocast_dtype("cpu") == torch.bfloat16
 
 
 def _rows(matrix: Tensor, index: Tensor) -> Tensor:
