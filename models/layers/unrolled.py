@@ -18,7 +18,8 @@ def unrolled(ahead: nn.LSTM, behind: nn.LSTM, parts: Sequence[Tensor], mask: Ten
     both = ahead.all_weights[0], behind.all_weights[0]
     inward, recurrent, *biases = (torch.stack(pair) for pair in zip(*both, strict=True))
     weights = inward.flatten(0, 1), recurrent, (biases[0] + biases[1]).flatten()
-    states: Tensor = _Unrolled.apply(mask, *(w.to(parts[0].dtype) for w in weights), *parts)
+    cast = [weight.to(parts[0].dtype) for weight in weights]
+    states: Tensor = _Unrolled.apply(mask, *cast, *parts)  # type: ignore[no-untyped-call]
     return states
 
 
@@ -38,7 +39,7 @@ class _Unrolled(torch.autograd.Function):
         gates = torch.addmm(bias, x, inward.T)
         gates[(~mask).T.flatten().nonzero()[:, 0]] = _SHUT
         gates = gates.view(words, batch, 2, -1)
-        cells, squashed, states = gates.new_empty(3, words, batch, 2, recurrent.shape[2])
+        cells, squashed, states = gates.new_empty(3, words, batch, 2, recurrent.shape[2]).unbind()
         for side, order in enumerate(_orders(words)):
             weight = recurrent[side].T.contiguous()
             whole, *rest = _steps(side, gates, *gates.chunk(4, -1), cells, squashed, states)
