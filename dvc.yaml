@@ -131,6 +131,7 @@ stages:
       - models/layers/dropout.py
       - models/layers/pretrained.py
       - models/layers/recurrent.py
+      - models/layers/unrolled.py
       - models/roles
       - pipeline/__main__.py
       - pipeline/compute
@@ -157,6 +158,7 @@ stages:
         - models/layers/dropout.py
         - models/layers/pretrained.py
         - models/layers/recurrent.py
+        - models/layers/unrolled.py
         - models/roles
         - pipeline/__main__.py
         - pipeline/compute
