@@ -2,7 +2,7 @@
 
 Both get spaCy's predicates, and neither is timed while it loads. AllenNLP takes the instances in
 their order, 32 at a time, as its batch predictor does. SENTENCES sets their number.
-Ours runs at its default, fp32. Where the processor has bf16, that option is measured beside it.
+Ours runs at its default. Where that is bf16, `precision: fp32` is measured beside it.
 """
 
 import os
@@ -50,7 +50,7 @@ def prepare(name):
             )
 
 
-def ours(name, precision="fp32"):
+def ours(name, precision="auto"):
     given = read_json(Path(f"sentences-{SENTENCES}.json"))
     with unpacked() as (checkpoint, _):
         tagger = NativeTagger(checkpoint, choose("cpu", precision))
@@ -78,7 +78,7 @@ def compare(name, native, peer):
     equal = equal_share(native, peer)
     facts = {"sentences": SENTENCES, "predicates": len(native), "equal_tags": round(equal, 5)}
     if cpu_has_bf16():
-        seconds, half = ours(name, "bf16")
-        facts |= {"bf16_s": round(seconds, 3), "bf16_equal_tags": round(equal_share(half, peer), 5)}
+        seconds, full = ours(name, "fp32")
+        facts |= {"fp32_s": round(seconds, 3), "fp32_equal_tags": round(equal_share(full, peer), 5)}
     distinct = len(set().union(*peer))  # two taggers that say O to every word would agree too
     return equal >= 0.995 and distinct > 6, facts | {"distinct_tags": distinct}

@@ -129,6 +129,7 @@ srl:
   wikiqa_3: &allennlp
     labeler: data/labeler
     backend: native
+    precision: fp32  # for exactly AllenNLP's tags
     path: pipeline/none
     download:
       file: structured-prediction-srl-bert.2020.12.15.tar.gz

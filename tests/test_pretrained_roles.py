@@ -11,6 +11,7 @@ import pytest
 import torch
 from transformers import AutoTokenizer, BertConfig, BertForTokenClassification
 
+from pipeline.compute.device import choose
 from pipeline.core.errors import UserError
 from pipeline.core.tables import write_table
 from tests.support import MINILM
@@ -88,7 +89,7 @@ def test_an_archive_a_folder_and_a_hub_model_give_the_same_tags(bare, tag, model
     assert [row["tags"] for row in rows[:2]] == [[[]], [["O"]]]
     assert len({one for row in rows for tags in row["tags"] for one in tags}) > 2
     receipt = bare.read(f"receipts/srl@{NAME}.json")
-    assert (receipt["precision"], receipt["pretrained"][0]["name"]) == ("fp32", MINILM)
+    assert (receipt["precision"], receipt["pretrained"][0]["name"]) == (choose().precision, MINILM)
 
     shutil.unpack_archive(bare / "model.tar.gz", bare / "unpacked", filter="data")
     assert tag(path="unpacked", bert=MINILM) == rows
@@ -104,7 +105,7 @@ def test_an_archive_a_folder_and_a_hub_model_give_the_same_tags(bare, tag, model
 
 
 def test_a_labeler_from_another_project_can_be_the_tagger(tag, built):
-    assert tag(path=str(built / "data/labeler")) == tag(precision="fp32")
+    assert tag(path=str(built / "data/labeler")) == tag()
 
 
 class MakesFolder:

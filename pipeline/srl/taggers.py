@@ -31,9 +31,7 @@ class Roles:
 @contextmanager
 def open_roles(params: RoleParams, facts: dict[str, Any]) -> Iterator[Roles]:
     """Adds to `facts` what a receipt should say of them."""
-    # A pretrained tagger runs in fp32 unless told otherwise, so that both backends agree.
-    exact = params.origins and params.precision == "auto"
-    compute = choose(params.device, "fp32" if exact else params.precision)
+    compute = choose(params.device, "fp32" if params.backend == "allennlp" else params.precision)
     facts.update(backend=params.backend, **compute.describe())
     own = None if params.labeler == NONE else Labeler.load(Path(params.labeler), compute)
     with TemporaryDirectory(prefix="pairflow-") as scratch, ExitStack() as stack:

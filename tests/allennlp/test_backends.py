@@ -71,5 +71,5 @@ def test_with_spacys_predicates(prepared, tmp_path):
 def test_both_backends_write_the_same_rows(prepared, built):
     labeler = str(built / "data/labeler")
     real = tagged(prepared, backend="allennlp", labeler=labeler)
-    assert tagged(prepared, backend="native", labeler=labeler) == real
+    assert tagged(prepared, backend="native", labeler=labeler, precision="fp32") == real
     assert sum(len(row["predicates"]) for row in real) > len(real) / 2
