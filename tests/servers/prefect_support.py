@@ -46,10 +46,22 @@ def background(project, *command, log, env=None):
         print(log.read_text()[-6000:])
 
 
+def api(method, url, **body):
+    """Asks again after a 503, as Prefect's client does.
+
+    A server on SQLite gives that answer, and does nothing, when another write gets in first.
+    It may then drop the connection, so each try has its own.
+    """
+    for _ in range(120):
+        if (reply := requests.request(method, url, json=body)).status_code != 503:
+            break
+        time.sleep(0.5)
+    assert reply.ok, f"{reply.status_code} from {url}: {reply.text}"
+    return reply.json() if reply.content else None
+
+
 def query(url, kind, **filters):
-    reply = requests.post(f"{url}/{kind}/filter", json=filters)
-    reply.raise_for_status()
-    return reply.json()
+    return api("POST", f"{url}/{kind}/filter", **filters)
 
 
 def working_in(folder, text=""):

@@ -9,12 +9,18 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-import requests
 
 from pipeline.core.graph import read_graph
 from pipeline.core.hashing import Hasher, file_digest
 from tests.servers.conftest import free_port
-from tests.servers.prefect_support import background, query, quick_project, wait_for, working_in
+from tests.servers.prefect_support import (
+    api,
+    background,
+    query,
+    quick_project,
+    wait_for,
+    working_in,
+)
 from tests.support import Project, lay_out
 
 RUN, DERIVED = "sample_bq-mriim", "sample_wikiqa_3"
@@ -170,12 +176,11 @@ def test_schedules(project, tmp_path):
 
     def start(name, **body):
         [found] = query(url, "deployments", flows={"name": {"any_": [name]}})
-        made = requests.post(f"{url}/deployments/{found['id']}/create_flow_run", json=body)
-        return made.json()["id"]
+        return api("POST", f"{url}/deployments/{found['id']}/create_flow_run", **body)["id"]
 
     def ended(run):
         def final():
-            state = requests.get(f"{url}/flow_runs/{run}").json()["state"]
+            state = api("GET", f"{url}/flow_runs/{run}")["state"]
             return state["type"] in ("COMPLETED", "FAILED", "CANCELLED", "CRASHED") and state
 
         return wait_for(final, "the run's end")
@@ -211,15 +216,14 @@ def test_schedules(project, tmp_path):
         assert ended(abandoned)["type"] == "CRASHED"
         [served] = query(url, "deployments", flows={"name": {"any_": ["reproduce"]}})
         assert [item["schedule"]["cron"] for item in served["schedules"]] == ["* * * * * */3"]
-        requests.post(f"{url}/deployments/{served['id']}/pause_deployment").raise_for_status()
+        api("POST", f"{url}/deployments/{served['id']}/pause_deployment")
         wait_for(lambda: not runs("RUNNING", "PENDING"), "a quiet moment", 120)
 
         assert "ingest_ewt: it is stale" in ended(start("audit"))["message"]
         endless(project)
         run = start("reproduce")
         wait_for(lambda: working_in(project.root, f"pipeline train@{RUN}"), "training")
-        cancel = {"state": {"type": "CANCELLING"}}
-        requests.post(f"{url}/flow_runs/{run}/set_state", json=cancel).raise_for_status()
+        api("POST", f"{url}/flow_runs/{run}/set_state", state={"type": "CANCELLING"})
         assert ended(run)["type"] == "CANCELLED"
         assert_nothing_is_left(project, "train@")
 

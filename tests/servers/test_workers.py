@@ -17,7 +17,14 @@ from pipeline.core.errors import PassingError, UserError
 from pipeline.core.graph import read_graph
 from tests.servers.conftest import free_port
 from tests.servers.gateway import gateway
-from tests.servers.prefect_support import background, query, quick_project, wait_for, working_in
+from tests.servers.prefect_support import (
+    api,
+    background,
+    query,
+    quick_project,
+    wait_for,
+    working_in,
+)
 from tests.support import Project
 
 KEYS = {"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test"}
@@ -25,18 +32,14 @@ KEYS |= {"AWS_EC2_METADATA_DISABLED": "true", "AWS_DEFAULT_REGION": "us-east-1"}
 BUSY = (503, {"exception_message": "Service Unavailable"})
 
 
-def post(url, **body):
-    return wait_for(lambda: requests.post(url, json=body), url).json()
-
-
 @pytest.fixture
 def url(prefect_api):
     """A real server with a stage deployment that no worker serves."""
     url = prefect_api["PREFECT_API_URL"]
-    flow = post(f"{url}/flows/", name="stage")["id"]
-    post(f"{url}/deployments/", name="cpu", flow_id=flow)
+    flow = api("POST", f"{url}/flows/", name="stage")["id"]
+    api("POST", f"{url}/deployments/", name="cpu", flow_id=flow)
     yield url
-    wait_for(lambda: requests.delete(f"{url}/flows/{flow}").ok, "the flow's removal")
+    api("DELETE", f"{url}/flows/{flow}")
 
 
 @contextmanager
@@ -51,6 +54,18 @@ def through(url, retries=0, **spoilers):
 def refusing(path, answers):
     answers = iter(answers)
     return lambda request: next(answers, None) if path in request.path else None
+
+
+def test_the_tests_own_calls_outlast_a_busy_server_and_show_a_refusal(url):
+    [found] = query(url, "deployments", deployments={"name": {"any_": ["cpu"]}})
+    answers = refusing("create_flow_run", [(422, {"detail": "no such state"}), BUSY, BUSY])
+    with gateway(url, before=answers) as front:
+        start = f"{front}/deployments/{found['id']}/create_flow_run"
+        with pytest.raises(AssertionError, match=r"422 .*no such state"):
+            api("POST", start, name="patient")
+        run = api("POST", start, name="patient")
+    made = query(url, "flow_runs", flow_runs={"name": {"any_": ["patient"]}})
+    assert [one["id"] for one in made] == [run["id"]]
 
 
 def test_a_busy_server_is_a_passing_fault_and_a_refusal_is_not(url):
@@ -85,8 +100,8 @@ def test_a_stage_is_awaited_through_an_outage_but_not_for_ever(url):
     with through(url, retries=5):
         run = hand_over("cpu", {"name": "late"}, "abc")
     rows = '[{"path": "data/a", "md5": "123"}]'
-    post(f"{url}/artifacts/", type="table", data=rows, flow_run_id=str(run))
-    post(f"{url}/flow_runs/{run}/set_state", state={"type": "COMPLETED"}, force=True)
+    api("POST", f"{url}/artifacts/", type="table", data=rows, flow_run_id=str(run))
+    api("POST", f"{url}/flow_runs/{run}/set_state", state={"type": "COMPLETED"}, force=True)
     lines = []
     with through(url, before=refusing(str(run), [BUSY] * 3)):
         with pytest.raises(PassingError, match="answered 503"):
