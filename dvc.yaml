@@ -4,6 +4,7 @@ vars:
   # For the sections that params.yaml may lack. DVC merges these with its entries.
   - suspects: {}
   - faqs: {}
+  - teachers: {}
 
 stages:
   ingest:
@@ -183,6 +184,8 @@ stages:
       - pipeline/features/roles/bio.py
       - pipeline/features/roles/labeler.py
       - pipeline/features/roles/passes.py
+      - pipeline/features/roles/single_pass.py
+      - pipeline/features/roles/texts.py
       - pipeline/stages/srl_train
     outs:
       - data/labeler
@@ -286,8 +289,9 @@ stages:
         - pipeline/features/tokens/words.py
         - pipeline/features/vectors/reserve.py
         - pipeline/features/vectors/store.py
-        - pipeline/features/wordnet/entities.py
-        - pipeline/features/wordnet/lexicon.py
+        - pipeline/features/wordnet
+        - pipeline/learning/curves.py
+        - pipeline/learning/distillation/extended.py
         - pipeline/learning/matcher
         - pipeline/learning/scores.py
         - pipeline/learning/training
@@ -350,6 +354,82 @@ stages:
       plots:
         - runs/${key}/confusion.csv: {template: confusion, x: predicted, y: label}
 
+  distil_mine:
+    foreach: ${teachers}
+    do:
+      cmd: python -m pipeline distil_mine@${key}
+      params:
+        - teachers.${key}
+      deps:
+        - data/pairs/${item.dataset}.parquet
+        - data/tokens/${item.dataset}.parquet
+        - pipeline/__main__.py
+        - pipeline/compute/params.py
+        - pipeline/core
+        - pipeline/features/pretrained/params.py
+        - pipeline/features/retrieval/embedded.py
+        - pipeline/features/retrieval/search.py
+        - pipeline/features/tokens/words.py
+        - pipeline/learning/distillation/mining.py
+        - pipeline/learning/distillation/params.py
+        - pipeline/learning/matcher/params.py
+        - pipeline/stages/distil_mine.py
+      outs:
+        - data/mined/${key}.parquet
+        - receipts/distil_mine@${key}.json
+
+  distil_score:
+    foreach: ${teachers}
+    do:
+      cmd: python -m pipeline distil_score@${key}
+      params:
+        - teachers.${key}
+        - runs.${key}
+      deps:
+        - data/mined/${key}.parquet
+        - runs/${key}/model
+        - data/pairs/${item.dataset}.parquet
+        - data/tokens/${item.dataset}.parquet
+        - ${item.needs.srl}
+        - ${item.needs.wordnet}
+        - models/${item.model}.py
+        - models/base.py
+        - models/cross_encoder.py
+        - models/layers
+        - pipeline/__main__.py
+        - pipeline/compute/buckets.py
+        - pipeline/compute/device.py
+        - pipeline/compute/params.py
+        - pipeline/compute/weights.py
+        - pipeline/core
+        - pipeline/features/pretrained
+        - pipeline/features/runtime.py
+        - pipeline/features/tokens/words.py
+        - pipeline/features/vectors/reserve.py
+        - pipeline/features/vectors/store.py
+        - pipeline/features/wordnet/kernel.py
+        - pipeline/features/wordnet/lexicon.py
+        - pipeline/features/wordnet/params.py
+        - pipeline/features/wordnet/reference.py
+        - pipeline/features/wordnet/similarity.py
+        - pipeline/features/wordnet/taxonomy.py
+        - pipeline/learning/distillation/extended.py
+        - pipeline/learning/distillation/params.py
+        - pipeline/learning/matcher/dataset.py
+        - pipeline/learning/matcher/encoder.py
+        - pipeline/learning/matcher/examples.py
+        - pipeline/learning/matcher/params.py
+        - pipeline/learning/matcher/pieces.py
+        - pipeline/learning/matcher/predict.py
+        - pipeline/learning/matcher/registry.py
+        - pipeline/learning/matcher/store.py
+        - pipeline/learning/matcher/vocabulary.py
+        - pipeline/serving/int8.py
+        - pipeline/stages/distil_score.py
+      outs:
+        - data/pairs/${key}_scored.parquet
+        - receipts/distil_score@${key}.json
+
   faq_encoder:
     foreach: ${faqs}
     do:
@@ -367,6 +447,7 @@ stages:
         - pipeline/core/hashing.py
         - pipeline/core/job.py
         - pipeline/core/machine.py
+        - pipeline/core/memory.py
         - pipeline/core/params.py
         - pipeline/core/progress.py
         - pipeline/features/faq/conversion.py
@@ -375,6 +456,7 @@ stages:
         - pipeline/features/faq/texts.py
         - pipeline/features/pretrained
         - pipeline/features/retrieval/search.py
+        - pipeline/features/runtime.py
         - pipeline/stages/faq_encoder.py
       outs:
         - data/faq/${key}/untrained
@@ -402,6 +484,7 @@ stages:
         - pipeline/features/faq/vectors.py
         - pipeline/features/pretrained/params.py
         - pipeline/features/retrieval/search.py
+        - pipeline/features/runtime.py
         - pipeline/learning/faq/mining.py
         - pipeline/stages/faq_mine.py
       outs:
@@ -429,6 +512,7 @@ stages:
         - pipeline/features/faq/texts.py
         - pipeline/features/pretrained
         - pipeline/features/retrieval/search.py
+        - pipeline/features/runtime.py
         - pipeline/learning/faq/lessons.py
         - pipeline/learning/faq/tuning.py
         - pipeline/stages/faq_train.py
@@ -457,6 +541,7 @@ stages:
         - pipeline/features/faq/vectors.py
         - pipeline/features/pretrained/params.py
         - pipeline/features/retrieval/search.py
+        - pipeline/features/runtime.py
         - pipeline/stages/faq_index.py
       outs:
         - data/faq/${key}/vectors.safetensors
@@ -479,6 +564,7 @@ stages:
         - data/faq/${key}/vectors.safetensors
         - ${item.select.rerank.path}
         - models/base.py
+        - models/cross_encoder.py
         - models/layers/attention.py
         - models/layers/convolution.py
         - models/layers/dropout.py
@@ -508,6 +594,7 @@ stages:
         - pipeline/features/pretrained
         - pipeline/features/retrieval/search.py
         - pipeline/features/roles
+        - pipeline/features/runtime.py
         - pipeline/features/tokens
         - pipeline/features/vectors/reserve.py
         - pipeline/features/vectors/store.py
@@ -530,6 +617,7 @@ stages:
         - pipeline/serving/faq/reranker.py
         - pipeline/serving/faq/store.py
         - pipeline/serving/folder.py
+        - pipeline/serving/int8.py
         - pipeline/serving/language.py
         - pipeline/serving/new_words.py
         - pipeline/serving/predictor.py
@@ -556,6 +644,7 @@ stages:
         - ${item.unanswerable.dev}
         - ${item.unanswerable.test}
         - models/base.py
+        - models/cross_encoder.py
         - models/layers/attention.py
         - models/layers/convolution.py
         - models/layers/dropout.py
@@ -585,6 +674,7 @@ stages:
         - pipeline/features/pretrained
         - pipeline/features/retrieval/search.py
         - pipeline/features/roles
+        - pipeline/features/runtime.py
         - pipeline/features/tokens
         - pipeline/features/vectors/reserve.py
         - pipeline/features/vectors/store.py
@@ -619,6 +709,7 @@ stages:
         - pipeline/serving/faq/reranker.py
         - pipeline/serving/faq/store.py
         - pipeline/serving/folder.py
+        - pipeline/serving/int8.py
         - pipeline/serving/language.py
         - pipeline/serving/new_words.py
         - pipeline/serving/predictor.py
@@ -665,6 +756,7 @@ stages:
         - pipeline/features/faq/index.py
         - pipeline/features/faq/texts.py
         - pipeline/features/retrieval/search.py
+        - pipeline/features/runtime.py
         - pipeline/learning/bootstrap.py
         - pipeline/learning/caveats.py
         - pipeline/learning/clusters.py
@@ -694,6 +786,7 @@ stages:
       - pipeline/learning/bootstrap.py
       - pipeline/learning/caveats.py
       - pipeline/learning/clusters.py
+      - pipeline/learning/curves.py
       - pipeline/learning/matcher/params.py
       - pipeline/learning/predictions.py
       - pipeline/learning/scores.py

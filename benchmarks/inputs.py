@@ -1,5 +1,6 @@
 """What the benchmarks share. They run inside their own project."""
 
+import os
 import subprocess
 import sys
 import time
@@ -18,6 +19,17 @@ def need(*stages):
     for name in stages:
         if not Path(f"receipts/{name}.json").exists():
             run_stage(name)
+
+
+def trained_project(*stages):
+    """A project with the distilled preset. TRAINED may name one, which saves an hour and a half."""
+    if given := os.environ.get("TRAINED"):
+        return Path(given)
+    if not (folder := Path("distilled").resolve()).exists():
+        subprocess.run(["pairflow", "init", folder, "--preset", "distilled"], check=True)
+    if stages:
+        subprocess.run(["dvc", "repro", *stages], cwd=folder, check=True)
+    return folder
 
 
 def timed(work, rounds=1):

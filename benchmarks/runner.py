@@ -14,7 +14,9 @@ from pipeline.core.machine import cores, peak_memory_mb, processor
 ROOT = Path(__file__).resolve().parent.parent
 RESULTS, WORK = ROOT / "benchmarks/results.json", ROOT / ".pairflow/bench"
 MODULES = {
-    **{name: name for name in ("wordnet", "retrieval", "srl", "segment", "ask")},
+    **{name: name for name in ("wordnet", "retrieval", "srl", "segment", "ask", "predict")},
+    "srl_single_pass": "single_pass",
+    **dict.fromkeys(("overhead", "overhead_run"), "overhead"),
     "segment_distinct": "segment",
     **{f"train_{model}": "training" for model in ("maii", "msmm", "esim")},
 }

@@ -23,47 +23,55 @@ from pipeline.features.tokens.words import read_words
 from tests.allennlp.archive import train_archive
 from tests.support import Project
 
-BERT, ARCHIVE = "google-bert/bert-base-uncased", "trained/model.tar.gz"
+BERT = "google-bert/bert-base-uncased"
 SENTENCES, BATCH = int(os.environ.get("SENTENCES", 2000)), 32
 
 
+def archive(encoder):
+    return Path(f"{Path(encoder).name}.tar.gz")
+
+
+def sentences():
+    """With their predicates."""
+    return read_json(Path(f"sentences-{SENTENCES}.json"))
+
+
 @contextmanager
-def unpacked():
-    params = RoleParams(labeler="unused", path=ARCHIVE, bert=BERT)
+def unpacked(encoder=BERT):
+    params = RoleParams(labeler="unused", path=str(archive(encoder)), bert=encoder)
     with TemporaryDirectory() as scratch:
         folder, origin = fetch_tagger(params, Path(scratch, "archive"), {})
         yield read_checkpoint(folder, origin, params, {}), Path(scratch)
 
 
-def prepare(name):
+def prepare(name, encoder=BERT):
     need(*WIKIQA, "ingest_ewt")
-    if not Path(ARCHIVE).exists():  # briefly trained, so that its tags vary
-        train_archive(Project(Path.cwd()), BERT, sentences=900, epochs=1, rate=0.0001)
+    if not archive(encoder).exists():  # briefly trained, so that its tags vary
+        train_archive(Project(Path.cwd()), encoder, sentences=900, epochs=1, rate=0.0001)
+        Path("trained/model.tar.gz").rename(archive(encoder))
     if not Path(f"sentences-{SENTENCES}.json").exists():
-        sentences = random.Random(1).sample(list(read_words("wikiqa").values()), SENTENCES)
+        chosen = random.Random(1).sample(list(read_words("wikiqa").values()), SENTENCES)
         with (
-            unpacked() as (checkpoint, scratch),
+            unpacked(encoder) as (checkpoint, scratch),
             allennlp_tagger(checkpoint, choose("cpu"), scratch) as (real, _),
         ):
-            write_json(
-                Path(f"sentences-{SENTENCES}.json"), [sentences, real.find_predicates(sentences)]
-            )
+            write_json(Path(f"sentences-{SENTENCES}.json"), [chosen, real.find_predicates(chosen)])
 
 
 def ours(name, precision="auto"):
-    given = read_json(Path(f"sentences-{SENTENCES}.json"))
+    given = sentences()
     with unpacked() as (checkpoint, _):
         tagger = NativeTagger(checkpoint, choose("cpu", precision))
     seconds, frames = timed(lambda: tagger.tag(*given))
     return seconds, [tags for sentence in frames for tags in sentence]
 
 
-def peer(name):
-    given = read_json(Path(f"sentences-{SENTENCES}.json"))
+def peer(name, encoder=BERT):
+    given = sentences()
     passes = [[words, at] for words, found in zip(*given, strict=True) for at in found]
     starts = progress(range(0, len(passes), BATCH), "AllenNLP")
     with (
-        unpacked() as (checkpoint, scratch),
+        unpacked(encoder) as (checkpoint, scratch),
         allennlp_tagger(checkpoint, choose("cpu"), scratch) as (real, _),
     ):
         return timed(lambda: [t for n in starts for t in real.ask("tags", passes[n : n + BATCH])])

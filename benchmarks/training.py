@@ -2,12 +2,14 @@
 
 Only the epoch is timed. Both sides have the run's sizes, rate and batch size; the rate falls to
 zero, and there is no moving average. MSMM gets random role tags, which cost what real ones do.
-SEED sets the seed of both sides.
+WikiQA_3 is so small that the seed alone moves its dev accuracy by a point, so MSMM is trained with
+several seeds on each side. SEEDS sets their number, and SEED the first.
 """
 
 import json
 import os
 import random
+import statistics
 import subprocess
 import time
 from dataclasses import replace
@@ -16,6 +18,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import torch
+from scipy.stats import ttest_ind
 from torch.nn.functional import pad
 
 from benchmarks.inputs import BQ, WIKIQA_3, need
@@ -37,6 +40,18 @@ from pipeline.learning.training.trainer import train
 
 RUNS = {"train_maii": "bq-maii", "train_msmm": "wikiqa_3-msmm", "train_esim": "bq-esim"}
 SEED = int(os.environ.get("SEED", "1"))
+MARGIN = 0.005
+
+
+def seeds(name):
+    return range(SEED, SEED + int(os.environ.get("SEEDS", 4 if name == "train_msmm" else 1)))
+
+
+def over_seeds(name, side):
+    """The median time, and each seed's dev accuracy."""
+    started = start(name)
+    times, accuracies = zip(*(side(*started, seed) for seed in seeds(name)), strict=True)
+    return statistics.median(times), accuracies
 
 
 def prepare(name):
@@ -69,23 +84,27 @@ def now():
 
 
 def ours(name):
-    params, setup, compute = start(name)
+    return over_seeds(name, our_loop)
+
+
+def peer(name):
+    return over_seeds(name, allennlp_esim if name == "train_esim" else plain_loop)
+
+
+def our_loop(params, setup, compute, seed):
     marks = []
     # The trainer builds the model first, and settles it once the epoch's last step is done.
     setup = replace(setup, build=lambda build=setup.build: (build(), marks.append(now()))[0])
     Learner.settle = lambda self: marks.append(now())
     torch.optim.Adam([torch.zeros(1, requires_grad=True)])  # its first use imports for seconds
-    model = train(setup, params, SEED, compute).model
-    return marks[1] - marks[0], (dev_accuracy(model, setup), compute.precision)
+    model = train(setup, params, seed, compute).model
+    return marks[1] - marks[0], dev_accuracy(model, setup)
 
 
-def peer(name):
-    params, setup, compute = start(name)
-    if name == "train_esim":
-        return allennlp_esim(params, setup)
-    torch.manual_seed(SEED)
+def plain_loop(params, setup, compute, seed):
+    torch.manual_seed(seed)
     model = setup.build().to(compute.device)
-    rows = np.random.default_rng(SEED).permutation(setup.dataset.rows("train"))
+    rows = np.random.default_rng(seed).permutation(setup.dataset.rows("train"))
     starts = range(0, len(rows), params.batch_size)
     adam = torch.optim.Adam(
         [w for w in model.parameters() if w.requires_grad], params.learning_rate
@@ -120,20 +139,20 @@ def widened(batch, params):
     return Batch(text(batch.left, params.max_left), text(batch.right, params.max_right), matrix)
 
 
-def allennlp_esim(params, setup):
+def allennlp_esim(params, setup, compute, seed):
     """It gets length-bucketed batches too, as AllenNLP's own configuration has them."""
     arrays = {"vectors": setup.build().embedding.weight.numpy()}
     for split in ("train", "dev"):
         rows = setup.dataset.rows(split)
         batches = shuffled_batches(
-            setup.examples.sizes[rows], params.batch_size, np.random.default_rng(SEED)
+            setup.examples.sizes[rows], params.batch_size, np.random.default_rng(seed)
         )
         for number, chosen in enumerate(batches):
             batch, labels = setup.examples.batch(rows[chosen])
             parts = {"left": batch.left.words, "right": batch.right.words, "labels": labels}
             arrays |= {f"{split}-{number}-{part}": t.cpu().numpy() for part, t in parts.items()}
     np.savez("esim.npz", **arrays)
-    own = {"rate": params.learning_rate, "threads": cores(), "seed": SEED}
+    own = {"rate": params.learning_rate, "threads": cores(), "seed": seed}
     settings = json.dumps(params.options | own)
     command = [interpreter(), "-I", Path(__file__).with_name("allennlp_esim.py"), settings]
     said = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
@@ -141,6 +160,12 @@ def allennlp_esim(params, setup):
 
 
 def compare(name, ours, peer):
-    accuracy, precision = ours
-    facts = {"dev_accuracy": round(accuracy, 4), "peer_dev_accuracy": round(peer, 4)}
-    return accuracy >= peer - 0.005, facts | {"precision": precision, "seed": SEED}
+    """With several seeds, they disagree if the gap's whole 95% interval lies beyond the margin."""
+    means = {"dev_accuracy": statistics.fmean(ours), "peer_dev_accuracy": statistics.fmean(peer)}
+    facts = {key: round(value, 4) for key, value in means.items()}
+    highest = means["dev_accuracy"] - means["peer_dev_accuracy"]
+    if len(ours) > 1:
+        lowest, highest = map(float, ttest_ind(ours, peer, equal_var=False).confidence_interval())
+        facts["gap_interval"] = [round(lowest, 4), round(highest, 4)]
+        facts["by_seed"] = [[round(one, 4) for one in side] for side in (ours, peer)]
+    return highest >= -MARGIN, facts | {"precision": choose().precision, "seeds": [*seeds(name)]}

@@ -28,9 +28,9 @@ _CODE = ("flows", "lineage", "models", "pairflow", "pipeline")
 
 
 class Checkout:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, name: str = "scheduled") -> None:
         self.root = root
-        self.folder = root / ".pairflow" / "scheduled"
+        self.folder = root / ".pairflow" / name
         self.versioned: set[str] = set()
         """The copied files that go into a commit. Data that git does not track stays out of it."""
 
@@ -90,8 +90,22 @@ class Checkout:
             in git(self.root, "worktree", "list", "--porcelain") + "\n"
         ):
             raise UserError(f"The branch {branch} is checked out. Switch to another.")
+        tree, tip = self._tree(), self._tip(branch)
+        if tip and git(self.root, "rev-parse", f"{tip}^{{tree}}") == tree:
+            return tip
+        heads = git(self.root, "merge-base", "--independent", "HEAD", *filter(None, [tip])).split()
+        made = self.commit_on(sorted(heads, key=lambda head: head != tip), message, tree)
+        git(self.root, "update-ref", f"refs/heads/{branch}", made)
+        return made
+
+    def commit_on(self, parents: list[str], message: str, tree: str | None = None) -> str:
+        """A commit of the copy's files, which no branch holds yet."""
+        options = [*(part for parent in parents for part in ("-p", parent)), "-m", message]
+        return git(self.root, *identity(self.root), "commit-tree", tree or self._tree(), *options)
+
+    def _tree(self) -> str:
         paths = self.versioned | _in_git(self.folder, read_graph(self.folder))
-        index = self.root / ".pairflow" / "scheduled.index"
+        index = self.folder.with_suffix(".index")
         index.unlink(missing_ok=True)
         environment = os.environ | {
             "GIT_DIR": git(self.root, "rev-parse", "--absolute-git-dir"),
@@ -101,15 +115,7 @@ class Checkout:
         listing = "\0".join(sorted(paths)).encode()
         add = ("git", "update-index", "--add", "--remove", "-z", "--stdin")
         call(self.folder, *add, stdin=listing, env=environment)
-        tree = git(self.folder, "write-tree", env=environment)
-        tip = self._tip(branch)
-        if tip and git(self.root, "rev-parse", f"{tip}^{{tree}}") == tree:
-            return tip
-        heads = git(self.root, "merge-base", "--independent", "HEAD", *filter(None, [tip])).split()
-        parents = [part for head in sorted(heads, key=lambda h: h != tip) for part in ("-p", head)]
-        made = git(self.root, *identity(self.root), "commit-tree", tree, *parents, "-m", message)
-        git(self.root, "update-ref", f"refs/heads/{branch}", made)
-        return made
+        return git(self.folder, "write-tree", env=environment)
 
     def push(self) -> None:
         """By hash: when DVC pushes a revision, it misreads a remote's relative path."""
@@ -135,7 +141,7 @@ class Checkout:
         return {path for path in listing.decode().split("\0") if (self.root / path).is_file()}
 
     def _copy(self, paths: set[str]) -> None:
-        record = self.root / ".pairflow" / "scheduled.json"
+        record = self.folder.with_suffix(".json")
         before = json.loads(record.read_text()) if record.exists() else {}
         for path in before.keys() - paths:
             (self.folder / path).unlink(missing_ok=True)

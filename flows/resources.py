@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from pipeline.core.declarations import Declaration
 
-_ON_DEVICE = ("train", "evaluate", "srl_train", "srl")
+_ON_DEVICE = ("train", "evaluate", "srl_train", "srl", "distil_score")
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,9 @@ import json
 import os
 import socket
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -41,8 +42,13 @@ def configured_url() -> str | None:
 
 
 @contextmanager
-def prefect_server(root: Path, lasting: bool = False, port: int | None = None) -> Iterator[str]:
-    """The configured server, or the one that this project is serving, or else a new one."""
+def prefect_server(
+    root: Path, lasting: bool = False, port: int | None = None, meanwhile: Sequence[str] = ()
+) -> Iterator[str]:
+    """The configured server, or the one that this project is serving, or else a new one.
+
+    While a new one starts, the modules in `meanwhile` are imported. Each of the two takes seconds.
+    """
     if configured := configured_url():
         require_answer(configured)
         yield configured
@@ -61,7 +67,7 @@ def prefect_server(root: Path, lasting: bool = False, port: int | None = None) -
                 return
     try:
         record.unlink(missing_ok=True)
-        with _local(root, lasting, port) as url, _using(url):
+        with _local(root, lasting, port, meanwhile) as url, _using(url):
             if lasting:
                 record.write_text(json.dumps({"url": url}))
             yield url
@@ -71,7 +77,7 @@ def prefect_server(root: Path, lasting: bool = False, port: int | None = None) -
 
 
 @contextmanager
-def _local(root: Path, lasting: bool, port: int | None) -> Iterator[str]:
+def _local(root: Path, lasting: bool, port: int | None, meanwhile: Sequence[str]) -> Iterator[str]:
     with socket.socket() as probe:
         probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         try:
@@ -90,11 +96,13 @@ def _local(root: Path, lasting: bool, port: int | None) -> Iterator[str]:
     settings["PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS"] = f"http://localhost:{port}"
     say("Starting a Prefect server…")
     with log.open("wb") as output, Children().start(root, command, settings, output) as server:
+        for module in meanwhile:
+            import_module(module)
         deadline = time.monotonic() + _START_S
         while not _answers(url):
             if server.poll() is not None or time.monotonic() > deadline:
                 raise UserError(f"The Prefect server did not start. Its log is {log}.")
-            time.sleep(0.25)
+            time.sleep(0.1)
         try:
             yield url
         finally:

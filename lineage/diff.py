@@ -90,7 +90,7 @@ def _other_rows(old: Snapshot, new: Snapshot, run: str) -> bool:
         {
             md5
             for stage in side.makers(f"runs/{run}/metrics.json")
-            for path, md5 in side.records[stage].deps.items()
+            for path, md5 in side.records[stage].inputs.items()
             if path.startswith("data/pairs/")
         }
         for side in (old, new)

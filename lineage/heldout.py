@@ -43,7 +43,7 @@ class HeldOut:
 
 def dataset_of(recorded: Recorded, run: str) -> Any:
     """The table of pairs that the run was trained and scored on."""
-    deps = recorded.record(run).deps
+    deps = recorded.record(run).inputs
     path = next(path for path in deps if path.startswith("data/pairs/"))
     return read_table(recorded.path(path, deps[path]), "pairs", ["split", "left", "right"])
 

@@ -58,5 +58,5 @@ def _version(side: Snapshot, path: str, time: datetime | None, subject: str) -> 
         [record] = (one for one in side.records.values() if path in one.outs)
     except (ValueError, UserError):
         return []
-    data = next(md5 for dep, md5 in record.deps.items() if dep.startswith("data/pairs/"))
+    data = next(md5 for dep, md5 in record.inputs.items() if dep.startswith("data/pairs/"))
     return [Version(side.commit, time, subject, scores, data)]

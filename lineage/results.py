@@ -125,6 +125,7 @@ def _entry(snapshot: Snapshot, run: str) -> Entry:
         "run": run,
         "dataset": params["dataset"],
         "model": params["model"],
+        **({"teacher": params["teacher"]} if params.get("teacher") else {}),
         "seeds": receipt["seeds"],
         "dev": scores["dev"],
         "test": scores["test"],

@@ -24,7 +24,9 @@ def recorded(snapshot: Snapshot, stage: str, prefix: str) -> tuple[str, Path | N
     """The file under `prefix` that a stage wrote or read, in the version that it recorded."""
     record = snapshot.records[stage]
     path, md5 = next(
-        pair for pair in (*record.outs.items(), *record.deps.items()) if pair[0].startswith(prefix)
+        pair
+        for pair in (*record.outs.items(), *record.inputs.items())
+        if pair[0].startswith(prefix)
     )
     return path, snapshot.version(path, md5)
 
@@ -63,6 +65,8 @@ def trace_row(snapshot: Snapshot, path: str, row: int) -> dict[str, Any]:
             raise UserError(f"Row {row} is in the {pair['split']} split, which is not scored.")
         found["predictions"] = chosen.select(columns).to_pylist()
     found |= {name: pair[name] for name in ("split", "left", "right", "label", "group")}
+    if "mined" in pair:
+        found |= {"mined": pair["mined"], "teacher_probabilities": pair["probabilities"]}
     if "rank" in pair:
         found["retrieval"] = {"rank": pair["rank"], "score": pair["score"]}
 

@@ -23,6 +23,7 @@ from pipeline.core.errors import UserError
 from pipeline.core.formats import checked
 from pipeline.core.hashing import Hasher, file_digest
 from pipeline.core.params import parse_yaml
+from pipeline.learning.matcher.params import lessons_path
 
 CODE = ("pipeline/", "models/")
 
@@ -40,6 +41,13 @@ class Record:
     def products(self) -> dict[str, str]:
         """The outputs less the receipt, which differs on every run."""
         return {path: md5 for path, md5 in self.outs.items() if not is_receipt(path)}
+
+    @property
+    def inputs(self) -> dict[str, str]:
+        """The dependencies less a teacher's scores, which lie among the datasets."""
+        teachers = (run.get("teacher") for run in self.params.values() if isinstance(run, dict))
+        lessons = {lessons_path(teacher) for teacher in teachers if teacher}
+        return {path: md5 for path, md5 in self.deps.items() if path not in lessons}
 
 
 class Snapshot:

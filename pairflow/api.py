@@ -187,9 +187,8 @@ def dataset(name: str, project: Place = ".") -> "pd.DataFrame":
     """
     root = _root(project)
     with _plain_errors(code := _code_of(None)):
-        params = _params(code, root)
-        mined = [f"{run}_mined" for run in params.get("faqs", {})]
-        if name not in (known := [*params["datasets"], *params["three_class"], *mined]):
+        known = code.module("pairflow.datasets").dataset_names(_params(code, root))
+        if name not in known:
             raise PairflowError(f"'{name}' is no dataset; those are {', '.join(known)}.")
         tables, path = code.module("pipeline.core.tables"), root / f"data/pairs/{name}.parquet"
         frame: pd.DataFrame = tables.read_table(path, "pairs").to_pandas()

@@ -2,12 +2,14 @@
 
 from contextlib import chdir
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from lineage.bundles import bundle_of
 from lineage.recorded import Recorded
 from lineage.releases import recorded_at
 from lineage.tools import git
 from lineage.trace import trace
+from pairflow.datasets import dataset_names
 from pairflow.faq.export import export_faq
 from pairflow.faq.models import is_faq
 from pairflow.finding import find_run
@@ -17,12 +19,14 @@ from pairflow.model_card import model_card
 from pairflow.spreadsheet import write_rows
 from pipeline.core.errors import UserError
 from pipeline.core.formats import read_json, write_json
-from pipeline.core.params import look_up, parse_yaml
+from pipeline.core.params import parse_yaml
 from pipeline.core.progress import say
 from pipeline.core.tables import read_table
 from pipeline.learning.matcher.store import SavedRun
 from pipeline.serving.folder import read_folder, write_folder
 from pipeline.serving.predictor import Bundle
+from pipeline.serving.threshold import at_cut as rates_at
+from pipeline.serving.threshold import cut_for
 
 TABLE_SUFFIXES = (".parquet", ".jsonl", ".csv")
 
@@ -75,12 +79,15 @@ def export_run(
     revision: str | None = None,
     threshold: float | None = None,
     precision: float | None = None,
+    int8: bool = False,
 ) -> None:
     if (root / "data" / "pairs" / f"{run}.parquet").is_file():
         raise UserError(f"{run} is a dataset. Name a file ending in {', '.join(TABLE_SUFFIXES)}.")
     recorded = recorded_at(root, run, revision)
     require_empty(folder)
     if is_faq(run, recorded):
+        if int8:
+            raise UserError("--int8 is for a cross-encoder. A FAQ chooses it on dev by itself.")
         return export_faq(recorded, run, folder, threshold, precision)
     bundle = with_cut(open_bundle(run, recorded), run, recorded, threshold, precision)
     metrics, stage = recorded.scores(run), recorded.scoring_stage(run)
@@ -93,12 +100,20 @@ def export_run(
     remarks = [*recorded.warnings(stage), *written.get("caveats", [])]
     cut = bundle.threshold
     at_cut = None if cut is None else {"threshold": cut, **scores_at(recorded, run, cut)}
-    with drafted(folder) as draft, chdir(root):
+    with drafted(folder) as draft, TemporaryDirectory() as scratch, chdir(root):
+        if int8:
+            from pairflow.quantised import quantise
+
+            small = quantise(recorded, run, bundle, Path(scratch))
+            cut = cut if precision is None else cut_for(*small.answers("dev"), precision)
+            bundle, metrics = small.bundle.model_copy(update={"threshold": cut}), small.scores()
+            if cut is not None:
+                at_cut = {"threshold": cut, "test": rates_at(*small.answers("test"), cut)}
         write_folder(bundle, draft)
         head = recorded.snapshot.commit or git(root, "rev-parse", "HEAD")
         write_json(draft / "lineage.json", lineage | {"head": head})
         config = read_json(draft / "model" / "config.json")
-        card = model_card(run, config, metrics, lineage, remarks, at_cut)
+        card = model_card(run, config, metrics, lineage, remarks, at_cut, int8)
         (draft / "README.md").write_text(card, encoding="utf-8")
     return None
 
@@ -106,9 +121,7 @@ def export_run(
 def export_dataset(root: Path, dataset: str, target: Path, revision: str | None = None) -> None:
     recorded = Recorded(root, revision)
     params = parse_yaml(recorded.snapshot.read("params.yaml") or b"", "params.yaml")
-    known = [*look_up(params, "datasets"), *look_up(params, "three_class")]
-    known += [f"{run}_mined" for run in params.get("faqs") or ()]
-    if dataset not in known:
+    if dataset not in (known := dataset_names(params)):
         raise UserError(
             f"'{dataset}' is no dataset; those are {', '.join(known)}. A run exports to a folder."
         )

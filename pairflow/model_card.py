@@ -14,6 +14,7 @@ def model_card(
     lineage: Any,
     warnings: Sequence[str] = (),
     at_cut: dict[str, Any] | None = None,
+    int8: bool = False,
 ) -> str:
     """The scores are those of the first seed, which is the one that answers."""
     first, *others = config["seeds"]
@@ -24,7 +25,7 @@ def model_card(
     trained = lineage["stages"][f"train@{run}"]
     scores = [name for name in HEADLINE if name in metrics["test"]]
     classes = ", ".join(f"{n} {as_markdown(name)}" for n, name in enumerate(config["classes"]))
-    limits = config["limits"]
+    limits, teacher = config["limits"], trained["receipt"].get("teacher")
     return "\n".join(
         [
             f"# {run}\n",
@@ -39,16 +40,18 @@ def model_card(
                 for split in ("dev", "test")
             ),
             "\nThe scores hold for text like its dataset's, and for no other."
+            + " They were measured in int8, in which this model answers." * int8
             + (
                 f" They are those of seed {first}, which answers by default. Over the seeds "
                 f"{config['seeds']}, the mean test accuracy is {means['test']['accuracy']:.4f}.\n"
-                if others
+                if others and not int8
                 else "\n"
             ),
             *(f"**Warning:** {as_markdown(sentence)}\n" for sentence in warnings),
             *([_cut(at_cut, config["classes"][-1])] if at_cut else []),
             f"- Language: {config['segmentation']['language']}. It reads {limits['left']} tokens "
             f"of the left text and {limits['right']} of the right.",
+            *([f"- It also learnt from the scores of `{teacher}`."] if teacher else []),
             "- Its vocabulary lists the words of its dataset. Treat it as you treat that data.",
             *(
                 f"- Built on {as_markdown(name)}, whose licence applies."

@@ -9,7 +9,7 @@ import numpy as np
 from pipeline.core.errors import UserError
 from pipeline.core.params import NONE
 from pipeline.features.pretrained.params import pinned
-from pipeline.learning.matcher.params import Needs
+from pipeline.learning.matcher.params import SLOTS
 from pipeline.readers.corpus import Corpus
 
 DEFAULT_MODEL = "esim"
@@ -39,7 +39,7 @@ def sections_for(name: str, corpus: Corpus, models: list[str], encoder: str | No
     for model in models:
         run = run_entry(dataset, model, corpus.language, _training(corpus), encoder)
         reads = architecture(model, {}, model).options.needs
-        run["needs"] = dict.fromkeys(Needs.model_fields, NONE)
+        run["needs"] = dict.fromkeys(SLOTS, NONE)
         for slot in (slot for slot in run["needs"] if slot in reads):
             key = name if slot == "vectors" else dataset
             sections.setdefault(slot, {})[key] = feature_entry(slot, key, corpus.language)

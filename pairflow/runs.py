@@ -10,14 +10,16 @@ from pipeline.check import BY_NAME
 from pipeline.core.errors import UserError
 from pipeline.core.params import read_yaml
 
-_OF_THE_MODEL = ("dataset", "model", "needs", "options", "encoder", "encoder_rate")
+_NOT_COPIED = ("dataset", "model", "needs", "options", "encoder", "encoder_rate", "teacher")
 
 
-def add_run(root: Path, dataset: str, model: str, encoder: str | None = None) -> str:
+def add_run(
+    root: Path, dataset: str, model: str, encoder: str | None = None, teacher: str | None = None
+) -> str:
     """It trains as the dataset's first run does, so that the two can be compared."""
     from pipeline.learning.matcher.registry import architecture
 
-    draft, name = Draft(root), f"{dataset}-{model}"
+    draft, name = Draft(root), f"{dataset}-{model}" + "-taught" * bool(teacher)
     draft.complete()
     params = draft.params
     language = language_of(params, dataset)
@@ -33,13 +35,13 @@ def add_run(root: Path, dataset: str, model: str, encoder: str | None = None) ->
         table = params["datasets"][dataset]["ingest"]["reader"] == "table"
         dataset = derived[0] if table else dataset
     first: Any = next((run for run in _runs_of(params, dataset) if "encoder" not in run), {})
-    training = {key: value for key, value in first.items() if key not in _OF_THE_MODEL}
+    training = {key: value for key, value in first.items() if key not in _NOT_COPIED}
     run = run_entry(dataset, model, language, training, encoder)
     if encoder and "encoder" not in run:
         raise UserError(f"--encoder goes with a model that reads one, and {model} does not.")
     if "wordnet" in architecture(model, run["options"], name).options.needs:
         run.pop("swap_sides", None)
-    put(params, "runs", name, run)
+    put(params, "runs", name, run | ({"teacher": teacher} if teacher else {}))
     draft.fix()
     return name
 
@@ -111,11 +113,18 @@ def _runs_of(params: Any, dataset: str) -> list[Any]:
 
 def _drop_run(draft: Draft, name: str) -> list[str]:
     """Roles go with their last reader, or else the labeler would still be trained for them."""
-    run = draft.params["runs"].pop(name)
+    runs = draft.params["runs"]
+    if students := [key for key, other in runs.items() if other.get("teacher") == name]:
+        raise UserError(f"{name} is the teacher of {', '.join(students)}. Remove those first.")
+    run, gone = runs.pop(name), [f"runs.{name}"]
+    teacher = run.get("teacher")
+    if teacher and not any(other.get("teacher") == teacher for other in runs.values()):
+        draft.params.get("teachers", {}).pop(teacher, None)
+        gone.append(f"teachers.{teacher}")
     roles = f"data/srl/{run['dataset']}.parquet"
     if run.get("needs", {}).get("srl") != roles or any(
         roles in stage.deps for stage in draft.check(models=False).values()
     ):
-        return [f"runs.{name}"]
+        return gone
     del draft.params["srl"][run["dataset"]]
-    return [f"runs.{name}", f"srl.{run['dataset']}"]
+    return [*gone, f"srl.{run['dataset']}"]

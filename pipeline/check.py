@@ -16,6 +16,11 @@ from pipeline.features.roles.params import RoleParams
 from pipeline.features.tokens.params import SegmentParams
 from pipeline.features.vectors.params import VectorParams
 from pipeline.features.wordnet.params import WordNetParams
+from pipeline.learning.distillation.params import (
+    TeacherParams,
+    require_current_slots,
+    require_teacher,
+)
 from pipeline.learning.matcher.origins import require_own_vectors
 from pipeline.learning.matcher.params import RunParams
 from pipeline.readers.params import IngestParams
@@ -41,10 +46,11 @@ SECTIONS: dict[str, Any] = {
     "wordnet": dict[str, WordNetParams],
     "graph": dict[str, GraphParams],
     "runs": dict[str, RunParams],
+    "teachers": dict[str, TeacherParams],
     "faqs": dict[str, FaqParams],
     "suspects": dict[str, SuspectParams],
 }
-OPTIONAL = ("suspects", "faqs")
+OPTIONAL = ("suspects", "faqs", "teachers")
 """The sections that params.yaml may lack. dvc.yaml's `vars` give each an empty one."""
 BY_NAME = [name for name, kind in SECTIONS.items() if getattr(kind, "__origin__", None) is dict]
 """The sections whose keys are names of the user's choosing."""
@@ -73,6 +79,11 @@ def check(
     for name, faq in valid["faqs"].items():
         if faq.dataset not in valid["datasets"]:
             raise UserError(f"params.yaml: faqs.{name}.dataset names no entry of `datasets`.")
+    for name in valid["runs"]:
+        require_teacher(params, name)
+    named = [run.teacher for run in valid["runs"].values() if run.teacher]
+    for name in (*named, *valid["teachers"]):
+        require_current_slots(params, name)
     _check_paths(graph := expand(definition, params, root), root)
     for name in valid["runs"]:
         require_own_vectors(params, name)

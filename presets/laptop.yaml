@@ -45,8 +45,12 @@ ewt:
   rows: {train: 31180, dev: 3807, test: 3655}
 
 srl_train:
-  encoder: {name: sentence-transformers/all-MiniLM-L6-v2, revision: 1110a243fdf4706b3f48f1d95db1a4f5529b4d41, path: pipeline/none}
-  epochs: 5
+  encoder: {name: sentence-transformers/all-MiniLM-L12-v2, revision: a50ef00143b4d5391434df20ae11632588ac25be, path: pipeline/none}
+  single_pass: true
+  epochs: 6
+  batch_size: 16
+  encoder_rate: 0.0002
+  hidden: 96
 
 srl:
   wikiqa_3: {labeler: data/labeler, path: pipeline/none}

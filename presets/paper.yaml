@@ -123,7 +123,10 @@ ewt:
 
 srl_train:
   encoder: {name: sentence-transformers/all-MiniLM-L6-v2, revision: 1110a243fdf4706b3f48f1d95db1a4f5529b4d41, path: pipeline/none}
+  single_pass: true  # here it only finds the predicates
   epochs: 4
+  batch_size: 16
+  hidden: 96
 
 srl:
   wikiqa_3: &allennlp

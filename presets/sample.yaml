@@ -26,8 +26,10 @@ ewt:
 
 srl_train:
   encoder: {name: sentence-transformers/all-MiniLM-L6-v2, revision: 1110a243fdf4706b3f48f1d95db1a4f5529b4d41, path: pipeline/none}
+  single_pass: true
   epochs: 4
-  batch_size: 16
+  batch_size: 8
+  hidden: 96
 
 srl:
   sample_wikiqa_3: {labeler: data/labeler, path: pipeline/none}

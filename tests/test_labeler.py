@@ -5,6 +5,7 @@ import pytest
 import torch
 from transformers import AutoConfig, AutoModel
 
+from models.roles.single_pass import SinglePassTagger
 from models.roles.tagger import RoleTagger
 from pipeline.compute.device import choose
 from pipeline.features.roles.bio import span_scores, spans, viterbi
@@ -57,6 +58,27 @@ def test_the_sample_labeler_learns_roles_and_predicates(built, labeler):
     assert spans(labeler.tag([words], [[2]])[0][0]) == expected
 
 
+def test_a_sentence_is_encoded_once_for_finding_and_tagging_all_its_predicates(labeler):
+    calls, words = (
+        [],
+        ["the", "monks", "founded", "oakford", "and", "the", "miners", "built", "a", "wall", "."],
+    )
+    hook = labeler.tagger.encoder.register_forward_hook(lambda *_: calls.append(1))
+    [(predicates, frames)] = labeler.label([words])
+    hook.remove()
+    assert len(calls) == 1 and predicates == [2, 7] and frames[0] != frames[1]
+
+
+def test_a_labeler_with_one_pass_a_predicate_still_trains_and_keeps_its_format(bare):
+    for key, value in {"single_pass": None, "epochs": 1, "batch_size": 16}.items():
+        bare.set(f"srl_train.{key}", value)
+    bare.stages("ingest_ewt", "srl_train")
+    assert bare.read("data/labeler/labeler.json")["version"] == 1
+    old = Labeler.load(bare / "data/labeler", choose("cpu", "fp32"))
+    [(predicates, [tags])] = old.label([["the", "miners", "founded", "oakford", "."]])
+    assert isinstance(old.tagger, RoleTagger) and predicates == [2] and tags[2] == "B-V"
+
+
 def test_awkward_sentences_get_one_tag_a_word(labeler):
     long = ["unpronounceable"] * 300 + ["the", "miners", "founded", "it"] + ["xqzj"] * 200
     sentences = [[], ["?"], long, ["\u200b", "[SEP]", "🦆", "a" * 5000, "." * 900]]
@@ -65,6 +87,7 @@ def test_awkward_sentences_get_one_tag_a_word(labeler):
     frames = labeler.tag(sentences, [[], [], [0, 302, 503], [1]])
     assert [[len(tags) for tags in row] for row in frames] == [[], [], [504] * 3, [5]]
     assert frames[2][1][302] == "B-V" and all(map(is_valid, frames[2]))
+    assert labeler.label(sentences) == list(zip(found, labeler.tag(sentences, found), strict=True))
     assert labeler.find_predicates([]) == labeler.tag([], []) == []
 
 
@@ -78,6 +101,17 @@ def test_other_families_of_encoder_see_the_predicate_and_not_the_padding(labeler
     together, alone = (tagger.encode(cutter.collate(chosen)) for chosen in (passes, passes[:1]))
     assert torch.allclose(together[0, :3], alone[0], atol=1e-5)
     assert not torch.allclose(together[0, :3], together[1, :3], atol=1e-3)
+
+    single = SinglePassTagger(tagger.encoder, len(TAGS), 8, 0.1).eval()
+
+    def logits(sentences):
+        batch = cutter.collate(cutter.unmarked(sentences))
+        frames = torch.tensor([0, 0]), torch.tensor([0, 1])
+        return single.role_logits(single.views(single.encode(batch)), batch.word_mask, *frames)
+
+    alone = logits([["dogs", "chase", "cats"]])
+    assert torch.allclose(logits([["dogs", "chase", "cats"], ["a"] * 20])[:, :3], alone, atol=1e-4)
+    assert not torch.allclose(alone[0], alone[1], atol=1e-3)
 
 
 def test_lstm_weights_that_share_one_buffer_are_saved_and_reloaded(built, tmp_path):

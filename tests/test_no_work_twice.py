@@ -5,10 +5,11 @@ import shutil
 from contextlib import chdir
 
 import pytest
-import torch
 
+from models.roles.tagger import RoleTagger
 from pipeline.compute.device import choose
 from pipeline.core.errors import UserError
+from pipeline.core.memory import remembered
 from pipeline.features.roles.labeler import Labeler
 from pipeline.features.roles.texts import label_texts
 from pipeline.learning.training import checkpoints
@@ -38,21 +39,24 @@ def test_a_rebuilt_dataset_tags_only_its_new_sentences(project):
     assert counts == {"tagged": len(after), "cached": 0} and cold == warm
 
 
-def test_a_sentences_scores_do_not_depend_on_its_neighbours_by_a_single_bit(built):
-    labeler = Labeler.load(built / "data/labeler", compute := choose("cpu"))
+@pytest.mark.parametrize("single_pass", [True, False])
+def test_a_sentences_scores_do_not_depend_on_its_neighbours_by_a_single_bit(
+    built, monkeypatch, single_pass
+):
+    labeler = Labeler.load(built / "data/labeler", choose("cpu"))
+    if not single_pass:
+        labeler.tagger = RoleTagger(labeler.tagger.encoder, len(labeler.tags), 192, 0)
+
+    def scores_as_tags(scores, lengths, tags):
+        return [[*map(bytes, row[:length])] for row, length in zip(scores, lengths, strict=True)]
+
+    for module in ("labeler", "single_pass"):
+        monkeypatch.setattr(f"pipeline.features.roles.{module}.viterbi", scores_as_tags)
     sentences = [row["words"] for row in built.rows(f"data/tokens/{DERIVED}.parquet")][:120]
-    passes, tagger = labeler.cutter.marked(sentences, [[1]] * 120), labeler.tagger.eval()
-
-    def logits(chosen):
-        found = {}
-        for rows, batch in labeler.cutter.batches(chosen, "", compute.device):
-            with torch.no_grad(), compute.autocast():
-                values = tagger.role_logits(tagger.encode(batch), batch)
-            found |= {chosen[row].sentence: value for row, value in zip(rows, values, strict=True)}
-        return found
-
-    together, few = logits(passes), logits(random.Random(1).sample(passes, 40))
-    assert all(torch.equal(value, together[sentence]) for sentence, value in few.items())
+    predicates = [[1, 0, 2][: 1 + row % 3] for row in range(120)]
+    together, few = labeler.tag(sentences, predicates), random.Random(1).sample(range(120), 40)
+    apart = labeler.tag([sentences[row] for row in few], [predicates[row] for row in few])
+    assert apart == [together[row] for row in few]
 
 
 def test_an_interrupted_tagging_keeps_its_finished_parts(tmp_path):
@@ -132,3 +136,18 @@ def test_a_checkpoint_outlasts_a_change_in_the_number_of_threads(bare, monkeypat
         with pytest.raises(KeyboardInterrupt):
             bare.stages(f"train@{RUN}")
     assert begun_at == [0, 1, 2, 2, 3, 4]
+
+
+def test_a_result_is_remembered_only_for_the_same_inputs_and_only_exactly(bare):
+    made = []
+
+    def ask(inputs, result):
+        return remembered("test", inputs, lambda: made.append(inputs) or result)
+
+    with chdir(bare.root):
+        assert [ask(b"a", [1 / 3]), ask(b"a", None), ask(b"b", [2])] == [[1 / 3], [1 / 3], [2]]
+        assert ask(b"c", {1: 2}) == ask(b"c", {1: 2}) == {1: 2}  # JSON would make the key a text
+        for file in (bare / ".pairflow/memory/test").iterdir():
+            file.write_text("[0.3")
+        assert ask(b"a", [1 / 3]) == [1 / 3]
+    assert made == [b"a", b"b", b"c", b"c", b"a"]

@@ -74,7 +74,7 @@ def test_use_keeps_edits_and_prunes_what_dvc_can_bring_back(project):
     project.set(f"runs.{RUN}.patience", 2)
     edited = (project / "params.yaml").read_text()
     assert "--force" in project.call("pairflow", "use", "laptop", code=1).stderr
-    assert "Choose from laptop" in project.call("pairflow", "use", "lap", code=1).stderr
+    assert "Choose from distilled, laptop" in project.call("pairflow", "use", "lap", code=1).stderr
     (project / f"runs/{RUN}/notes.txt").write_text("mine")
     project.call("pairflow", "use", "laptop", "--force")
     assert read_yaml(project / "params.yaml") == preset("laptop")

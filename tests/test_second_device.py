@@ -9,13 +9,14 @@ from torch.utils._pytree import tree_leaves, tree_map
 from transformers import BertModel
 
 from models.layers.recurrent import states_of
+from models.roles.single_pass import SinglePassTagger
 from models.roles.tagger import RoleTagger
 from pipeline.compute.device import Compute, choose
 from pipeline.core.errors import UserError
 from pipeline.features.roles.labeler import Labeler
 from pipeline.features.roles.passes import Cutter
 from pipeline.learning.training.checkpoints import Checkpoint
-from pipeline.stages.srl_train.fit import Annotated, _loss
+from pipeline.stages.srl_train.lessons import Annotated, batch_loss, lessons
 from tests.test_models import BERT, MODELS, build, make_batch
 
 META = torch.device("meta")
@@ -60,15 +61,16 @@ def test_a_model_trains_on_a_second_device(name):
     assert all(weight.grad.is_meta for weight in model.parameters() if weight.requires_grad)
 
 
-def test_the_labeler_trains_on_a_second_device(monkeypatch):
+@pytest.mark.parametrize("design", [RoleTagger, SinglePassTagger])
+def test_the_labeler_trains_on_a_second_device(monkeypatch, design):
     cutter = Cutter(lambda words: [[5, 6]] * len(words), [1], [2], 0, 3, 64)
     monkeypatch.setattr(Cutter, "of", lambda *_: cutter)
-    tagger = RoleTagger(BertModel(BERT, add_pooling_layer=False), 2, 4, 0.1)
+    tagger = design(BertModel(BERT, add_pooling_layer=False), 2, 4, 0.1)
     labeler = Labeler(tagger, None, ["O", "B-V"], Compute(META, "fp32"))
     item = Annotated(["dogs", "bark"], [1], [["O", "B-V"]])
-    passes = cutter.marked([item.words], [[1]]) + cutter.unmarked([item.words])
+    always, sometimes = lessons(labeler, [item])
     with OneDevice():
-        _loss(labeler, passes, [item]).backward()
+        batch_loss(labeler, always + sometimes, [item]).backward()
     assert all(weight.grad.is_meta for weight in tagger.parameters() if weight.requires_grad)
 
 

@@ -7,6 +7,7 @@ from pipeline.compute import device
 from pipeline.compute.buckets import shuffled_batches
 from pipeline.compute.optimiser import exponential_decay
 from pipeline.core.errors import UserError
+from pipeline.learning.curves import add_epoch, read_curves
 from pipeline.learning.matcher.dataset import Dataset
 from pipeline.learning.matcher.examples import Examples, Limits
 from pipeline.learning.matcher.vocabulary import Vocabulary
@@ -79,3 +80,23 @@ def test_several_seeds_are_averaged_and_each_keeps_its_best_epoch(prepared):
         curve = np.loadtxt(path, skiprows=1)
         assert curve[:, 0].tolist() == list(range(1, epochs["best"] + 2))
         assert metrics["seeds"][seed]["dev"]["accuracy"] == curve[:, 1].max()
+
+
+def test_curves_are_written_as_dvclive_writes_them(tmp_path, monkeypatch):
+    from dvclive import Live
+
+    monkeypatch.chdir(tmp_path)
+    epochs = {
+        1: {"dev_loss": 1 / 3, "dev_accuracy": 1.0},
+        2: {"dev_loss": 1e-9, "dev_accuracy": 0.5},
+    }
+    with Live("theirs", dvcyaml=False, save_dvc_exp=False) as live:
+        for live.step, scores in epochs.items():
+            add_epoch(tmp_path / "ours", live.step, scores)
+            for name, value in scores.items():
+                live.log_metric(name, value)
+    ours, theirs = (
+        {path.relative_to(top): path.read_bytes() for path in top.rglob("*.tsv")}
+        for top in (tmp_path / "ours", tmp_path / "theirs")
+    )
+    assert ours == theirs and read_curves(tmp_path / "ours")["dev_loss"] == [(1, 1 / 3), (2, 1e-9)]

@@ -39,6 +39,7 @@ class RoleTagger(nn.Module):
     def __init__(self, encoder: PreTrainedModel, tags: int, hidden: int, dropout: float) -> None:
         super().__init__()
         self.encoder = encoder
+        self.hidden = hidden
         table = encoder.get_input_embeddings().requires_grad_(False).weight
         assert isinstance(table, Tensor)
         width = encoder.config.hidden_size

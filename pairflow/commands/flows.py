@@ -11,6 +11,7 @@ from typing import Annotated, Any
 
 import typer
 
+from pairflow.commands.output import print_table
 from pipeline.core.errors import UserError
 
 app = typer.Typer()
@@ -51,11 +52,50 @@ def run(
         for name, reasons in planned.items():
             print(f"{name}: {'; '.join(reasons)}")
     else:
-        from flows.reproduce import reproduce
-
         if workers:
             _require_shared_server()
-        _report(root, lambda: reproduce(stages, jobs, workers, return_state=True))
+
+        def flow() -> Any:
+            from flows.reproduce import reproduce
+
+            return reproduce(stages, jobs, workers, return_state=True)
+
+        _report(root, flow)
+
+
+@app.command()
+def tune(
+    run: str,
+    minutes: Annotated[float, typer.Option(min=0.01, help="The time budget.")] = 30,
+    trials: Annotated[int | None, typer.Option(min=2, help="Stop after so many.")] = None,
+    jobs: Jobs = None,
+) -> None:
+    """Search a run's settings on dev, and write the best into params.yaml."""
+    from flows.server import prefect_server
+    from pairflow.tuning import require_tunable, write_settings
+
+    entry = require_tunable(root := _enter_project(), run)
+    with prefect_server(root, meanwhile=["flows.tune"]):
+        from flows.search_space import as_keys
+        from flows.tune import tune
+
+        found = tune(run, minutes, trials, jobs)
+    print_table(
+        [["experiment", f"dev {found.params.select_by}"]]
+        + [
+            [one.experiment, "-" if one.score is None else f"{one.score:.4f}"]
+            for one in found.tried
+        ]
+    )
+    for one in found.tried:
+        if one.fault:
+            typer.echo(f"{one.experiment} did not finish: {one.fault}", err=True)
+    if not (best := found.best.changes):
+        print("No other settings did better, so params.yaml stays as it is.")
+        return
+    write_settings(root, run, entry, as_keys(entry, best))
+    print(f"runs.{run} now has {', '.join(f'{key}: {value}' for key, value in best.items())}.")
+    print("Next: dvc repro, which takes that model from the cache and scores it on test.")
 
 
 @app.command()
@@ -155,7 +195,7 @@ def _require_shared_server() -> None:
 def _report(root: Path, flow: Callable[[], Any]) -> None:
     from flows.server import prefect_server
 
-    with prefect_server(root):
+    with prefect_server(root, meanwhile=["flows.reproduce"]):
         state = flow()
     if not state.is_completed():
         raise UserError(state.message or state.name)

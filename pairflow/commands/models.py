@@ -194,6 +194,9 @@ def export(
     rev: Revision = None,
     threshold: Threshold = None,
     precision: Precision = None,
+    int8: Annotated[
+        bool, typer.Option("--int8", help="A cross-encoder in 8 bits: quicker on a CPU.")
+    ] = False,
 ) -> None:
     """Write a run as a self-contained folder, or a dataset as .parquet, .jsonl or .csv."""
     from pairflow.export import TABLE_SUFFIXES, export_dataset, export_run
@@ -204,6 +207,6 @@ def export(
         export_dataset(project_root(), name, target, rev)
         print(f"Wrote {target}.")
     else:
-        export_run(project_root(), name, target, rev, threshold, precision)
+        export_run(project_root(), name, target, rev, threshold, precision, int8)
         use = 'ask {} "a question"' if is_faq(str(target), None) else "predict {} FILE"
         print(f"Wrote {target}. Use it with: pairflow {use.format(shlex.quote(str(target)))}")

@@ -15,7 +15,9 @@ app = typer.Typer()
 @app.command()
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR")],
-    preset: Annotated[str, typer.Option(help="sample, laptop, tables or paper.")] = "sample",
+    preset: Annotated[
+        str, typer.Option(help="sample, laptop, tables, distilled or paper.")
+    ] = "sample",
 ) -> None:
     """Make a new project, with a first commit."""
     from pairflow.project import create
@@ -83,6 +85,9 @@ def add_run(
     dataset: str,
     model: Annotated[str, typer.Argument(metavar="MODEL_NAME", help="A file of models/.")],
     encoder: Annotated[str | None, typer.Option(help="A hub model, for cross_encoder.")] = None,
+    teacher: Annotated[
+        str | None, typer.Option(metavar="RUN", help="Learn from it, as DATASET-MODEL_NAME-taught.")
+    ] = None,
 ) -> None:
     """Add the run DATASET-MODEL_NAME, and the features that it reads."""
     from pairflow.project import project_root
@@ -90,7 +95,7 @@ def add_run(
     from pairflow.wiring.lock import editing
 
     with editing(root := project_root()):
-        print(f"Added the run {add_run(root, dataset, model, encoder)}. Next: dvc repro")
+        print(f"Added the run {add_run(root, dataset, model, encoder, teacher)}. Next: dvc repro")
 
 
 @app.command()

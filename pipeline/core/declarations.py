@@ -13,6 +13,7 @@ from pipeline.core import dvc_adapter
 from pipeline.core.dvc_adapter import Read
 from pipeline.core.errors import UserError
 from pipeline.core.hashing import Hasher
+from pipeline.core.memory import remembered
 from pipeline.core.params import parse_yaml, read_yaml
 
 DEFINITION, PARAMS = "dvc.yaml", "params.yaml"
@@ -75,7 +76,8 @@ def read_graph(root: Path = Path()) -> dict[str, Declaration]:
 
 def read_stage(name: str, root: Path = Path()) -> Declaration | None:
     """One stage of the top dvc.yaml. A mistake in another one does not reach it."""
-    definition, read = read_yaml(root / DEFINITION), _files_of(root)
+    read = _files_of(root)
+    definition = remembered("graph", read(DEFINITION) or b"", lambda: read_yaml(root / DEFINITION))
     body = dvc_adapter.resolved_stages(DEFINITION, definition, read, {}, only=name).get(name)
     params_in = partial(dvc_adapter.params_in, read=read)
     return _declare(DEFINITION, name, body, params_in) if body else None

@@ -19,7 +19,7 @@ from pipeline.serving.language import ForeignTextWarning
 from pipeline.serving.predictor import Bundle, Predictor
 
 MANIFEST = "pairflow.json"
-_VERSION = 2
+_VERSION, _WITH_INT8 = 2, 3
 """Version 1 has no threshold, and no vectors for new words. It is read as it is."""
 
 
@@ -27,6 +27,9 @@ def write_folder(bundle: Bundle, folder: Path) -> None:
     shutil.copytree(bundle.model, folder / "model", copy_function=shutil.copyfile)
     roles = bundle.roles and _copy_roles(bundle.roles, folder)
     inner = bundle.model_copy(update={"model": Path("model"), "roles": roles})
+    if bundle.int8:
+        shutil.copytree(bundle.int8, folder / "int8")
+        inner = inner.model_copy(update={"int8": Path("int8")})
     files = {
         path.relative_to(folder).as_posix(): file_digest(path, "sha256")
         for path in sorted(folder.rglob("*"))
@@ -34,14 +37,14 @@ def write_folder(bundle: Bundle, folder: Path) -> None:
     }
     settings = inner.model_dump(mode="json", exclude_none=True)
     about = {"bundle": settings, "sha256": files, "probe": _probe(bundle)}
-    write_json(folder / MANIFEST, stamped("export", about, _VERSION))
+    write_json(folder / MANIFEST, stamped("export", about, _WITH_INT8 if bundle.int8 else _VERSION))
 
 
 def read_folder(folder: Path) -> Bundle:
     """Checks that it is whole, and that this pairflow's code computes what its project's did."""
     if not (folder / MANIFEST).is_file():
         raise UserError(f"{folder} is no exported model. `pairflow export RUN DIR` makes one.")
-    about = checked(read_json(folder / MANIFEST), "export", folder / MANIFEST, _VERSION)
+    about = checked(read_json(folder / MANIFEST), "export", folder / MANIFEST, _WITH_INT8)
     for name, digest in about["sha256"].items():
         if not (folder / name).is_file() or file_digest(folder / name, "sha256") != digest:
             raise UserError(f"{folder / name} is missing or damaged. Copy or export it again.")
@@ -53,7 +56,8 @@ def read_folder(folder: Path) -> Bundle:
             by_sentence=roles.by_sentence,
             precision=roles.precision,
         )
-    bundle = bundle.model_copy(update={"model": folder / "model", "roles": roles})
+    int8 = bundle.int8 and folder / "int8"
+    bundle = bundle.model_copy(update={"model": folder / "model", "roles": roles, "int8": int8})
     model = SavedRun.load(bundle.model).model
     try:
         same = model in model_names() and np.allclose(_probe(bundle), about["probe"], atol=1e-3)
@@ -70,7 +74,7 @@ def read_folder(folder: Path) -> Bundle:
 
 def _probe(bundle: Bundle) -> list[list[float]]:
     """The answers to two made-up pairs. They get no roles, which differ with the hardware."""
-    exact = bundle.model_copy(update={"scoring_precision": "fp32"})
+    exact = bundle.model_copy(update={"scoring_precision": "fp32", "int8": None})
     predictor = Predictor(exact, None, "cpu", lambda texts: [([], [])] * len(texts))
     words = predictor.saved.vocabulary.words
     texts = [" ".join(words[start : start + 6]) for start in (1, 4, 20)]

@@ -44,6 +44,12 @@ class Bundle(Params):
     scoring_precision: Precision = "fp32"
     threshold: Annotated[float, Field(ge=0, le=1)] | None = None
     """The last class is predicted from this probability up. Without one, the likeliest class is."""
+    int8: Path | None = None
+    """A folder with each seed's pretrained encoder in 8 bits, which then answers."""
+
+
+def int8_file(folder: Path, seed: int) -> Path:
+    return folder / f"seed-{seed}.onnx"
 
 
 class Predictor:
@@ -53,9 +59,15 @@ class Predictor:
         if seed not in (None, *saved.seeds):
             seeds = ", ".join(map(str, saved.seeds))
             raise UserError(f"This run was not trained with seed {seed}. Choose from: {seeds}.")
-        self.compute = choose(device, bundle.scoring_precision)
+        if bundle.int8 and device not in ("auto", "cpu"):
+            raise UserError("This model is in int8, for CPUs. For a GPU, export it without --int8.")
+        self.compute = choose("cpu" if bundle.int8 else device, bundle.scoring_precision)
         seed = saved.seeds[0] if seed is None else seed
         self.model = saved.load_model(bundle.model, seed, self.compute.device)
+        if bundle.int8:
+            from pipeline.serving.int8 import use_int8
+
+            use_int8(self.model, int8_file(bundle.int8, seed))
         self.new_words: set[str] = set()
         """Those met so far that the run has never seen."""
         self.foreign_texts = 0

@@ -34,6 +34,9 @@ class Pass:
     def stop(self) -> int:
         return self.start + len(self.pieces)
 
+    def holds(self, positions: Sequence[int]) -> list[int]:
+        return [position for position in positions if self.start <= position < self.stop]
+
 
 @dataclass(frozen=True)
 class Cutter:

@@ -22,8 +22,12 @@ from pipeline.features.roles.texts import Frames
 class Roles:
     find_predicates: Callable[[Sequence[Words]], list[list[int]]]
     tag: Callable[[Sequence[Words], Sequence[Sequence[int]]], list[list[list[str]]]]
+    both: Callable[[Sequence[Words]], list[Frames]] | None = None
+    """Where one model does the two, and can share the work."""
 
     def label(self, sentences: Sequence[Words]) -> list[Frames]:
+        if self.both:
+            return self.both(sentences)
         predicates = self.find_predicates(sentences)
         return list(zip(predicates, self.tag(sentences, predicates), strict=True))
 
@@ -37,7 +41,7 @@ def open_roles(params: RoleParams, facts: dict[str, Any]) -> Iterator[Roles]:
     with TemporaryDirectory(prefix="pairflow-") as scratch, ExitStack() as stack:
         if not params.origins:
             assert own is not None
-            yield Roles(own.find_predicates, own.tag)
+            yield Roles(own.find_predicates, own.tag, own.label)
             return
         folder, origin = fetch_tagger(params, Path(scratch, "archive"), facts)
         if own is not None and params.backend == "native" and (folder / "labeler.json").exists():

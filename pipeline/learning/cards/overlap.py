@@ -4,10 +4,13 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache
+from importlib import metadata
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from pipeline.core.memory import remembered
 from pipeline.learning.cards.facts import Row, Words
 from pipeline.learning.scores import score
 
@@ -41,16 +44,29 @@ def overlap_probabilities(rows: Sequence[Row], classes: int) -> dict[str, np.nda
     training = splits == "train"
     if len(set(labels[training])) < 2:
         return None
-    from sklearn.ensemble import HistGradientBoostingClassifier  # which takes a second
-
     table = features(rows)
+    # The card and every run's scoring want this same fit, and its import alone takes a second.
+    fitted = [table.tobytes(), labels.tobytes(), splits.tobytes(), Path(__file__).read_bytes()]
+    about = f"{classes} {metadata.version('scikit-learn')}".encode()
+    kept = remembered(
+        "baseline", b"".join([*fitted, about]), lambda: _fit(table, labels, splits, classes)
+    )
+    return {split: np.array(values).reshape(-1, classes) for split, values in kept.items()}
+
+
+def _fit(
+    table: np.ndarray, labels: np.ndarray, splits: np.ndarray, classes: int
+) -> dict[str, list[list[float]]]:
+    from sklearn.ensemble import HistGradientBoostingClassifier
+
     model = HistGradientBoostingClassifier(max_depth=4, early_stopping=False, random_state=1)
-    model.fit(table[training], labels[training])
+    model.fit(table[splits == "train"], labels[splits == "train"])
     found = {}
     for split in ("dev", "test"):
         chosen = splits == split
-        found[split] = np.zeros((chosen.sum(), classes))
-        found[split][:, model.classes_] = model.predict_proba(table[chosen])
+        chances = np.zeros((chosen.sum(), classes))
+        chances[:, model.classes_] = model.predict_proba(table[chosen])
+        found[split] = chances.tolist()
     return found
 
 

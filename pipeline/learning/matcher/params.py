@@ -14,6 +14,25 @@ class Needs(Params):
     srl: str = NONE
     wordnet: str = NONE
     graph: str = NONE
+    lessons: str | None = Field(None, exclude=True)
+    """A teacher's scores. In params.yaml they stand in a slot that the model leaves free: a slot
+    of their own would have to be there in every run, as DVC's templates have no defaults."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _lessons_apart(cls, given: Any) -> Any:
+        if isinstance(given, dict):
+            for slot in SLOTS:
+                if str(given.get(slot)).startswith("data/pairs/"):
+                    return given | {slot: NONE, "lessons": given[slot]}
+        return given
+
+
+SLOTS = ("vectors", "srl", "wordnet", "graph")
+
+
+def lessons_path(teacher: str) -> str:
+    return f"data/pairs/{teacher}_scored.parquet"
 
 
 class RunParams(Params):
@@ -29,6 +48,12 @@ class RunParams(Params):
     """Gives the model exact-match and IDF features, for each word and for the pair."""
     idf_splits: list[Literal["train", "dev", "test"]] = Field(["train"], min_length=1)
     """Whose texts the IDF is counted on."""
+
+    teacher: Name | None = None
+    """A run of the same dataset, whose scores this one learns from."""
+    teacher_weight: Annotated[float, Field(ge=0, le=1)] = 0.7
+    """The teacher's share of a labelled pair's loss. A mined pair has only the teacher."""
+    teacher_temperature: Rate = 2
 
     max_left: Count = 50
     max_right: Count = 50

@@ -10,7 +10,7 @@ import models
 from models.base import BaseOptions, Inputs, Matcher
 from pipeline.core.errors import UserError
 from pipeline.core.params import NONE, validate
-from pipeline.learning.matcher.params import RunParams
+from pipeline.learning.matcher.params import RunParams, lessons_path
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,11 @@ def checked_architecture(run: RunParams, where: str) -> Architecture:
     if ("encoder" in found.options.needs) != (run.encoder is not None):
         fix = "reads no `encoder`" if run.encoder else "needs `encoder: {name: A_HUB_MODEL}`"
         raise UserError(f"params.yaml: {where}: {run.model} {fix}.")
+    if run.needs.lessons != (run.teacher and lessons_path(run.teacher)):
+        raise UserError(
+            f"params.yaml: {where}.needs does not follow the run's `teacher`. "
+            "`pairflow check --fix` sets it."
+        )
     for slot, path in run.needs.model_dump().items():
         if slot == "vectors" and run.encoder:
             wanted = run.encoder.path  # so that DVC tracks an encoder's folder

@@ -10,6 +10,7 @@ from models.base import Batch, Matcher
 from pipeline.compute.device import Compute
 from pipeline.compute.optimiser import Optimiser, exponential_decay, linear_decay
 from pipeline.learning.matcher.params import RunParams
+from pipeline.learning.training.lessons import Lesson
 
 
 class Learner:
@@ -26,9 +27,10 @@ class Learner:
         self._average = params.average
         self._compute = compute
 
-    def step(self, batch: Batch, labels: Tensor) -> None:
+    def step(self, batch: Batch, labels: Tensor, lesson: Lesson | None = None) -> None:
         with self._compute.autocast():
-            loss = self.model.loss(self.model(batch), labels)
+            output = self.model(batch)
+            loss = lesson.loss(self.model, output) if lesson else self.model.loss(output, labels)
         self.optimiser.step(loss)
         self.loss += loss.detach() * len(labels)
         if self._average:

@@ -25,6 +25,7 @@ from pipeline.learning.matcher.params import RunParams
 from pipeline.learning.matcher.registry import checked_architecture
 from pipeline.learning.matcher.store import ENCODER, SavedRun, save_graph
 from pipeline.learning.matcher.vocabulary import build_vocabulary
+from pipeline.learning.training.lessons import Lessons, with_lessons
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Setup:
     build: Callable[[], Matcher]
     facts: dict[str, Any]
     """For the receipt."""
+    lessons: Lessons | None = None
 
 
 def set_up(params: RunParams, where: str, folder: Path, device: torch.device) -> Setup:
@@ -81,10 +83,14 @@ def set_up(params: RunParams, where: str, folder: Path, device: torch.device) ->
     def build() -> Matcher:
         return architecture.build(saved.inputs(table, folder, encoder() if encoder else None))
 
+    lessons = None
+    if params.teacher:
+        dataset, lessons = with_lessons(dataset, params, device)
+        facts |= {"teacher": params.teacher, "mined_rows": lessons.mined}
     examples = saved.examples(dataset, folder, device)
     facts["truncated_rows"] = examples.truncated
     facts["unknown_words"] = len(table) - 1 - len(vectors.words) if vectors.words else 0
-    return Setup(dataset, examples, build, facts)
+    return Setup(dataset, examples, build, facts, lessons)
 
 
 def _graph(entities: Entities, words: list[str]) -> Graph:

@@ -79,7 +79,8 @@ def train(
         batches = shuffled_batches(setup.examples.sizes[rows], params.batch_size, random)
         plan = [(chosen, params.swap_sides and random.random() < 0.5) for chosen in batches]
         for chosen, swapped in progress(plan[place.batches :], f"epoch {epoch}"):
-            learner.step(*setup.examples.batch(rows[chosen], swapped))
+            lesson = setup.lessons.of(rows[chosen]) if setup.lessons else None
+            learner.step(*setup.examples.batch(rows[chosen], swapped), lesson)
             place.batches += 1
             save()
         if not learner.loss.isfinite():

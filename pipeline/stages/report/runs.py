@@ -1,6 +1,5 @@
 """What the report reads of each run."""
 
-import csv
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ from pipeline.core.formats import checked, read_json
 from pipeline.core.tables import read_about
 from pipeline.learning.bootstrap import Scored
 from pipeline.learning.caveats import stored_caveats
+from pipeline.learning.curves import read_curves
 from pipeline.learning.matcher.params import RunParams
 from pipeline.learning.predictions import read_predictions
 
@@ -50,22 +50,10 @@ def read_run(name: str, params: RunParams) -> Run:
     path = folder / "predictions.parquet"
     classes, stored = read_about(path, "predictions")["classes"], read_predictions(path)
     test, baseline = stored.scored, stored.baseline
-    curves = {
-        seed: {
-            file.stem: _curve(file) for file in sorted(folder.glob(f"curves/seed-{seed}/**/*.tsv"))
-        }
-        for seed in params.seeds
-    }
+    curves = {seed: read_curves(folder / f"curves/seed-{seed}") for seed in params.seeds}
     examples = checked(read_json(folder / "examples.json"), "examples", folder)
     receipt = read_json(Path(f"receipts/train@{name}.json"))
     if (caveats := stored_caveats(Path(), name)) is None:
         caveats = ["An earlier release scored it, and did not check for leaks or tiny splits."]
     metrics = read_json(folder / "metrics.json")
     return Run(name, params, classes, metrics, test, curves, examples, receipt, baseline, caveats)
-
-
-def _curve(path: Path) -> list[tuple[float, float]]:
-    with path.open(newline="") as file:
-        return [
-            (float(r["step"]), float(r[path.stem])) for r in csv.DictReader(file, delimiter="\t")
-        ]

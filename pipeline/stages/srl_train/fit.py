@@ -2,14 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
-from models.roles.tagger import UNMARKED, RoleTagger
+from models.roles.single_pass import SinglePassTagger
+from models.roles.tagger import RoleTagger
 from pipeline.compute.buckets import shuffled_batches
 from pipeline.compute.device import Compute
 from pipeline.compute.optimiser import Optimiser, linear_decay
@@ -17,20 +16,13 @@ from pipeline.core.errors import UserError
 from pipeline.core.progress import progress, say
 from pipeline.features.pretrained.hub import Pretrained
 from pipeline.features.roles.bio import f1_scores, span_scores
-from pipeline.features.roles.labeler import Labeler, lowered
-from pipeline.features.roles.passes import Pass, lengths_of, padded
+from pipeline.features.roles.labeler import Labeler
+from pipeline.features.roles.passes import lengths_of
+from pipeline.stages.srl_train.lessons import Annotated as Annotated
+from pipeline.stages.srl_train.lessons import batch_loss, lessons
 from pipeline.stages.srl_train.params import LabelerParams
 
-_IGNORED = -100
-_UNMARKED_SHARE = 0.4  # of the sentences, each epoch; marked passes teach the same head too
-
-
-@dataclass(frozen=True)
-class Annotated:
-    words: list[str]
-    predicates: list[int]
-    tags: list[list[str]]
-    """One sequence a predicate."""
+_SHARE_DRAWN = 0.4  # each epoch, of the passes that teach no roles
 
 
 def fit(
@@ -45,14 +37,13 @@ def fit(
     random = np.random.default_rng(params.seed)
     roles = sorted({tag[2:] for item in train for tags in item.tags for tag in tags if tag != "O"})
     tags = ["O", *(f"{edge}-{role}" for role in roles for edge in "BI")]
-    tagger = RoleTagger(pretrained.encoder(), len(tags), params.hidden, params.dropout)
+    design = SinglePassTagger if params.single_pass else RoleTagger
+    tagger = design(pretrained.encoder(), len(tags), params.hidden, params.dropout)
     labeler = Labeler(tagger, pretrained.tokenizer(), tags, compute)
 
-    words = lowered([item.words for item in train])
-    marked = labeler.cutter.marked(words, [item.predicates for item in train])
-    unmarked = labeler.cutter.unmarked(words)
-    drawn = math.ceil(len(unmarked) * _UNMARKED_SHARE)
-    steps = params.epochs * math.ceil((len(marked) + drawn) / params.batch_size)
+    always, sometimes = lessons(labeler, train)
+    drawn = math.ceil(len(sometimes) * _SHARE_DRAWN)
+    steps = params.epochs * math.ceil((len(always) + drawn) / params.batch_size)
     encoder = [weight for weight in tagger.encoder.parameters() if weight.requires_grad]
     head = [weight for name, weight in tagger.named_parameters() if not name.startswith("encoder.")]
     optimiser = Optimiser(
@@ -66,11 +57,11 @@ def fit(
     best: dict[str, Tensor] = {}
     for epoch in range(1, params.epochs + 1):
         tagger.train()
-        passes = marked + [unmarked[i] for i in random.permutation(len(unmarked))[:drawn]]
+        passes = always + [sometimes[i] for i in random.permutation(len(sometimes))[:drawn]]
         batches = shuffled_batches(lengths_of(passes), params.batch_size, random)
         total = torch.zeros((), device=compute.device)
         for rows in progress(batches, f"epoch {epoch}"):
-            loss = _loss(labeler, [passes[row] for row in rows], train)
+            loss = batch_loss(labeler, [passes[row] for row in rows], train)
             optimiser.step(loss)
             total += loss.detach()
         if not total.isfinite():
@@ -81,31 +72,6 @@ def fit(
             best = {name: value.clone() for name, value in tagger.state_dict().items()}
     tagger.load_state_dict(best)
     return labeler, history
-
-
-def _loss(labeler: Labeler, passes: list[Pass], corpus: Sequence[Annotated]) -> Tensor:
-    number = {tag: index for index, tag in enumerate(labeler.tags)}
-    roles, flags = [], []
-    for item in passes:
-        sentence = corpus[item.sentence]
-        flags.append([int(word in sentence.predicates) for word in range(item.start, item.stop)])
-        if item.predicate == UNMARKED:
-            roles.append([_IGNORED] * len(item.pieces))
-        else:
-            tags = sentence.tags[sentence.predicates.index(item.predicate)]
-            roles.append([number[tag] for tag in tags[item.start : item.stop]])
-    device, tagger = labeler.compute.device, labeler.tagger
-    batch = labeler.cutter.collate(passes).to(device)
-    with labeler.compute.autocast():
-        words = tagger.encode(batch)
-        role_logits, flag_logits = tagger.role_logits(words, batch), tagger.predicate_logits(words)
-    role_loss = functional.cross_entropy(
-        role_logits.flatten(0, 1), padded(roles, _IGNORED).flatten().to(device), reduction="sum"
-    )
-    flag_loss = functional.binary_cross_entropy_with_logits(
-        flag_logits, padded(flags, 0).to(flag_logits), batch.word_mask.float(), reduction="sum"
-    )
-    return (role_loss + flag_loss) / batch.word_mask.sum()
 
 
 def role_scores(labeler: Labeler, corpus: Sequence[Annotated]) -> dict[str, float]:

@@ -5,6 +5,8 @@ from pipeline.features.pretrained.params import EncoderParams
 
 class LabelerParams(Params):
     encoder: EncoderParams
+    single_pass: bool = False
+    """Encodes a sentence once for all its predicates. A batch is then of sentences."""
     epochs: Count = 3
     batch_size: Count = 32
     encoder_rate: Rate = 0.0003

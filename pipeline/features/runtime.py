@@ -1,0 +1,51 @@
+"""ONNX Runtime, with one thread a call and the calls spread over the cores."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, TypeVar
+
+import onnxruntime
+
+from pipeline.core.formats import require
+from pipeline.core.machine import cores
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+onnxruntime.disable_telemetry_events()
+
+
+def open_session(file: Path) -> Any:
+    """Threads may share one."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 3
+    return onnxruntime.InferenceSession(require(file), options, providers=["CPUExecutionProvider"])
+
+
+def on_all_cores(work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+    if len(items) < 2 or cores() < 2:
+        yield from map(work, items)
+        return
+    pool = ThreadPoolExecutor(cores())
+    try:
+        yield from pool.map(work, items)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def quantise(source: Path, target: Path) -> None:
+    import onnx
+    from onnxruntime.quantization import quantize_dynamic
+
+    quantize: Any = quantize_dynamic
+    logging.disable(logging.WARNING)  # it advises a step that the session takes by itself
+    try:
+        # Weights of 7 bits, since processors without VNNI overflow on 8. Given a path, it would
+        # write a scratch file beside its input.
+        options = {"op_types_to_quantize": ["MatMul"], "per_channel": True, "reduce_range": True}
+        quantize(onnx.load(source), target, **options)
+    finally:
+        logging.disable(logging.NOTSET)

@@ -1,0 +1,1 @@
+"""A teacher's scores of training pairs, from which another run learns."""

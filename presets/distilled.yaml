@@ -1,0 +1,79 @@
+# The distilled preset: small models that learn from a cross-encoder. Its settings were chosen on
+# the dev splits. docs/params.md lists every key. `pipeline/none` fills a slot that is not used.
+datasets:
+  wikiqa:
+    ingest:
+      reader: wikiqa
+      path: pipeline/none
+      files:
+        WikiQA-train.txt: sha256:942d65db8ca780cf38905d403f17606274329a4f3c2037973ce6b3fabb0e61b2
+        WikiQA-train.ref: sha256:aed4d2e086c1b8736b30c6914934a81bff997f2259f1c80a70f41d1575ecde7d
+        WikiQA-dev.txt: sha256:ef7b38990d479fbfae5a1cd4a01b75a7f0cc5c277d15c9cddb888c6f0197d543
+        WikiQA-dev.ref: sha256:ea76242babd382499c6a1490f2a799c7a7420f6d9828c3b488e19c82db36f01e
+        WikiQA-test.txt: sha256:957a23816df4c13056e0069fc30afbc6b56f676ba025b6c9c027fb71379e84e8
+        WikiQA-test.ref: sha256:a91e7aa065c350d9935a98de880c8a53825747c553a416b28ad3e1ba5a677d42
+      rows: {train: 20360, dev: 2733, test: 6165}
+    segment: {tokenizer: spaces, dictionary: pipeline/none}
+
+vectors:
+  wikiqa: {dataset: wikiqa, source: encoder, name: sentence-transformers/all-MiniLM-L6-v2, revision: 1110a243fdf4706b3f48f1d95db1a4f5529b4d41, path: pipeline/none, center: true, norm: 6}
+
+retrieval:
+  engine: embedded
+
+three_class:
+  wikiqa_3:
+    dataset: wikiqa
+    related: {first: 1, last: 100, count: 3}
+    unrelated: {first: 99, last: 100, count: 2}
+
+ewt:
+  path: pipeline/none
+  files:
+    propbank-release.tar.gz: tar:d4926a6f06e3a0ec4a50ee359b3fb9a37a7422bdbe7427870953f13371e68262
+    UD_English-EWT.tar.gz: tar:b7d37e6379e78a297b545350a437bbbd7174fa0afb23c286cbfde7ccc87016d3
+  rows: {train: 31180, dev: 3807, test: 3655}
+
+srl_train:
+  encoder: {name: sentence-transformers/all-MiniLM-L12-v2, revision: a50ef00143b4d5391434df20ae11632588ac25be, path: pipeline/none}
+  single_pass: true
+  epochs: 6
+  batch_size: 16
+  encoder_rate: 0.0002
+  hidden: 96
+
+srl:
+  wikiqa_3: {labeler: data/labeler, path: pipeline/none}
+
+wordnet:
+  wikiqa_3: {combine: max, identical_unknown: true}
+
+graph: {}
+
+teachers:
+  wikiqa_3-teacher:
+    dataset: wikiqa_3
+    model: cross_encoder
+    needs: {srl: pipeline/none, wordnet: pipeline/none}
+    mine: {count: 10, depth: 100}
+    int8: true
+
+runs:
+  wikiqa_3-teacher:
+    dataset: wikiqa_3
+    model: cross_encoder
+    seeds: [1]
+    needs: {vectors: pipeline/none, srl: pipeline/none, wordnet: pipeline/none, graph: pipeline/none}
+    encoder: {name: cross-encoder/ms-marco-MiniLM-L6-v2, revision: 233902d25c440f23af6f7d6e94d2946bac0bee0a}
+    options: {frozen_layers: 2}
+    match_features: true
+    max_left: 30
+    max_right: 60
+    epochs: 1
+    batch_size: 32
+    learning_rate: 0.002
+    encoder_rate: 0.00005
+    warmup_steps: 40
+    decay: linear
+    clip: 1
+    select_by: macro_f1
