@@ -90,6 +90,7 @@ stages:
         - data/answers/${item.dataset}.parquet
         - pipeline/__main__.py
         - pipeline/core
+        - pipeline/features/kernels.py
         - pipeline/features/retrieval
         - pipeline/features/tokens/words.py
         - pipeline/readers/corpus.py
@@ -236,6 +237,7 @@ stages:
         - data/tokens/${key}.parquet
         - pipeline/__main__.py
         - pipeline/core
+        - pipeline/features/kernels.py
         - pipeline/features/tokens/words.py
         - pipeline/features/wordnet/kernel.py
         - pipeline/features/wordnet/lexicon.py
@@ -285,6 +287,7 @@ stages:
         - pipeline/__main__.py
         - pipeline/compute
         - pipeline/core
+        - pipeline/features/kernels.py
         - pipeline/features/pretrained
         - pipeline/features/tokens/words.py
         - pipeline/features/vectors/reserve.py
@@ -366,6 +369,7 @@ stages:
         - pipeline/__main__.py
         - pipeline/compute/params.py
         - pipeline/core
+        - pipeline/features/kernels.py
         - pipeline/features/pretrained/params.py
         - pipeline/features/retrieval/embedded.py
         - pipeline/features/retrieval/search.py
@@ -402,6 +406,7 @@ stages:
         - pipeline/compute/params.py
         - pipeline/compute/weights.py
         - pipeline/core
+        - pipeline/features/kernels.py
         - pipeline/features/pretrained
         - pipeline/features/runtime.py
         - pipeline/features/tokens/words.py
@@ -591,6 +596,7 @@ stages:
         - pipeline/features/faq/ranking.py
         - pipeline/features/faq/texts.py
         - pipeline/features/faq/vectors.py
+        - pipeline/features/kernels.py
         - pipeline/features/pretrained
         - pipeline/features/retrieval/search.py
         - pipeline/features/roles
@@ -671,6 +677,7 @@ stages:
         - pipeline/features/faq/ranking.py
         - pipeline/features/faq/texts.py
         - pipeline/features/faq/vectors.py
+        - pipeline/features/kernels.py
         - pipeline/features/pretrained
         - pipeline/features/retrieval/search.py
         - pipeline/features/roles

@@ -118,5 +118,5 @@ class Matcher(nn.Module):
         return 0 if self.overlap is None else self.overlap(batch.left.match, batch.right.match)
 
     def loss(self, output: Output, labels: Tensor) -> Tensor:
-        """`labels` are classes; or, in a run with a teacher, a weight for each row and class."""
+        """`labels` are classes; or, with a teacher or class weights, a matrix [batch, classes]."""
         return nn.functional.cross_entropy(output.logits.float(), labels)

@@ -55,7 +55,7 @@ teachers:
     dataset: wikiqa_3
     model: cross_encoder
     needs: {srl: pipeline/none, wordnet: pipeline/none}
-    mine: {count: 10, depth: 100}
+    mine: {count: 6, depth: 100}
     int8: true
 
 runs:
@@ -77,3 +77,26 @@ runs:
     decay: linear
     clip: 1
     select_by: macro_f1
+  wikiqa_3-msmm-untaught: &untaught
+    dataset: wikiqa_3
+    model: msmm
+    seeds: [1]
+    needs: {vectors: data/vectors/wikiqa, srl: data/srl/wikiqa_3.parquet, wordnet: data/wordnet/wikiqa_3.parquet, graph: pipeline/none}
+    options: {wordnet: boost, hidden: 100, temperature: 0.6}
+    match_features: true
+    max_left: 30
+    max_right: 60
+    unknown_words: zero
+    class_weights: [1, 1, 3]
+    epochs: 6
+    batch_size: 64
+    learning_rate: 0.002
+    warmup_steps: 50
+    decay: linear
+    clip: 5
+    average: 0.99
+    select_by: macro_f1
+  wikiqa_3-msmm-taught:
+    <<: *untaught
+    teacher: wikiqa_3-teacher
+    needs: {vectors: data/vectors/wikiqa, srl: data/srl/wikiqa_3.parquet, wordnet: data/wordnet/wikiqa_3.parquet, graph: data/pairs/wikiqa_3-teacher_scored.parquet}

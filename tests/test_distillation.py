@@ -24,7 +24,7 @@ from pipeline.learning.matcher.dataset import load_dataset
 from pipeline.learning.matcher.params import Needs, RunParams
 from pipeline.learning.training.lessons import with_lessons
 
-DATASET, TEACHER, STUDENT = "sample_bq", "sample_bq-maii", "sample_bq-dssm-taught"
+DATASET, TEACHER, STUDENT = "sample_bq", "sample_bq-maii", "sample_bq-overlap-taught"
 SCORED = f"data/pairs/{TEACHER}_scored.parquet"
 
 
@@ -54,7 +54,7 @@ def test_mined_pairs_are_new_and_made_of_training_texts_alone(seed):
 @pytest.fixture(scope="module")
 def taught(built, tmp_path_factory):
     project = built.copy(tmp_path_factory.mktemp("taught") / "project")
-    project.pairflow("add-run", DATASET, "dssm", "--teacher", TEACHER)
+    project.pairflow("add-run", DATASET, "overlap", "--teacher", TEACHER)
     project.set(f"runs.{STUDENT}.epochs", 3)
     project.set(f"runs.{STUDENT}.teacher_weight", 1)
     project.ran = project.repro(f"evaluate@{STUDENT}")
@@ -89,13 +89,12 @@ def test_the_scores_are_the_teachers_answers_and_have_a_lineage(taught):
 
 def test_a_student_with_no_labels_learns_what_its_teacher_says(taught):
     """With the teacher's scores turned round, it must get most of dev wrong."""
-    assert taught.read(f"runs/{STUDENT}/metrics.json")["dev"]["auc"] > 0.8
+    assert taught.read(f"runs/{STUDENT}/metrics.json")["dev"]["auc"] > 0.7
     copy = taught.copy(taught.root.with_name("contrary"))
     table, about = read_table(copy / SCORED, "pairs"), read_about(copy / SCORED, "pairs")
     turned = [row | {"probabilities": row["probabilities"][::-1]} for row in table.to_pylist()]
     (copy / SCORED).unlink()
     write_table(copy / SCORED, "pairs", table.from_pylist(turned, table.schema), **about)
-    copy.set(f"runs.{STUDENT}.epochs", 1)
     copy.stages(f"train@{STUDENT}", f"evaluate@{STUDENT}")
     assert copy.read(f"runs/{STUDENT}/metrics.json")["dev"]["auc"] < 0.3
 
@@ -169,3 +168,16 @@ def test_a_teachers_entry_comes_and_goes_with_its_students(bare):
     bare.pairflow("check", "--fix")
     after = read_yaml(bare / "params.yaml")
     assert after["runs"][student] == before[student] and after["teachers"] == {}
+
+
+def test_class_weights_are_torchs_and_must_fit_the_classes(built):
+    entry = read_yaml(built / "params.yaml")["runs"][TEACHER]
+    with chdir(built.root):
+        dataset = load_dataset(DATASET, Needs())
+    _, lessons = with_lessons(dataset, RunParams(**entry, class_weights=[1, 3]), "cpu")
+    logits, rows = torch.randn(50, 2), dataset.rows("train")[:50]
+    labels, weights = torch.tensor(dataset.column("label")[rows]), torch.tensor([1.0, 3.0])
+    ours = lessons.of(rows).loss(Matcher.__new__(Matcher), Output(logits))
+    torch.testing.assert_close(ours, cross_entropy(logits, labels, weights, reduction="sum") / 50)
+    with pytest.raises(UserError, match="each of different, same"):
+        with_lessons(dataset, RunParams(**entry, class_weights=[1]), "cpu")

@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-from tests.support import ROOT
+from tests.support import ROOT, Project
 
 
 def test_peak_memory_is_the_stages_own_and_not_its_parents():
@@ -15,3 +15,12 @@ def test_peak_memory_is_the_stages_own_and_not_its_parents():
     held = b"x" * 300 * 2**20
     assert peak(0) < 100 < len(held) / 2**20
     assert 150 < peak(150) < 250
+
+
+def test_the_compiled_kernels_leave_torchs_threads_alone():
+    program = (
+        "import torch; from pipeline.features.kernels import limit_threads; "
+        "torch.set_num_threads(1); limit_threads(); print(torch.get_num_threads())"
+    )
+    done = Project(ROOT).call(sys.executable, "-c", program, env={"NUMBA_NUM_THREADS": "4"})
+    assert done.stdout == "1\n"

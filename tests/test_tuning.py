@@ -15,7 +15,7 @@ from tests.support import lay_out, preset
     ("name", "run", "rate"),
     [
         ("tables", "bq-cross_encoder", "encoder_rate"),
-        ("distilled", "wikiqa_3-msmm", "learning_rate"),
+        ("distilled", "wikiqa_3-msmm-taught", "learning_rate"),
     ],
 )
 def test_the_present_settings_come_first_and_all_others_are_valid(name, run, rate):

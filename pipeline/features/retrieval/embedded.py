@@ -9,8 +9,8 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.core.machine import cores
 from pipeline.core.progress import progress
+from pipeline.features.kernels import limit_threads
 from pipeline.features.retrieval.search import (
     K1,
     B,
@@ -46,7 +46,7 @@ def search(documents: Sequence[Passage], queries: Sequence[Passage], depth: int)
     inverse_norm = 1 / (K1 * ((1 - B) + B * stored_length(lengths).astype(np.float32) / average))
     damping = 1 + frequency.astype(np.float32) * inverse_norm[posting_document]
 
-    numba.set_num_threads(min(cores(), numba.config.NUMBA_NUM_THREADS))
+    limit_threads()
     for first in progress(range(0, len(queries), _QUERIES_AT_ONCE), "retrieving"):
         part = slice(first, first + _QUERIES_AT_ONCE)
         asked = [

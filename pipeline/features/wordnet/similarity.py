@@ -4,11 +4,10 @@ from collections.abc import Iterable, Sequence
 from threading import Lock
 from typing import Any
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.core.machine import cores
+from pipeline.features.kernels import limit_threads
 from pipeline.features.wordnet.kernel import word_similarities
 from pipeline.features.wordnet.lexicon import Lexicon
 from pipeline.features.wordnet.params import WordNetParams
@@ -26,7 +25,7 @@ class _Fast:
         self.known_words = int(np.count_nonzero(np.diff(self._taxonomy.sense_starts)))
 
     def __call__(self, left: NDArray[Any], right: NDArray[Any], mean: bool) -> NDArray[np.float64]:
-        numba.set_num_threads(min(cores(), numba.config.NUMBA_NUM_THREADS))
+        limit_threads()
         values: NDArray[np.float64] = word_similarities(self._taxonomy, left, right, mean)
         return values
 

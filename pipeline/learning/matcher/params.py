@@ -54,6 +54,8 @@ class RunParams(Params):
     teacher_weight: Annotated[float, Field(ge=0, le=1)] = 0.7
     """The teacher's share of a labelled pair's loss. A mined pair has only the teacher."""
     teacher_temperature: Rate = 2
+    class_weights: list[Rate] | None = None
+    """Of each class in the loss. A rare class with a higher one is predicted more often."""
 
     max_left: Count = 50
     max_right: Count = 50

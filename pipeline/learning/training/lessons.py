@@ -1,4 +1,4 @@
-"""What a student learns from: its teacher's probabilities, and the labels where there are any."""
+"""Targets that are more than a class a row: a teacher's probabilities, or weighted labels."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -19,36 +19,49 @@ from pipeline.learning.matcher.params import RunParams
 
 
 class Lesson(NamedTuple):
-    """One batch's targets. Each is [rows, classes], and is scaled by its share of the loss."""
+    """Each tensor is [rows, classes], and is scaled by its share of the loss."""
 
-    taught: Tensor
     labelled: Tensor
-    temperature: float
+    taught: Tensor | None = None
+    temperature: float = 1
 
     def loss(self, model: Matcher, output: Output) -> Tensor:
         """As in Hinton et al. (2015), through the model's own loss."""
-        heat = self.temperature
+        loss, heat = model.loss(output, self.labelled), self.temperature
+        if self.taught is None:
+            return loss
         stages = [logits / heat for logits in output.stage_logits]
         softened = replace(output, logits=output.logits / heat, stage_logits=stages)
-        return heat**2 * model.loss(softened, self.taught) + model.loss(output, self.labelled)
+        return loss + heat**2 * model.loss(softened, self.taught)
 
 
 @dataclass(frozen=True)
 class Lessons:
     whole: Lesson
     """For every row of the dataset; zeros outside train."""
-    mined: int
+    mined: int = 0
 
     def of(self, rows: Rows) -> Lesson:
-        index = torch.from_numpy(rows).to(self.whole.taught.device, non_blocking=True)
-        return Lesson(self.whole.taught[index], self.whole.labelled[index], self.whole.temperature)
+        labelled, taught, temperature = self.whole
+        index = torch.from_numpy(rows).to(labelled.device, non_blocking=True)
+        return Lesson(labelled[index], None if taught is None else taught[index], temperature)
 
 
 def with_lessons(
     dataset: Dataset, params: RunParams, device: torch.device
 ) -> tuple[Dataset, Lessons]:
-    """The dataset gains the mined pairs, which have the teacher's scores and no label."""
-    assert params.needs.lessons is not None
+    """With a teacher, the dataset gains the mined pairs, which have its scores and no label."""
+    classes = dataset.about["classes"]
+    weights = torch.tensor(params.class_weights or [1.0] * len(classes))
+    if len(weights) != len(classes):
+        raise UserError(f"`class_weights` needs one weight for each of {', '.join(classes)}.")
+    own = dataset.rows("train")
+    labels = weights.diag()[torch.tensor(dataset.column("label")[own])]
+    if params.needs.lessons is None:
+        labelled = torch.zeros(len(dataset.pairs), len(classes))
+        labelled[own] = labels
+        return dataset, Lessons(Lesson(labelled.to(device)))
+
     scored = read_table(Path(params.needs.lessons), "pairs")
     mined = scored.filter(pc.field("mined"))
     dataset = extended(dataset, mined, params.needs)
@@ -57,11 +70,10 @@ def with_lessons(
         raise UserError(
             f"{params.needs.lessons} is of another version of {params.dataset}. Run `dvc repro`."
         )
-    chances = torch.tensor(np.stack(scored["probabilities"].to_numpy()))
-    share = torch.where(torch.tensor(scored["mined"].to_numpy()), 1, params.teacher_weight)[:, None]
-    labels = torch.eye(chances.shape[1])[torch.tensor(scored["label"].to_numpy())]
-    taught, labelled = torch.zeros(2, len(dataset.pairs), chances.shape[1])
-    taught[rows] = (chances.log() / params.teacher_temperature).softmax(-1) * share
-    labelled[rows] = labels * (1 - share)
-    whole = Lesson(taught.to(device), labelled.to(device), params.teacher_temperature)
-    return dataset, Lessons(whole, len(mined))
+    heat, chances = params.teacher_temperature, np.stack(scored["probabilities"].to_numpy())
+    labelled, taught = torch.zeros(2, len(dataset.pairs), len(classes))
+    labelled[own] = labels * (1 - params.teacher_weight)
+    # The root, so that both terms shift the student's odds by the same weights.
+    taught[rows] = (torch.tensor(chances).log() / heat).softmax(-1) * weights ** (1 / heat)
+    taught[own] *= params.teacher_weight
+    return dataset, Lessons(Lesson(labelled.to(device), taught.to(device), heat), len(mined))

@@ -84,8 +84,9 @@ def set_up(params: RunParams, where: str, folder: Path, device: torch.device) ->
         return architecture.build(saved.inputs(table, folder, encoder() if encoder else None))
 
     lessons = None
-    if params.teacher:
+    if params.teacher or params.class_weights:
         dataset, lessons = with_lessons(dataset, params, device)
+    if params.teacher and lessons:
         facts |= {"teacher": params.teacher, "mined_rows": lessons.mined}
     examples = saved.examples(dataset, folder, device)
     facts["truncated_rows"] = examples.truncated
