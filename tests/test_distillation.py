@@ -61,6 +61,7 @@ def taught(built, tmp_path_factory):
     return project
 
 
+@pytest.mark.slow
 def test_adding_a_student_trains_nothing_else_again(taught):
     kinds = ("distil_mine", "distil_score")
     assert taught.ran == [
@@ -70,6 +71,7 @@ def test_adding_a_student_trains_nothing_else_again(taught):
     ]
 
 
+@pytest.mark.slow
 def test_the_scores_are_the_teachers_answers_and_have_a_lineage(taught):
     scored = pairflow.dataset(f"{TEACHER}_scored", taught.root)
     source = pairflow.dataset(DATASET, taught.root).query("split == 'train'")
@@ -87,6 +89,7 @@ def test_the_scores_are_the_teachers_answers_and_have_a_lineage(taught):
     assert "train.tsv" in row and str(mined.iloc[0]["source_line"]) in row
 
 
+@pytest.mark.slow
 def test_a_student_with_no_labels_learns_what_its_teacher_says(taught):
     """With the teacher's scores turned round, it must get most of dev wrong."""
     assert taught.read(f"runs/{STUDENT}/metrics.json")["dev"]["auc"] > 0.7
@@ -99,6 +102,7 @@ def test_a_student_with_no_labels_learns_what_its_teacher_says(taught):
     assert copy.read(f"runs/{STUDENT}/metrics.json")["dev"]["auc"] < 0.3
 
 
+@pytest.mark.slow
 def test_the_gradient_is_that_of_hintons_loss(taught):
     entry = read_yaml(taught / "params.yaml")["runs"][STUDENT]
     params = RunParams(**entry | {"teacher_weight": 0.25, "teacher_temperature": 3})

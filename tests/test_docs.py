@@ -30,4 +30,4 @@ def test_the_manual_shows_every_command_and_no_flag_that_it_lacks():
     for name, rest in re.findall(r"\bpairflow ([a-z-]+)([^`\n#&|]*)", manual):
         if name in commands and name != "search":
             known = {flag for param in commands[name].params for flag in param.opts}
-            assert {*re.findall(r" (--[a-z-]+)", rest)} <= known, (name, rest)
+            assert {*re.findall(r" (--[a-z0-9-]+)", rest)} <= known, (name, rest)

@@ -26,7 +26,7 @@ def test_a_rebuilt_dataset_tags_only_its_new_sentences(project):
         texts = {tuple(row["words"]) for row in project.rows(f"data/tokens/{DERIVED}.parquet")}
         return receipt["sentences"], receipt["outputs"], texts
 
-    shutil.rmtree(project / ".pairflow/roles")
+    shutil.rmtree(project / ".pairflow/roles", ignore_errors=True)  # a cached build has none
     project.set(f"three_class.{DERIVED}.related.count", 1)
     project.stages(f"three_class@{DERIVED}")
     *_, before = tag()
