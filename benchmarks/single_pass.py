@@ -25,7 +25,7 @@ def labeler():
 
 def prepare(name):
     trained_project("srl_train")
-    srl.prepare(name, encoder())
+    srl.prepare(name, encoder(), taught=100)  # only the peer's speed counts
 
 
 def ours(name):

@@ -44,10 +44,10 @@ def unpacked(encoder=BERT):
         yield read_checkpoint(folder, origin, params, {}), Path(scratch)
 
 
-def prepare(name, encoder=BERT):
+def prepare(name, encoder=BERT, taught=900):
     need(*WIKIQA, "ingest_ewt")
     if not archive(encoder).exists():  # briefly trained, so that its tags vary
-        train_archive(Project(Path.cwd()), encoder, sentences=900, epochs=1, rate=0.0001)
+        train_archive(Project(Path.cwd()), encoder, sentences=taught, epochs=1, rate=0.0001)
         Path("trained/model.tar.gz").rename(archive(encoder))
     if not Path(f"sentences-{SENTENCES}.json").exists():
         chosen = random.Random(1).sample(list(read_words("wikiqa").values()), SENTENCES)
