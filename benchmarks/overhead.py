@@ -21,7 +21,7 @@ from tests.support import Project, released_code
 
 FOLDER, PAIRS, MORE, RUN = Path("overhead").resolve(), 5000, 250, "mine-esim"
 COMMANDS = {"overhead": ["dvc", "repro"], "overhead_run": ["pairflow", "run"]}
-ADD = ["pairflow", "add", "mine", "--task", "pairs", "--only", "--train"]
+ADD = ["pairflow", "add", "mine", "--task", "pairs", "--train"]
 
 
 def prepare(name):
@@ -46,7 +46,7 @@ def prepare(name):
         if not code.exists():
             released_code(release)
         Project(code).call(sys.executable, "-m", "pairflow", "init", project.root)
-        project.call(*ADD, FOLDER / "first.tsv")
+        project.call(*ADD, FOLDER / "first.tsv", "--only")
         project.call("pairflow", "run")  # which also makes Prefect's database
         project.commit()
         if side == "ours":

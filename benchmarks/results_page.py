@@ -67,6 +67,7 @@ def page():
     return pages.from_string(Path(__file__).with_suffix(".md").read_text()).render(
         tables=published("tables"),
         laptop=published("laptop"),
+        distilled=published("distilled"),
         faqs={name: published(name) for name in ("faq", "faq_larger", "faq_no_examples")},
         datasets=datasets,
         claims=read_yaml(ROOT / "results/claims.yaml"),

@@ -11,7 +11,7 @@ from pipeline.core.params import read_yaml
 from tests.support import ROOT, preset
 
 
-@pytest.mark.parametrize("name", ["laptop", "tables"])
+@pytest.mark.parametrize("name", ["laptop", "tables", "distilled"])
 def test_published_scores_are_of_the_presets_params(name):
     graph = expand(read_yaml(ROOT / "dvc.yaml"), preset(name))
     for entry in read_json(ROOT / "results" / f"{name}.json"):
