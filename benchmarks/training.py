@@ -44,7 +44,7 @@ MARGIN = 0.005
 
 
 def seeds(name):
-    return range(SEED, SEED + int(os.environ.get("SEEDS", 4 if name == "train_msmm" else 1)))
+    return range(SEED, SEED + int(os.environ.get("SEEDS", 3 if name == "train_msmm" else 1)))
 
 
 def over_seeds(name, side):

@@ -80,7 +80,7 @@ def test_the_scores_are_the_teachers_answers_and_have_a_lineage(taught):
     some = scored.sample(100, random_state=1)
     with pairflow.load(taught / f"runs/{TEACHER}") as model:
         expected = model.predict(zip(some["left"], some["right"], strict=True))
-    np.testing.assert_allclose(np.stack(some["probabilities"]), expected, atol=0.05)
+    np.testing.assert_allclose(np.stack(some["probabilities"]), expected, atol=1e-4)
     assert len(mined) > 100 and (mined["label"] == np.stack(mined["probabilities"]).argmax(1)).all()
 
     traced = taught.pairflow("lineage", f"runs/{STUDENT}/metrics.json").stdout

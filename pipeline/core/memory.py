@@ -21,7 +21,7 @@ def remembered(kind: str, inputs: bytes, make: Callable[[], T]) -> T:
     with suppress(FileNotFoundError, ValueError):
         return cast(T, json.loads(file.read_bytes()))
     made = make()
-    if json.loads(text := json.dumps(made, default=str)) == made:
+    if json.loads(text := json.dumps(made, default=str, skipkeys=True)) == made:
         file.parent.mkdir(parents=True, exist_ok=True)
         with suppress(FileNotFoundError):  # another stage may be tidying too
             for old in sorted(file.parent.iterdir(), key=os.path.getmtime)[:-_KEPT]:

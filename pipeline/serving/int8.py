@@ -50,7 +50,7 @@ class _Quantised(nn.Module):
             return self._session.run(None, feed)[0]
 
         pairs = np.concatenate(list(on_all_cores(encode, range(len(lengths)))))
-        return BaseModelOutputWithPooling(pooler_output=torch.from_numpy(pairs))  # type: ignore[arg-type]
+        return BaseModelOutputWithPooling(pooler_output=torch.from_numpy(pairs))
 
 
 def write_int8(model: Matcher, file: Path) -> None:

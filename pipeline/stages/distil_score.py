@@ -23,7 +23,8 @@ def run(job: Job) -> None:
     require_current_slots(read_yaml(Path("params.yaml")), job.key)
     params = job.params(TeacherParams, f"teachers.{job.key}")
     teacher = job.params(RunParams, f"runs.{job.key}")
-    compute = choose("cpu", "fp32") if params.int8 else choose(teacher.device, teacher.precision)
+    usual = teacher.device, teacher.scoring_precision
+    compute = choose("cpu", "fp32") if params.int8 else choose(*usual)
     saved = SavedRun.load(folder := Path(f"runs/{job.key}/model"))
     table = read_table(Path(f"data/mined/{job.key}.parquet"), "mined_pairs")
     unlabelled = table["label"].is_null()

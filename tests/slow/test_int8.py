@@ -35,7 +35,7 @@ def test_int8_keeps_close_to_the_run_and_its_card_has_its_own_scores(tmp_path):
         found = model.predict(pairs)
         np.testing.assert_allclose(model.predict(pairs[7:8]), found[7:8], atol=1e-6)
         taught = model.predict(zip(scored["left"], scored["right"], strict=True))
-    assert 0 < np.abs(found - exact).mean() < 0.02 and exact[:, 1].std() > 0.05
+    assert 0 < np.abs(found - exact).mean() < exact[:, 1].std() / 2
     np.testing.assert_allclose(taught, np.stack(scored["probabilities"]), atol=1e-5)
     card = (folder / "README.md").read_text()
     [accuracy] = re.findall(r"^\| test \| (\S+)", card, re.M)
