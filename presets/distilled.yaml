@@ -1,6 +1,15 @@
 # The distilled preset: small models that learn from a cross-encoder. Its settings were chosen on
 # the dev splits. docs/params.md lists every key. `pipeline/none` fills a slot that is not used.
 datasets:
+  bq:
+    ingest:
+      reader: bq
+      path: pipeline/none
+      files:
+        bq_corpus.zip: sha256:e882e6c7d942cdb3060db2cc67a9c51ee94a8ac1b01c2ac070e899ed542a5b74
+        test.csv: sha256:ecc27078df055d297c601c9902a8f923d8c48c1028554b2fe1a0013b472fa399
+      rows: {train: 100000, dev: 10000, test: 10000}
+    segment: {tokenizer: jieba, dictionary: dictionaries/finance.txt, simplify: true}
   wikiqa:
     ingest:
       reader: wikiqa
@@ -16,6 +25,7 @@ datasets:
     segment: {tokenizer: spaces, dictionary: pipeline/none}
 
 vectors:
+  bq: {dataset: bq, source: skipgram, size: 128, subwords: [1, 3], path: pipeline/none, center: true, norm: 5}
   wikiqa: {dataset: wikiqa, source: encoder, name: sentence-transformers/all-MiniLM-L6-v2, revision: 1110a243fdf4706b3f48f1d95db1a4f5529b4d41, path: pipeline/none, center: true, norm: 6}
 
 retrieval:
@@ -51,6 +61,12 @@ wordnet:
 graph: {}
 
 teachers:
+  bq-teacher:
+    dataset: bq
+    model: cross_encoder
+    needs: {srl: pipeline/none, wordnet: pipeline/none}
+    mine: {count: 4, depth: 100}
+    int8: true
   wikiqa_3-teacher:
     dataset: wikiqa_3
     model: cross_encoder
@@ -59,6 +75,40 @@ teachers:
     int8: true
 
 runs:
+  bq-teacher:
+    dataset: bq
+    model: cross_encoder
+    seeds: [1]
+    needs: {vectors: pipeline/none, srl: pipeline/none, wordnet: pipeline/none, graph: pipeline/none}
+    encoder: {name: google-bert/bert-base-chinese, revision: 8f23c25b06e129b6c986331a13d8d025a92cf0ea}
+    options: {layers: 10, frozen_layers: 3}
+    scoring_precision: auto
+    max_left: 20
+    max_right: 20
+    epochs: 1
+    batch_size: 64
+    learning_rate: 0.0005
+    encoder_rate: 0.0001
+    warmup_steps: 120
+    decay: linear
+    clip: 1
+    swap_sides: true
+  bq-esim-untaught: &esim
+    dataset: bq
+    model: esim
+    seeds: [1]
+    needs: {vectors: data/vectors/bq, srl: pipeline/none, wordnet: pipeline/none, graph: pipeline/none}
+    options: {hidden: 100, dropout: 0.2}
+    max_left: 20
+    max_right: 20
+    epochs: 6
+    learning_rate: 0.002
+    average: 0.998
+    swap_sides: true
+  bq-esim-taught:
+    <<: *esim
+    teacher: bq-teacher
+    needs: {vectors: data/vectors/bq, srl: pipeline/none, wordnet: pipeline/none, graph: data/pairs/bq-teacher_scored.parquet}
   wikiqa_3-teacher:
     dataset: wikiqa_3
     model: cross_encoder
