@@ -22,7 +22,7 @@ def need(*stages):
 
 
 def trained_project(*stages):
-    """A project with the distilled preset. TRAINED may name one, which saves an hour and a half."""
+    """A project with the distilled preset. TRAINED may name one, which saves hours."""
     if given := os.environ.get("TRAINED"):
         return Path(given)
     if not (folder := Path("distilled").resolve()).exists():

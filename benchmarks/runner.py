@@ -15,6 +15,7 @@ ROOT = Path(__file__).resolve().parent.parent
 RESULTS, WORK = ROOT / "benchmarks/results.json", ROOT / ".pairflow/bench"
 MODULES = {
     **{name: name for name in ("wordnet", "retrieval", "srl", "segment", "ask", "predict")},
+    "student": "student",
     "srl_single_pass": "single_pass",
     **dict.fromkeys(("overhead", "overhead_run"), "overhead"),
     "segment_distinct": "segment",

@@ -44,13 +44,16 @@ class ESIM(Matcher):
 
     def forward(self, batch: Batch) -> Output:
         a_mask, b_mask = batch.left.mask, batch.right.mask
-        a = self.encoder(self.dropout(self.embed(batch.left)), a_mask)  # (1), (2)
-        b = self.encoder(self.dropout(self.embed(batch.right)), b_mask)
+        a, b = self.dropout(self.embed(batch.left)), self.dropout(self.embed(batch.right))
+        a, b = self.encoder.both(a, a_mask, b, b_mask)  # (1), (2)
         a_aligned, b_aligned, attention = align(a @ b.mT, a, a_mask, b, b_mask)  # (11) to (13)
-        pooled = [*self._compose(a, a_aligned, a_mask), *self._compose(b, b_aligned, b_mask)]
+        a, b = self._compare(a, a_aligned), self._compare(b, b_aligned)
+        a, b = self.composition.both(a, a_mask, b, b_mask)  # (16), (17)
+        sides = (a, a_mask), (b, b_mask)
+        pooled = [pool(*side) for side in sides for pool in (mean_pool, max_pool)]  # (18) to (20)
         return Output(self.head(torch.cat(pooled, -1)) + self.prior(batch), attention)
 
-    def _compose(self, x: Tensor, aligned: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+    def _compare(self, x: Tensor, aligned: Tensor) -> Tensor:
         enhanced = torch.cat([x, aligned, x - aligned, x * aligned], -1)  # (14), (15)
-        composed = self.composition(self.projection(enhanced), mask)
-        return mean_pool(composed, mask), max_pool(composed, mask)  # (18) to (20)
+        projected: Tensor = self.projection(enhanced)
+        return projected

@@ -267,6 +267,21 @@ def test_the_unrolled_bilstm_has_the_states_and_gradients_of_torchs(lengths):
     torch.testing.assert_close(*(torch.autograd.grad(y, leaves, outer) for y in (ours, theirs)))
 
 
+@pytest.mark.parametrize(("left", "right", "calls"), [(6, 3, 1), (1, 5, 1), (4, 4, 1), (2, 200, 2)])
+def test_two_texts_in_one_call_have_the_states_and_gradients_of_two_calls(left, right, calls):
+    torch.manual_seed(0)
+    layer, made = BiLSTM(5, 4).double(), []
+    a, b = (torch.randn(3, width, 5).double().requires_grad_() for width in (left, right))
+    a_mask, b_mask = (torch.arange(n) < torch.tensor([[n], [1], [0]]) for n in (left, right))
+    apart = layer(a, a_mask), layer(b, b_mask)
+    layer.register_forward_hook(lambda *_: made.append(1))
+    together = layer.both(a, a_mask, b, b_mask)
+    assert len(made) == calls
+    torch.testing.assert_close(together, apart)
+    leaves, outer = [a, b, *layer.parameters()], [torch.randn_like(y) for y in apart]
+    torch.testing.assert_close(*(torch.autograd.grad(y, leaves, outer) for y in (together, apart)))
+
+
 def test_a_bilstm_that_trains_in_bf16_stays_close_to_fp32():
     torch.manual_seed(0)
     layer, x = BiLSTM(16, 12), torch.randn(8, 40, 16)

@@ -4,8 +4,11 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import pad
 
 from models.layers.unrolled import unrolled
+
+_CALL = 320  # on a CPU, a further call in training costs about as much as so many positions
 
 
 class BiLSTM(nn.Module):
@@ -38,6 +41,17 @@ class BiLSTM(nn.Module):
         behind = states_of(self.behind, _rows(flat, row * words + mirrored))
         behind = _rows(behind.flatten(0, 1), mirrored.T * batch + row.unsqueeze(1))
         return torch.cat([ahead.transpose(0, 1), behind], -1) * mask.unsqueeze(-1)
+
+    def both(self, a: Tensor, a_mask: Tensor, b: Tensor, b_mask: Tensor) -> tuple[Tensor, Tensor]:
+        """A pair's two texts. In training they share one call, if that adds little padding."""
+        (batch, left), right = a_mask.shape, b_mask.shape[1]
+        if not self.training or batch * abs(left - right) > _CALL:
+            return self(a, a_mask), self(b, b_mask)
+        short = max(right - left, 0), max(left - right, 0)
+        x = torch.cat([pad(a, (0, 0, 0, short[0])), pad(b, (0, 0, 0, short[1]))])
+        mask = torch.cat([pad(a_mask, (0, short[0])), pad(b_mask, (0, short[1]))])
+        a, b = self(x, mask).chunk(2)
+        return a[:, :left], b[:, :right]
 
 
 def states_of(layer: nn.RNNBase, x: Tensor) -> Tensor:
