@@ -1,5 +1,5 @@
-# The distilled preset: small models that learn from a cross-encoder. Its settings were chosen on
-# the dev splits. docs/params.md lists every key. `pipeline/none` fills a slot that is not used.
+# The distilled preset: small models that learn from a cross-encoder. docs/results.md says which other
+# settings were tried. docs/params.md lists every key. `pipeline/none` fills a slot that is not used.
 datasets:
   bq:
     ingest:
