@@ -371,6 +371,7 @@ stages:
         - pipeline/core
         - pipeline/features/kernels.py
         - pipeline/features/pretrained/params.py
+        - pipeline/features/retrieval/bm25.py
         - pipeline/features/retrieval/embedded.py
         - pipeline/features/retrieval/search.py
         - pipeline/features/tokens/words.py
@@ -410,6 +411,7 @@ stages:
         - pipeline/features/pretrained
         - pipeline/features/runtime.py
         - pipeline/features/tokens/words.py
+        - pipeline/features/tracing.py
         - pipeline/features/vectors/reserve.py
         - pipeline/features/vectors/store.py
         - pipeline/features/wordnet/kernel.py
@@ -462,6 +464,7 @@ stages:
         - pipeline/features/pretrained
         - pipeline/features/retrieval/search.py
         - pipeline/features/runtime.py
+        - pipeline/features/tracing.py
         - pipeline/stages/faq_encoder.py
       outs:
         - data/faq/${key}/untrained
@@ -518,6 +521,7 @@ stages:
         - pipeline/features/pretrained
         - pipeline/features/retrieval/search.py
         - pipeline/features/runtime.py
+        - pipeline/features/tracing.py
         - pipeline/learning/faq/lessons.py
         - pipeline/learning/faq/tuning.py
         - pipeline/stages/faq_train.py
@@ -587,7 +591,6 @@ stages:
         - pipeline/compute/weights.py
         - pipeline/core
         - pipeline/features/faq/bank.py
-        - pipeline/features/faq/bm25.py
         - pipeline/features/faq/conversion.py
         - pipeline/features/faq/encoder.py
         - pipeline/features/faq/heads.py
@@ -598,10 +601,12 @@ stages:
         - pipeline/features/faq/vectors.py
         - pipeline/features/kernels.py
         - pipeline/features/pretrained
+        - pipeline/features/retrieval/bm25.py
         - pipeline/features/retrieval/search.py
         - pipeline/features/roles
         - pipeline/features/runtime.py
         - pipeline/features/tokens
+        - pipeline/features/tracing.py
         - pipeline/features/vectors/reserve.py
         - pipeline/features/vectors/store.py
         - pipeline/features/wordnet
@@ -625,6 +630,7 @@ stages:
         - pipeline/serving/folder.py
         - pipeline/serving/int8.py
         - pipeline/serving/language.py
+        - pipeline/serving/manifest.py
         - pipeline/serving/new_words.py
         - pipeline/serving/predictor.py
         - pipeline/stages/faq_select
@@ -668,7 +674,6 @@ stages:
         - pipeline/compute/weights.py
         - pipeline/core
         - pipeline/features/faq/bank.py
-        - pipeline/features/faq/bm25.py
         - pipeline/features/faq/conversion.py
         - pipeline/features/faq/encoder.py
         - pipeline/features/faq/heads.py
@@ -679,10 +684,12 @@ stages:
         - pipeline/features/faq/vectors.py
         - pipeline/features/kernels.py
         - pipeline/features/pretrained
+        - pipeline/features/retrieval/bm25.py
         - pipeline/features/retrieval/search.py
         - pipeline/features/roles
         - pipeline/features/runtime.py
         - pipeline/features/tokens
+        - pipeline/features/tracing.py
         - pipeline/features/vectors/reserve.py
         - pipeline/features/vectors/store.py
         - pipeline/features/wordnet
@@ -718,6 +725,7 @@ stages:
         - pipeline/serving/folder.py
         - pipeline/serving/int8.py
         - pipeline/serving/language.py
+        - pipeline/serving/manifest.py
         - pipeline/serving/new_words.py
         - pipeline/serving/predictor.py
         - pipeline/stages/faq_ask.py
@@ -739,6 +747,7 @@ stages:
         - pipeline/features/faq/confidence.py
         - pipeline/features/faq/params.py
         - pipeline/features/pretrained/params.py
+        - pipeline/learning/cuts.py
         - pipeline/learning/faq/calibration.py
         - pipeline/stages/faq_calibrate.py
       outs:
@@ -757,16 +766,17 @@ stages:
         - runs/${key}/calibration.json
         - pipeline/__main__.py
         - pipeline/core
-        - pipeline/features/faq/bm25.py
         - pipeline/features/faq/confidence.py
         - pipeline/features/faq/encoder.py
         - pipeline/features/faq/index.py
         - pipeline/features/faq/texts.py
+        - pipeline/features/retrieval/bm25.py
         - pipeline/features/retrieval/search.py
         - pipeline/features/runtime.py
         - pipeline/learning/bootstrap.py
         - pipeline/learning/caveats.py
         - pipeline/learning/clusters.py
+        - pipeline/learning/cuts.py
         - pipeline/learning/faq/calibration.py
         - pipeline/learning/faq/intervals.py
         - pipeline/learning/faq/ranks.py
@@ -786,6 +796,8 @@ stages:
       - data/cards
       - receipts
       - runs
+      - pipeline/stages/report/published.yaml
+      - pipeline/stages/report/templates
       - pipeline/__main__.py
       - pipeline/compute/params.py
       - pipeline/core
@@ -794,23 +806,11 @@ stages:
       - pipeline/learning/caveats.py
       - pipeline/learning/clusters.py
       - pipeline/learning/curves.py
+      - pipeline/learning/cuts.py
       - pipeline/learning/matcher/params.py
       - pipeline/learning/predictions.py
       - pipeline/learning/scores.py
-      - pipeline/stages/report/about.py
-      - pipeline/stages/report/cards.py
-      - pipeline/stages/report/charts.py
-      - pipeline/stages/report/diagram.py
-      - pipeline/stages/report/faqs.py
-      - pipeline/stages/report/markdown.py
-      - pipeline/stages/report/pages.py
-      - pipeline/stages/report/published.yaml
-      - pipeline/stages/report/runs.py
-      - pipeline/stages/report/stage.py
-      - pipeline/stages/report/tables.py
-      - pipeline/stages/report/templates
-      - pipeline/stages/report/thresholds.py
-      - pipeline/stages/report/verdict.py
+      - pipeline/stages/report
     outs:
       - reports/index.html
       - reports/index.md

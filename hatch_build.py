@@ -15,7 +15,8 @@ class TemplateHook(BuildHookInterface[Any]):
             return
         # A copy, since Hatch would move a file that it is given twice, and so empty the package.
         root, self.copy = Path(self.root), TemporaryDirectory()
-        for path in runpy.run_path(str(root / "pairflow/template.py"))["template_files"](root):
+        files = runpy.run_path(str(root / "pairflow/projects/template.py"))["template_files"](root)
+        for path, source in files.items():
             (target := Path(self.copy.name, path)).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(root / path, target)
-            build_data["force_include"][str(target)] = f"pairflow/_template/{path.as_posix()}"
+            shutil.copyfile(source, target)
+            build_data["force_include"][str(target)] = f"pairflow/_template/{path}"

@@ -10,8 +10,8 @@ import os
 from pathlib import Path
 
 from benchmarks.inputs import need, timed
-from pairflow.add import Request, add
-from pairflow.wiring.draft import Draft
+from pairflow.datasets.add import Request, add
+from pairflow.projects.wiring.draft import Draft
 from pipeline.core.params import read_yaml
 from pipeline.core.tables import read_table
 from pipeline.features.faq.ranking import Mix

@@ -18,7 +18,7 @@ from tempfile import TemporaryDirectory
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from pairflow.wiring.draft import Draft
+from pairflow.projects.wiring.draft import Draft
 from pipeline.core.params import NONE
 from pipeline.readers.records import lines_of
 

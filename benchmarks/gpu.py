@@ -17,7 +17,7 @@ import torch
 
 from benchmarks.offline import ENCODER, go_offline
 from lineage.tools import DVC, stages_path
-from pairflow.project import create
+from pairflow.projects.project import create
 from pipeline.compute.device import choose
 from pipeline.core.errors import reporting_errors
 from pipeline.core.formats import read_json, write_json

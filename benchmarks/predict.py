@@ -12,9 +12,9 @@ import numpy as np
 import torch
 
 from benchmarks.inputs import timed, trained_project
-from lineage.heldout import held_out
+from lineage.kinds.find import find_run
 from lineage.recorded import Recorded
-from pairflow.export import export_run
+from pairflow.releases.export import export_run
 from pipeline.learning.matcher.store import ENCODER
 from pipeline.serving.folder import read_folder
 from pipeline.serving.predictor import open_predictor
@@ -23,7 +23,7 @@ RUN, FOLDER = "wikiqa_3-teacher", Path("exports")
 
 
 def test_rows():
-    return held_out(Recorded(trained_project()), RUN, "test")
+    return find_run(RUN, Recorded(trained_project())).outcomes("test")
 
 
 def prepare(name):
@@ -35,7 +35,7 @@ def prepare(name):
 
 
 def ours(name, form="int8"):
-    pairs = test_rows().pairs
+    pairs = [row.key[:2] for row in test_rows()]
     with open_predictor(read_folder(FOLDER / form), device="cpu") as predictor:
         predictor(pairs[:64])
         return timed(lambda: predictor(pairs).argmax(1), 3 if form == "int8" else 1)
@@ -45,7 +45,7 @@ def peer(name):
     from sentence_transformers import CrossEncoder
     from transformers import AutoModelForSequenceClassification
 
-    pairs, bundle = test_rows().pairs, read_folder(FOLDER / "fp32")
+    pairs, bundle = [row.key[:2] for row in test_rows()], read_folder(FOLDER / "fp32")
     with open_predictor(bundle, device="cpu") as predictor:
         own, dataset, saved = predictor.model, predictor._dataset(pairs), predictor.saved
     config = own.encoder.config
@@ -70,7 +70,10 @@ def peer(name):
 
 
 def compare(name, quantised, peer):
-    labels, (seconds, exact) = test_rows().scored.labels, ours(name, "fp32")
+    labels, (seconds, exact) = (
+        np.array([row.expected[0] for row in test_rows()]),
+        ours(name, "fp32"),
+    )
     first, second = (float((side == labels).mean()) for side in (quantised, peer))
     facts = {"pairs": len(labels), "accuracy": first, "peer_accuracy": second, "fp32_s": seconds}
     facts |= {

@@ -20,7 +20,7 @@ import requests
 
 from benchmarks.faqs import write
 from lineage.tools import identity
-from pairflow.wiring.draft import Draft
+from pairflow.projects.wiring.draft import Draft
 from pipeline.core.params import NONE
 
 RUN, ANSWERS = "large-faq", 100_000

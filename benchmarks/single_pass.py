@@ -12,7 +12,8 @@ from pipeline.core.formats import read_json
 from pipeline.core.params import read_yaml
 from pipeline.core.tables import read_table
 from pipeline.features.roles.labeler import Labeler
-from pipeline.stages.srl_train.fit import Annotated, role_scores
+from pipeline.stages.srl_train.fit import role_scores
+from pipeline.stages.srl_train.lessons import Annotated
 
 
 def encoder():

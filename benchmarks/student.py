@@ -7,9 +7,9 @@ import shutil
 from pathlib import Path
 
 from benchmarks.inputs import timed, trained_project
-from lineage.heldout import held_out
+from lineage.kinds.find import find_run
 from lineage.recorded import Recorded
-from pairflow.export import export_run
+from pairflow.releases.export import export_run
 from pipeline.serving.folder import read_folder
 from pipeline.serving.predictor import open_predictor
 
@@ -27,11 +27,12 @@ def prepare(name):
 
 def measure(form):
     """One round, so that no side has seen the texts before. Gives the share that is as scored."""
-    rows = held_out(Recorded(trained_project()), EXPORTS[form][0], "test")
+    rows = find_run(EXPORTS[form][0], Recorded(trained_project())).outcomes("test")
+    pairs, given = [row.key[:2] for row in rows], [row.given for row in rows]
     with open_predictor(read_folder(FOLDER / form), device="cpu") as predictor:
-        predictor(rows.pairs[-64:])
-        seconds, chosen = timed(lambda: predictor(rows.pairs[:PAIRS]).argmax(1))
-    return seconds, float((chosen == rows.scored.probabilities[0, :PAIRS].argmax(1)).mean())
+        predictor(pairs[-64:])
+        seconds, chosen = timed(lambda: predictor(pairs[:PAIRS]).argmax(1))
+    return seconds, float((chosen == given[:PAIRS]).mean())
 
 
 def ours(name):

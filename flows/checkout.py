@@ -7,7 +7,6 @@ import json
 import os
 import shutil
 from pathlib import Path
-from typing import Any
 
 from configobj import ConfigObj
 
@@ -66,22 +65,13 @@ class Checkout:
         return self._tip(BRANCH) or "HEAD"
 
     def is_news(self, subject: str, said: str) -> bool:
-        """Unless the last run said the very same of this subject."""
+        """Says whether this differs from what the last run said of the subject."""
         record = self.root / ".pairflow" / "told" / subject
         if record.exists() and record.read_text(encoding="utf-8") == said:
             return False
         record.parent.mkdir(exist_ok=True)
         record.write_text(said, encoding="utf-8")
         return True
-
-    def accepted_scores(self, run: str) -> dict[str, Any] | None:
-        try:
-            scores: dict[str, Any] = json.loads(
-                git(self.root, "show", f"{self.accepted()}:./runs/{run}/metrics.json")
-            )
-        except UserError:
-            return None
-        return scores
 
     def commit(self, branch: str, message: str) -> str:
         """Adds no commit if the branch holds these very files. Returns the branch's tip."""
@@ -118,7 +108,7 @@ class Checkout:
         return git(self.folder, "write-tree", env=environment)
 
     def push(self) -> None:
-        """By hash: when DVC pushes a revision, it misreads a remote's relative path."""
+        """Sends the outputs by hash, since DVC misreads a relative remote for a revision."""
         with dvc_repo(self.root) as repo:
             remote = Remote(repo, self.folder)
             for stage in read_graph(self.folder).values():

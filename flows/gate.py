@@ -4,8 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lineage import releases, rivalry
+from lineage.kinds.find import find_run, in_both
+from lineage.kinds.run import Run
 from lineage.recorded import Recorded
 from pipeline.core.errors import UserError
+from pipeline.learning.bootstrap import SIGNIFICANT
 
 
 @dataclass(frozen=True)
@@ -18,20 +21,16 @@ class Verdict:
         return f"{self.run} is {'promoted' if self.promoted else 'not promoted'}: {self.reason}."
 
 
-def falls(accepted: Recorded, now: Recorded, runs: list[str], margin: float) -> list[str]:
-    """The scores that fell by more than `margin`, on the rows that both versions have."""
+def falls(accepted: Recorded, now: Recorded, margin: float) -> list[str]:
+    """Lists the scores that fell by more than `margin`, on the rows that both versions have."""
     return [
-        f"{run}'s {split} {name} fell from {before:.4f} to {after:.4f} on the same {rows:,} rows"
-        for run in runs
-        if _changed(accepted, now, run)
-        for split, rows, name, before, after in rivalry.shared_scores(accepted, now, run)
+        f"{new.name}'s {split} {name} fell from {before:.4f} to {after:.4f} on the same "
+        f"{rows:,} rows"
+        for old, new in in_both(accepted, now)
+        if accepted.hash_of(path := f"runs/{new.name}/predictions.parquet") != now.hash_of(path)
+        for split, rows, name, before, after in rivalry.shared_scores(old, new)
         if before - after > margin
     ]
-
-
-def _changed(old: Recorded, new: Recorded, run: str) -> bool:
-    path = f"runs/{run}/predictions.parquet"
-    return old.is_scored(run) and new.is_scored(run) and old.hash_of(path) != new.hash_of(path)
 
 
 def decide(root: Path, run: str, commit: str, gain: float, margin: float) -> Verdict | None:
@@ -39,35 +38,55 @@ def decide(root: Path, run: str, commit: str, gain: float, margin: float) -> Ver
 
     Only dev rows decide, so that the test score stays one that nothing was chosen by.
     """
-    new, current = Recorded(root, commit), releases.production(root, run)
-    model = new.model(run)
+    new, current = find_run(run, Recorded(root, commit)), releases.production(root, run)
+    model = new.recorded.model(run)
     if current and Recorded(root, current.commit).model(run) == model:
         return None
     for taken_back in releases.rolled_back(root, run):
         if Recorded(root, taken_back.commit).model(run) == model:
             return Verdict(run, False, f"it is {taken_back.version}, which was rolled back")
     if current is None:
-        first = rivalry.against_the_majority(new, run)
-        better, reason = first.gain > gain, f"{first}, against the commonest label"
+        better, reason = _first(new, gain)
     else:
-        better, reason = _challenge(Recorded(root, current.commit), new, run, gain, margin)
+        better, reason = _challenge(
+            find_run(run, Recorded(root, current.commit)), new, gain, margin
+        )
         reason = f"beside {current.version}, {reason}"
     if better:
         reason = f"it is now {releases.promote(root, run, commit, reason).version}; {reason}"
     return Verdict(run, better, reason)
 
 
-def _challenge(
-    old: Recorded, new: Recorded, run: str, gain: float, margin: float
-) -> tuple[bool, str]:
+def _first(new: Run, gain: float) -> tuple[bool, str]:
+    first = rivalry.against_the_commonest(new)
+    assert first
+    reason = f"it has {first}, beside always giving the commonest answer"
+    if first.gain <= gain or first.p >= SIGNIFICANT:
+        return False, f"{reason}, which is no clear gain"
+    if first.new < new.LEAST:
+        return False, f"{reason}, and a first model needs {new.LEAST:g}, so decide by hand"
+    return True, reason
+
+
+def _challenge(old: Run, new: Run, gain: float, margin: float) -> tuple[bool, str]:
     """Spoilt data spoils today's dev rows too, so the old ones have a veto."""
     try:
-        trusted, today = rivalry.on_its_rows(old, new, run), rivalry.on_todays_rows(old, new, run)
+        trusted, objection = rivalry.on_its_rows(old, new), new.objection(old)
+        if trusted and -trusted.gain > margin:
+            veto = f"it has {trusted} of that version's dev split, which is past the margin"
+            return False, veto + (f"; {objection}" if objection else "")
+        if objection:
+            return False, f"{objection}, so decide by hand"
+        today, revised = rivalry.on_todays_rows(old, new), new.content() != old.content()
     except UserError as error:
         return False, f"it cannot be compared, so decide by hand. {str(error).rstrip('.')}"
     if trusted is None or today is None:
         return False, "it has no dev row in common, so decide by hand"
-    if -trusted.gain > margin:
-        return False, f"it has {trusted} of that version's dev split, which is past the margin"
-    short = "" if today.gain > gain else f", and must gain more than {gain:g}"
-    return not short, f"it has {today} of today's dev split{short}"
+    reason = f"it has {today} of today's dev split"
+    if today.gain > gain:
+        return True, reason
+    if not revised:
+        return False, f"{reason}, and must gain more than {gain:g}"
+    if -today.gain > margin:
+        return False, f"{reason}, which is past the margin"
+    return True, f"its content has changed, and {reason}"

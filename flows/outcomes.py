@@ -14,7 +14,7 @@ from prefect.client.schemas.objects import State
 from prefect.exceptions import FailedRun
 from prefect.states import Completed, Failed
 
-from lineage.results import HEADLINE, run_scores
+from lineage.results import run_scores
 from pipeline.core.errors import PassingError, UserError
 
 P = ParamSpec("P")
@@ -83,14 +83,12 @@ def server_faults() -> Iterator[None]:
 
 
 def publish_scores(root: Path, leave_out: set[str]) -> None:
+    scored = {r: s for r, s in run_scores(root).items() if s and r.scoring not in leave_out}
+    names = dict.fromkeys(name for run in scored for name in run.SCORES)
     rows = [
-        {"run": run, "split": split}
-        | {
-            name: round(metrics[split][name], 4) if name in metrics[split] else None
-            for name in HEADLINE
-        }
-        for run, metrics in run_scores(root).items()
-        if metrics and leave_out.isdisjoint({f"evaluate@{run}", f"faq_evaluate@{run}"})
+        {"run": run.name, "split": split}
+        | {n: round(scores[split][n], 4) if n in scores[split] else None for n in names}
+        for run, scores in scored.items()
         for split in ("dev", "test")
     ]
     if rows:

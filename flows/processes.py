@@ -102,7 +102,7 @@ class Children:
 
 
 def _without_frames(output: IO[bytes], keep: Path) -> Iterator[str]:
-    """Of a traceback only the cause, with the file that has all of it."""
+    """Cuts each traceback down to its cause, and names the file that has all of it."""
     held: list[str] = []
     inside = False
     for data in output:

@@ -6,26 +6,23 @@ from pathlib import Path
 
 from prefect import flow
 
+from flows import ROOT
 from flows.dispatch import bring_up_to_date
 from flows.notify import on_failure
 from flows.outcomes import as_state
-from flows.reproduce import MARGIN, ROOT, executor, record, task_runner, workplace
+from flows.reproduce import MARGIN, executor, record, task_runner, workplace
 from lineage.changes import row_changes
+from lineage.kinds.find import runs_of
+from lineage.recorded import Recorded
+from lineage.snapshot import Snapshot
 from lineage.status import Status, dvc_repo
 from lineage.tools import dvc
-from pipeline.core.declarations import read_graph
 from pipeline.core.errors import UserError
 from pipeline.core.hashing import file_digest
 
 
 def maker_of(root: Path, dataset: str) -> str:
-    makers = {
-        Path(path).stem: stage.name
-        for stage in read_graph(root).values()
-        for path in stage.outs
-        if path.startswith("data/pairs/")
-    }
-    if dataset not in makers:
+    if dataset not in (makers := Snapshot(root).datasets):
         raise UserError(f"There is no dataset '{dataset}'. Choose from {', '.join(makers)}.")
     return makers[dataset]
 
@@ -51,9 +48,8 @@ def rebuild(
             dvc(folder, "checkout", "--allow-missing", "--force", *summary.failed)
         summary.require_success()
         with dvc_repo(folder) as repo:
-            status = Status(repo)
-        stale = {name for name in status.to_run() if name.startswith(("train@", "faq_select@"))}
-        runs = ", ".join(sorted(name.partition("@")[2] for name in stale))
+            stale = Status(repo).to_run()
+        runs = ", ".join(sorted(r.name for r in runs_of(Recorded(folder)) if r.training in stale))
         lines = [f"Rebuilt {dataset}.", str(row_changes(old, path))]
         if old and file_digest(old) != file_digest(path):
             lines.append(f"The old version is {shlex.quote(str(old.relative_to(ROOT)))}.")

@@ -12,15 +12,13 @@ from prefect.client.schemas.objects import StateType
 from prefect.states import Cancelled
 from prefect.task_runners import ThreadPoolTaskRunner
 
-from flows import ROOT as ROOT
-from flows import gate
+from flows import ROOT, gate
 from flows.checkout import BRANCH, REJECTED, Checkout
 from flows.dispatch import Executor, ThisMachine, bring_up_to_date
 from flows.notify import on_failure, send
 from flows.outcomes import RejectedError, as_state
 from flows.processes import alone
 from lineage.recorded import Recorded
-from lineage.results import run_scores
 from pipeline.check import check
 from pipeline.core.errors import UserError
 from pipeline.core.params import read_yaml
@@ -140,7 +138,7 @@ def record(checkout: Checkout, push: bool, margin: float) -> str:
 def _objection(checkout: Checkout, margin: float) -> str | None:
     accepted, now = Recorded(ROOT, checkout.accepted()), Recorded(checkout.folder)
     try:
-        falls = gate.falls(accepted, now, list(run_scores(checkout.folder)), margin)
+        falls = gate.falls(accepted, now, margin)
     except UserError as error:
         return f"The result cannot be compared with the last accepted one. {error}"
     return (

@@ -8,7 +8,7 @@ from optuna import Trial
 from pipeline.learning.matcher.params import RunParams
 
 Settings = dict[str, Any]
-"""By dotted path within the run."""
+"""Each setting's value, by its dotted path within the run."""
 
 _RATE_FACTOR = 4
 _DROPOUTS = (0.0, 0.1, 0.2, 0.3, 0.4)

@@ -65,14 +65,14 @@ def saved_plan(root: Path) -> Plan:
 
 
 def serve(root: Path, plan: Plan) -> None:
-    """Until interrupted."""
+    """Serves the flows until it is interrupted."""
     if git(root, "rev-parse", "--show-prefix"):
         raise UserError("Unattended runs need the project to be a git repository of its own.")
     nightly, audits = plan.schedules(plan.cron), plan.schedules(plan.audit_cron)
     if plan.push:
         with dvc_repo(root) as repo:
             RemoteStore(repo)
-    runs = run_scores(root)
+    runs = [run.name for run in run_scores(root)]
     if unknown := [run for run in plan.promote if run not in runs]:
         raise UserError(f"'{unknown[0]}' is no run; those are {', '.join(runs)}.")
     if plan.git_remote and plan.git_remote not in git(root, "remote").split():

@@ -47,7 +47,7 @@ class Tuning:
 
     @property
     def best(self) -> Tried:
-        """Of equals the first, so that the present settings stay unless they are beaten."""
+        """The best trial; of equals the first, so the present settings stay unless beaten."""
         scores = {n: one.score for n, one in enumerate(self.tried) if one.score is not None}
         choose = min if self.params.select_by == "loss" else max
         return self.tried[choose(scores, key=scores.__getitem__)]

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from lineage.changes import row_changes
-from lineage.diff_text import describe as describe
-from lineage.flips import flipped
+from lineage.kinds.find import in_both
+from lineage.kinds.run import Run
+from lineage.recorded import Recorded
 from lineage.render import flattened
-from lineage.results import FAQ_SCORES, HEADLINE
-from lineage.rows import SCORING, recorded
+from lineage.rivalry import flipped, shared_scores
 from lineage.snapshot import CODE, Snapshot
 from lineage.status import with_ancestors
 from lineage.tools import call
@@ -29,7 +29,8 @@ Cause = tuple[str, str]
 """Its kind (data, param, code, environment or edit), and what changed."""
 
 
-def diff(old: Snapshot, new: Snapshot) -> dict[str, Any]:
+def diff(earlier: Recorded, later: Recorded) -> dict[str, Any]:
+    old, new = earlier.snapshot, later.snapshot
     for side in (old, new):
         if not side.records:
             raise UserError(f"{side.name} records no run. Commit dvc.lock after `dvc repro`.")
@@ -44,6 +45,8 @@ def diff(old: Snapshot, new: Snapshot) -> dict[str, Any]:
         if own := [cause for cause in _causes(old, new, name) if cause not in above]:
             causes[name] = own
     scores = {"old": old.scores(), "new": new.scores()}
+    runs = in_both(earlier, later)
+    shown = {"labeler": ("span_f1",)} | {run.name: run.SCORES for _, run in runs}
     return {
         "old": old.name,
         "new": new.name,
@@ -53,13 +56,9 @@ def diff(old: Snapshot, new: Snapshot) -> dict[str, Any]:
             if (before := scores["old"].get(run))
             for split in ("dev", "test")
             for name, value in after[split].items()
-            if name in _shown(after[split]) and before[split].get(name, value) != value
+            if name in shown.get(run, ()) and before[split].get(name, value) != value
         ],
-        "on_shared_rows": {
-            run: _on_shared_rows(old, new, run)
-            for run in scores["new"]
-            if run in scores["old"] and _other_rows(old, new, run)
-        },
+        "on_shared_rows": {b.name: _on_shared_rows(a, b) for a, b in runs if _other_rows(a, b)},
         "first_differences": [
             {
                 "stage": name,
@@ -72,41 +71,21 @@ def diff(old: Snapshot, new: Snapshot) -> dict[str, Any]:
         "downstream": [name for name in moved if name not in causes],
         "added": [name for name in new.records if name not in old.records],
         "removed": [name for name in old.records if name not in new.records],
-        "flipped": {
-            name.partition("@")[2]: flipped(old, new, name)
-            for name in moved
-            if name.startswith(SCORING)
-        },
+        "flipped": {b.name: flipped(a, b) for a, b in runs if b.scoring in moved},
     }
 
 
-def _shown(scores: dict[str, Any]) -> tuple[str, ...]:
-    return FAQ_SCORES if "hit_at_10" in scores else (*HEADLINE, "span_f1")
+def _other_rows(old: Run, new: Run) -> bool:
+    """Says whether the two were scored on different versions of their dataset."""
+    before, after = (run.recorded.snapshot.records[run.scoring] for run in (old, new))
+    return before.file_under("data/pairs/")[1] != after.file_under("data/pairs/")[1]
 
 
-def _other_rows(old: Snapshot, new: Snapshot, run: str) -> bool:
-    """Whether the two were scored on different versions of their dataset."""
-    before, after = (
-        {
-            md5
-            for stage in side.makers(f"runs/{run}/metrics.json")
-            for path, md5 in side.records[stage].inputs.items()
-            if path.startswith("data/pairs/")
-        }
-        for side in (old, new)
-    )
-    return before != after
-
-
-def _on_shared_rows(old: Snapshot, new: Snapshot, run: str) -> list[dict[str, Any]] | str:
-    """Or why they cannot be compared."""
-    from lineage.recorded import Recorded
-    from lineage.rivalry import shared_scores
-
-    before, after = (Recorded(side.root, side.commit) for side in (old, new))
+def _on_shared_rows(old: Run, new: Run) -> list[dict[str, Any]] | str:
+    """Scores both on the rows that both have, or says why they cannot be compared."""
     keys = ("split", "rows", "score", "old", "new")
     try:
-        found = [dict(zip(keys, row, strict=True)) for row in shared_scores(before, after, run)]
+        found = [dict(zip(keys, row, strict=True)) for row in shared_scores(old, new)]
     except UserError as error:
         return str(error)
     return found or "They have no dev or test row in common."
@@ -173,5 +152,7 @@ def _changed_files(old: Snapshot, new: Snapshot, path: str) -> list[str]:
 def _rows(old: Snapshot, new: Snapshot, name: str) -> str | None:
     if not any(path.startswith("data/pairs/") for path in new.records[name].outs):
         return None
-    before, after = (recorded(side, name, "data/pairs/")[1] for side in (old, new))
+    before, after = (
+        side.version(*side.records[name].file_under("data/pairs/")) for side in (old, new)
+    )
     return str(row_changes(before, after)) if before and after else "Its rows are not pulled."

@@ -31,12 +31,11 @@ def describe(found: dict[str, Any]) -> Iterator[str]:
         ways = f"{flipped['now_right']:,} are now right, and {flipped['now_wrong']:,} now wrong"
         yield f"\n{run}: {counts}; {ways}."
         for flip in flipped["rows"][:_EXAMPLES]:
-            if isinstance(flip["new"], str):
-                change = f"{flip['old'][:40]!r} → {flip['new'][:40]!r}"
-                yield f"  row {flip['row']}, {flip['left'][:60]!r}: {change}"
-                continue
-            change = f"label {flip['label']}, {flip['old']} → {flip['new']}"
-            yield f"  row {flip['row']}, {change}: {flip['left'][:60]!r} | {flip['right'][:80]!r}"
+            label, old, new = (f"{flip[key]!r:.42}" for key in ("label", "old", "new"))
+            texts = (
+                f"{flip[key]!r:.70}" for key in ("left", "right") if flip[key] != flip["label"]
+            )
+            yield f"  row {flip['row']}, label {label}, {old} → {new}: {' | '.join(texts)}"
 
 
 def _change(one: dict[str, Any]) -> str:

@@ -27,7 +27,7 @@ def unpinned_encoders(snapshot: Snapshot) -> Iterator[tuple[str, str, str | None
 
 
 def _revisions(params: Any, name: str) -> Iterator[str | None]:
-    """Of the entries that name this encoder."""
+    """Lists the revisions of the entries that name this encoder."""
     if isinstance(params, dict):
         if params.get("name") == name:
             yield params.get("revision")

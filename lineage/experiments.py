@@ -6,17 +6,17 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from lineage.results import HEADLINE
+from lineage.kinds.find import KINDS
 from lineage.tools import DVC, call
 
 _ALWAYS = "Experiment|rev|typ|parent|Created|State"
-_HEADLINE = rf"(.*:)?(dev|test)\.({'|'.join(HEADLINE)}|p_at_1)"
+_HEADLINE = rf"(.*:)?(dev|test)\.({'|'.join(name for k in KINDS for name in k.TOLERANCES)})"
 _OTHER_SCORES_AND_PATHS = r"(.*:)?(dev|test|seeds|selection)\..*|.*/.*|.*\.(py|txt)"
 _NOTHING = {"", "!"}
 
 
 def show_command(root: Path, options: Sequence[str]) -> list[str]:
-    """It keeps the headline scores, and the params that have had two values."""
+    """Builds a command that keeps the headline scores, and the params that have varied."""
     rows_only = (option for option in options if option not in ("--json", "--md", "--csv"))
     table = call(root, *DVC, "exp", "show", "--csv", *rows_only).decode()
     kept = []

@@ -39,7 +39,7 @@ def versions(now: Recorded, run: str) -> list[Version]:
     return found + [one for one in last if not found or one.scores != found[-1].scores]
 
 
-def predecessor(now: Recorded, run: str, history: list[Version]) -> tuple[str, Snapshot] | None:
+def predecessor(now: Recorded, run: str, history: list[Version]) -> tuple[str, Recorded] | None:
     """The model to hold today's against, with its name: production, or else the one before."""
     shipped = production(now.root, run)
     rivals = [(f"production ({shipped.version})", shipped.commit)] if shipped else []
@@ -47,7 +47,7 @@ def predecessor(now: Recorded, run: str, history: list[Version]) -> tuple[str, S
     path = f"runs/{run}/predictions.parquet"
     for name, commit in rivals:
         if (then := _at(now.root, commit)).hash_of(path) not in (None, now.hash_of(path)):
-            return name, then.snapshot
+            return name, then
     return None
 
 
@@ -58,5 +58,5 @@ def _version(side: Snapshot, path: str, time: datetime | None, subject: str) -> 
         [record] = (one for one in side.records.values() if path in one.outs)
     except (ValueError, UserError):
         return []
-    data = next(md5 for dep, md5 in record.inputs.items() if dep.startswith("data/pairs/"))
+    data = record.file_under("data/pairs/")[1]
     return [Version(side.commit, time, subject, scores, data)]

@@ -13,7 +13,7 @@ from pipeline.core.errors import UserError
 _FIGURES = ("dev", "test", "intervals", "spread")
 
 Entries = dict[tuple[str, str], dict[str, Any]]
-"""By run and commit. `publish` gives an entry another commit whenever its scores change."""
+"""Published entries by run and commit. An entry gets another commit when its scores change."""
 
 
 def edited_results(root: Path) -> Iterator[tuple[str, str]]:

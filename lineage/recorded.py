@@ -18,26 +18,27 @@ from lineage.tools import git
 from pipeline.core.dvc_adapter import RemoteStore, config_of, dvc_repo
 from pipeline.core.errors import UserError
 from pipeline.core.formats import checked, read_json, require
-from pipeline.core.hashing import file_digest
+from pipeline.core.hashing import Hasher, file_digest
 from pipeline.core.progress import say
 
 _COMMITS_SEARCHED = 50
 
 
 class Recorded:
-    """Of the workspace's dvc.lock, or of a revision's."""
+    """The stages and file hashes that one version of dvc.lock records."""
 
-    def __init__(self, root: Path, revision: str | None = None) -> None:
-        self.root = root
+    def __init__(self, root: Path, revision: str | None = None, code: Path | None = None) -> None:
+        """`code` is the folder of the `pipeline` package that computes, if not the project's."""
+        self.root, self._running = root, Hasher(code or root)
         self.snapshot = Snapshot(root, revision)
 
     def hash_of(self, path: str) -> str | None:
-        """As the stage that writes it recorded it."""
+        """Gives an output's hash, as the stage that writes it recorded it."""
         records = self.snapshot.records.values()
         return next((record.outs[path] for record in records if path in record.outs), None)
 
     def path(self, path: str, md5: str | None = None) -> Path:
-        """From the workspace, DVC's cache or its remote. `md5` asks for another version.
+        """Finds a file in the workspace, DVC's cache or its remote. `md5` names a version.
 
         An output that no dvc.lock mentions was made without DVC, and is taken as it stands.
         """
@@ -61,7 +62,7 @@ class Recorded:
         return checked(read_json(self.path(path)), "receipt", path)
 
     def receipt_behind(self, stage: str, path: str, md5: str) -> dict[str, Any]:
-        """Of the run of `stage` that wrote this version of `path`, even if it has run since."""
+        """Finds the receipt that wrote this version of `path`, even if `stage` has run since."""
         if (receipt := self.receipt(stage))["outputs"].get(path) == md5:
             return receipt
         log = ("log", f"-{_COMMITS_SEARCHED}", "--format=%H", f"-S{md5}")
@@ -76,14 +77,13 @@ class Recorded:
         )
 
     def scoring_stage(self, run: str) -> str:
-        """It is an error if that stage scored another model than the recorded one."""
+        """Names the stage that scored the run, and fails if it scored another model."""
         makers = self.snapshot.makers(f"runs/{run}/metrics.json")
         if not makers or makers[0] not in self.snapshot.records:
             advice = "Commit dvc.lock after a run." if self.snapshot.commit else "Run `dvc repro`."
             raise UserError(f"{self.snapshot.name} has no scores for {run}. {advice}")
         for path, md5 in self._scored_inputs(run, makers[0]).items():
-            own = path.startswith((f"runs/{run}/", f"data/faq/{run}/outcomes"))
-            if own and self.hash_of(path) not in (md5, None):
+            if self.hash_of(path) not in (md5, None):
                 raise UserError(
                     f"{run} was trained again after it was scored. Run `dvc repro {makers[0]}`."
                 )
@@ -95,15 +95,19 @@ class Recorded:
         return {path: md5 for path, md5 in inputs.items() if path.startswith(f"runs/{run}/")}
 
     def _scored_inputs(self, run: str, stage: str) -> dict[str, str]:
-        """A FAQ's model is read by the stage that asks it, and not by the one that scores."""
-        asked = self.snapshot.records.get(f"faq_ask@{run}")
-        return (asked.deps if asked else {}) | self.snapshot.records[stage].deps
+        """Gives what was scored: the run's files, and what a stage in between made of them."""
+        records, own = self.snapshot.records, f"runs/{run}/"
+        near = [records[name] for name in (*self.snapshot.parents[stage], stage) if name in records]
+        readers = [one for one in near if any(path.startswith(own) for path in one.deps)]
+        made = {path for one in readers for path in one.outs}
+        deps = (dep for one in readers for dep in one.deps.items())
+        return {path: md5 for path, md5 in deps if path.startswith(own) or path in made}
 
     def is_scored(self, run: str) -> bool:
         return self.hash_of(f"runs/{run}/metrics.json") is not None
 
     def record(self, run: str) -> Record:
-        """Of the stage that scored it."""
+        """Gives the record of the stage that scored the run."""
         return self.snapshot.records[self.scoring_stage(run)]
 
     def scores(self, run: str) -> dict[str, Any]:
@@ -117,14 +121,17 @@ class Recorded:
         return dict(json.loads(data))
 
     def changed_code(self, stage: str) -> list[str]:
-        """Where the workspace's code is not that which the stage and its sources ran."""
-        return self._changed(stage, lambda path: path.startswith(CODE))
+        """Lists where the code that computes is not that which the stage and its sources ran."""
+        return self._changed(stage, lambda path: path.startswith(CODE), self.code_hash)
+
+    def code_hash(self, path: str) -> str | None:
+        return (self._running if path.startswith("pipeline") else self.snapshot.hash_of)(path)
 
     def warnings(self, stage: str) -> list[str]:
         """Says so if `dvc repro` would run the stage, or one of its sources, again."""
         if self.snapshot.commit is not None:
             return []
-        changed = self._changed(stage, self._is_quick_to_hash)
+        changed = self._changed(stage, self._is_quick_to_hash, self.snapshot.hash_of)
         for name, record in self._line(stage).items():
             changed += [p for p, md5 in record.deps.items() if self.hash_of(p) not in (md5, None)]
             before, now = (dict(flattened(s.params)) for s in (record, self.snapshot.graph[name]))
@@ -141,11 +148,13 @@ class Recorded:
         names = with_ancestors([stage], self.snapshot.parents)
         return {n: self.snapshot.records[n] for n in names if n in self.snapshot.records}
 
-    def _changed(self, stage: str, wanted: Callable[[str], bool]) -> list[str]:
-        """Of the dependencies that no stage writes."""
+    def _changed(
+        self, stage: str, wanted: Callable[[str], bool], hash_of: Callable[[str], str | None]
+    ) -> list[str]:
+        """Lists the changed dependencies that no stage writes."""
         deps = {pair for record in self._line(stage).values() for pair in record.deps.items()}
         sources = [(p, md5) for p, md5 in deps if md5 and wanted(p) and not self.snapshot.makers(p)]
-        return sorted({path for path, md5 in sources if self.snapshot.hash_of(path) != md5})
+        return sorted({path for path, md5 in sources if hash_of(path) != md5})
 
     def _is_quick_to_hash(self, path: str) -> bool:
         """A prediction does not wait for gigabytes of vectors. `audit` reads those too."""

@@ -28,7 +28,7 @@ class Release:
     commit: str
     time: datetime
     rollback: bool
-    """Else it is a promotion."""
+    """Whether it is a rollback, and no promotion."""
     reason: str
 
 
@@ -64,16 +64,26 @@ def production(root: Path, run: str) -> Release | None:
     return next((one for one in reversed(releases(root)) if one.run == run), None)
 
 
-def recorded_at(root: Path, run: str, revision: str | None) -> Recorded:
-    """`revision` may also be `production`, or one of the run's versions, such as `v0.0.2`."""
+def recorded_at(root: Path, run: str | None, revision: str | None) -> Recorded:
+    """Opens a git revision, `production`, or a version such as `v0.0.2`.
+
+    With no `run`, all the runs that have such a version must have it in one commit.
+    `RUN@production` and `RUN@v0.0.2` name the run.
+    """
     if not revision:
         return Recorded(root)
-    if revision == PRODUCTION:
-        if (current := production(root, run)) is None:
-            raise UserError(f"{run} has no production version. `pairflow promote {run}` makes one.")
-        return Recorded(root, current.commit)
-    named = (one.commit for one in releases(root) if (one.run, one.version) == (run, revision))
-    return Recorded(root, next(named, revision))
+    released = releases(root)
+    if (owner := revision.partition("@")[0]) != revision and owner in {r.run for r in released}:
+        run, revision = owner, revision.partition("@")[2]
+    released = [one for one in released if run in (None, one.run)]
+    named = {one.run: one.commit for one in released if revision in (PRODUCTION, one.version)}
+    if revision == PRODUCTION and not named:
+        who, name = run or "This project", run or "RUN"
+        raise UserError(f"{who} has no production version. `pairflow promote {name}` makes one.")
+    if len({*named.values()}) > 1:
+        choices = " or ".join(f"{name}@{revision}" for name in named)
+        raise UserError(f"The runs have {revision} in different commits. Name {choices}.")
+    return Recorded(root, next(iter(named.values()), revision))
 
 
 def promote(root: Path, run: str, revision: str = "HEAD", reason: str = "by hand") -> Release:
@@ -89,7 +99,7 @@ def promote(root: Path, run: str, revision: str = "HEAD", reason: str = "by hand
 
 
 def rollback(root: Path, run: str) -> Release:
-    """To the version before. A second rollback goes further back."""
+    """Puts the version before in production. A second rollback goes further back."""
     with _turn(root):
         if len(held := _standing(root, run)) < 2:
             raise UserError(f"{run} has no earlier production version to go back to.")

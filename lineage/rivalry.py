@@ -1,17 +1,13 @@
-"""Two recorded versions of a run, scored on the same rows."""
+"""Two recorded versions of a run, held against each other on the same rows."""
 
-import warnings
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
-import numpy as np
-import pyarrow.parquet as pq
-
-from lineage.heldout import HeldOut, held_out, on_shared_rows, training_pairs
-from lineage.recorded import Recorded
-from lineage.results import HEADLINE
+from lineage.kinds.run import Outcome, Run
 from pipeline.core.errors import UserError
-from pipeline.learning.bootstrap import TITLES, exchange_p, lead
+from pipeline.learning.bootstrap import FAQ_TITLES, TITLES
 
 
 @dataclass(frozen=True)
@@ -28,97 +24,85 @@ class Match:
         return self.new - self.old
 
     def __str__(self) -> str:
-        scores = f"{self.new:.4f} against {self.old:.4f}"
-        name = TITLES.get(self.score, "P@1")
-        return f"{name} {scores} on {self.rows:,} rows (p = {self.p:.2f})"
+        scores = f"{(TITLES | FAQ_TITLES)[self.score]} {self.new:.4f} against {self.old:.4f}"
+        return f"{scores} on {self.rows:,} rows (p = {self.p:.2f})"
 
 
-def shared_scores(
-    old: Recorded, new: Recorded, run: str
-) -> Iterator[tuple[str, int, str, float, float]]:
-    """Each split, its rows that both have, a score's name, and that score before and now."""
+def shared_scores(old: Run, new: Run) -> Iterator[tuple[str, int, str, float, float]]:
+    """Gives each split, its rows that both have, a score's name, and that score before and now."""
     for split in ("dev", "test"):
-        if _is_faq(new, run):
-            if match := _faq_match(old, new, run, split):
-                yield split, match.rows, match.score, match.old, match.new
-        elif both := on_shared_rows(held_out(old, run, split), held_out(new, run, split)):
-            before, now = (side.scores() for side in both)
-            for name in (name for name in HEADLINE if name in before and name in now):
-                yield split, len(both[0].pairs), name, before[name], now[name]
+        if (both := _shared(old, new, split, every_seed=True))[0]:
+            before, now = map(new.score, both)
+            for name in (name for name in new.SCORES if name in before and name in now):
+                yield split, len(both[0]), name, before[name], now[name]
 
 
-def on_its_rows(old: Recorded, new: Recorded, run: str) -> Match | None:
-    """On the old version's dev rows, as it had them labelled; None if the new one has none."""
-    if _is_faq(new, run):
-        return _faq_match(old, new, run, "dev")
-    both = on_shared_rows(held_out(old, run, "dev"), held_out(new, run, "dev"))
-    return both and _match(*map(_first_seed, both))
+def on_its_rows(old: Run, new: Run) -> Match | None:
+    """Compares them on the old version's dev rows, as it had them labelled."""
+    return _match(new, *_shared(old, new, "dev"))
 
 
-def on_todays_rows(old: Recorded, new: Recorded, run: str) -> Match | None:
-    """On the new version's dev rows, less any that the old one was trained on.
+def on_todays_rows(old: Run, new: Run) -> Match | None:
+    """Compares them on the new version's dev rows, less any that the old one has learnt."""
+    today = {row.key: row for row in new.outcomes("dev")}
+    before = _corrected(old.retaken([*today.values()]), old, new)
+    return _match(new, before, [today[row.key] for row in before])
 
-    A shipped FAQ knows its dev questions, so there only those count that both were scored on.
+
+def against_the_commonest(new: Run) -> Match | None:
+    """Compares it, on dev, with always giving the commonest label or answer."""
+    rows = new.outcomes("dev")
+    [(commonest, _)] = Counter(answer for row in rows for answer in row.expected).most_common(1)
+    return _match(new, [row._replace(given=commonest, chances=None) for row in rows], rows)
+
+
+def flipped(old: Run, new: Run) -> dict[str, Any] | None:
+    """Lists the test rows that they answer differently, by today's labels. None if not pulled."""
+    try:
+        before = {row.key: row for row in _corrected(old.outcomes("test"), old, new)}
+        both = [(before[now.key], now) for now in new.outcomes("test") if now.key in before]
+    except UserError:
+        return None
+    change = {(False, True): "fixed", (True, False): "broken"}
+    flips = [
+        {key: now.source[key] for key in ("row", "left", "right", "file", "line")}
+        | {"label": now.expected[0], "old": was.given, "new": now.given}
+        | {"change": change.get((was.given in now.expected, now.is_right))}
+        for was, now in both
+        if was.given != now.given
+    ]
+    counts = Counter(flip["change"] for flip in flips)
+    ways = {"now_right": counts["fixed"], "now_wrong": counts["broken"]}
+    return {"compared": len(both), **ways, "rows": flips}
+
+
+def _shared(
+    old: Run, new: Run, split: str, every_seed: bool = False
+) -> tuple[list[Outcome], list[Outcome]]:
+    """Gives both models' answers to the rows that both have, under the old labels.
+
+    Scores on other rows do not compare, and spoilt labels would flatter a model that learnt them.
     """
-    if _is_faq(new, run):
-        return _faq_match(old, new, run, "dev")
-    today, before = (_first_seed(held_out(side, run, "dev")) for side in (new, old))
-    if today.classes != before.classes:
-        raise UserError(f"The classes were {before.classes}, and are now {today.classes}.")
-    seen = training_pairs(old, run)
-    today = today.only([n for n, pair in enumerate(today.pairs) if frozenset(pair) not in seen])
-    if not today.pairs:
-        return None
-    answers = dict(zip(before.pairs, before.scored.probabilities[0], strict=True))
-    if unanswered := [pair for pair in today.pairs if pair not in answers]:
-        from lineage.bundles import bundle_of
-        from pipeline.serving.predictor import open_predictor
-
-        quietly = warnings.catch_warnings(action="ignore")
-        with open_predictor(bundle_of(old, run)) as predictor, quietly:
-            answers |= zip(unanswered, predictor(unanswered), strict=True)
-    return _match(today.answered(np.array([[answers[pair] for pair in today.pairs]])), today)
+    if new.successors(old) is None:
+        return [], []
+    now = {row.key: row for row in new.outcomes(split, every_seed)}
+    before = [r for r in _corrected(old.outcomes(split, every_seed), old, new) if r.key in now]
+    return before, [row.answered_as(now[row.key]) for row in before]
 
 
-def against_the_majority(new: Recorded, run: str) -> Match:
-    """On dev, against always giving the commonest label."""
-    if _is_faq(new, run):
-        right = list(_faq_answers(new, run, "dev").values())
-        return Match(
-            "p_at_1", len(right), 0, float(np.mean(right)), exchange_p(np.array(right, float))
+def _corrected(rows: Sequence[Outcome], old: Run, new: Run) -> list[Outcome]:
+    """Puts each answer that has been corrected since into today's words."""
+    now = (new.successors(old) or {}).get
+    return [
+        row._replace(
+            given=now(row.given, row.given), expected=tuple(now(a, a) for a in row.expected)
         )
-    rows = _first_seed(held_out(new, run, "dev"))
-    constant = np.zeros_like(rows.scored.probabilities)
-    constant[..., np.bincount(rows.scored.labels).argmax()] = 1
-    return _match(rows.answered(constant), rows)
+        for row in rows
+    ]
 
 
-def _first_seed(rows: HeldOut) -> HeldOut:
-    """The one that answers in production."""
-    return rows.answered(rows.scored.probabilities[:1])
-
-
-def _match(old: HeldOut, new: HeldOut) -> Match:
-    name = new.scored.deciding
-    p = lead(new.scored, old.scored, name)[1]
-    return Match(name, len(new.pairs), old.scores()[name], new.scores()[name], p)
-
-
-def _is_faq(recorded: Recorded, run: str) -> bool:
-    return recorded.scoring_stage(run).startswith("faq_")
-
-
-def _faq_answers(recorded: Recorded, run: str, split: str) -> dict[str, bool]:
-    """Whether each question's first answer was right."""
-    file = recorded.path(f"runs/{run}/predictions.parquet")
-    rows = pq.read_table(file, columns=["split", "question", "right"]).to_pylist()
-    return {row["question"]: row["right"] for row in rows if row["split"] == split}
-
-
-def _faq_match(old: Recorded, new: Recorded, run: str, split: str) -> Match | None:
-    before, now = (_faq_answers(side, run, split) for side in (old, new))
-    if not (shared := [question for question in before if question in now]):
+def _match(run: Run, old: Sequence[Outcome], new: Sequence[Outcome]) -> Match | None:
+    if not new:
         return None
-    first, second = (np.array([side[q] for q in shared], float) for side in (before, now))
-    means = float(first.mean()), float(second.mean())
-    return Match("p_at_1", len(shared), *means, exchange_p(second - first))
+    name, p = run.lead(new, old)
+    return Match(name, len(new), run.score(old)[name], run.score(new)[name], p)

@@ -11,6 +11,7 @@ from lineage.status import parents_of
 from lineage.tools import call, git
 from pipeline.core.declarations import (
     DEFINITION,
+    PARAMS,
     Declaration,
     graph_of,
     is_receipt,
@@ -49,6 +50,11 @@ class Record:
         lessons = {lessons_path(teacher) for teacher in teachers if teacher}
         return {path: md5 for path, md5 in self.deps.items() if path not in lessons}
 
+    def file_under(self, prefix: str) -> tuple[str, str]:
+        """Finds the path and hash of the output, or else the input, that begins so."""
+        files = (*self.outs.items(), *self.inputs.items())
+        return next(file for file in files if file[0].startswith(prefix))
+
 
 class Snapshot:
     def __init__(self, root: Path, revision: str | None = None) -> None:
@@ -67,6 +73,16 @@ class Snapshot:
             return None
 
     @cached_property
+    def params(self) -> dict[str, Any]:
+        return self._yaml(PARAMS)
+
+    @property
+    def datasets(self) -> dict[str, str]:
+        """Each dataset, derived ones too, with the stage that writes it."""
+        outs = ((path, name) for name, stage in self.graph.items() for path in stage.outs)
+        return {Path(path).stem: name for path, name in outs if path.startswith("data/pairs/")}
+
+    @cached_property
     def graph(self) -> dict[str, Declaration]:
         if self.commit is None:
             return read_graph(self.root)
@@ -80,7 +96,7 @@ class Snapshot:
 
     @cached_property
     def records(self) -> dict[str, Record]:
-        """Of the graph's stages: DVC never removes a former stage's entry."""
+        """The lock entries of the graph's stages. DVC keeps those of former stages too."""
         locked: dict[str, Any] = {}
         for file in {stage.file for stage in self.graph.values()}:
             if self.read(lock := lock_of(file)):
@@ -112,7 +128,7 @@ class Snapshot:
         return None
 
     def receipt(self, stage: str) -> dict[str, Any] | None:
-        """None where it has not been pulled, or the stage writes none."""
+        """Reads a stage's receipt; None if it is not pulled, or the stage writes none."""
         if stage not in self.records or not self.graph[stage].has_receipt:
             return None
         path = self.graph[stage].receipt
@@ -123,7 +139,7 @@ class Snapshot:
             raise UserError(f"{path} was recorded, but is no receipt. Rerun {stage}.") from None
 
     def scores(self) -> dict[str, dict[str, Any]]:
-        """By run. They are in git, so they need no pull."""
+        """Reads each run's scores. They are in git, so they need no pull."""
         found = {}
         for name, record in self.records.items():
             for path in record.outs if self.graph[name].has_receipt else ():

@@ -46,7 +46,7 @@ def with_ancestors(names: Iterable[str], parents: dict[str, set[str]]) -> list[s
 
 
 def stages_named(targets: Sequence[str], graph: dict[str, Declaration]) -> list[str]:
-    """As in DVC, `train` stands for every `train@…`, and no target for every stage."""
+    """Expands targets as DVC does: `train` is every `train@…`, and none is every stage."""
     chosen = []
     for target in targets:
         if not (found := [name for name in graph if target in (name, name.partition("@")[0])]):
@@ -78,5 +78,5 @@ class Status:
         return found
 
     def is_stale(self, name: str) -> bool:
-        """For a stage whose sources have all finished."""
+        """Says whether a stage must run, once its sources have all finished."""
         return self._stages.is_stale(name)

@@ -70,7 +70,7 @@ class Inputs:
 
     @property
     def size(self) -> int:
-        """Of what `Matcher.embed` gives for a word."""
+        """The width of what `Matcher.embed` gives for a word."""
         return self.vectors.shape[1] + WORD_FEATURES * self.match_features
 
 

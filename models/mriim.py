@@ -28,7 +28,7 @@ class Options(BaseOptions):
     self_attention: bool = True
     co_attention: Literal["alternating", "parallel"] = "alternating"
     score: Literal["dot", "scaled_dot", "bilinear"] = "dot"
-    """Of the co-attention."""
+    """How the co-attention scores two words."""
     hidden: int = 150
     input_dropout: float = 0.2
     """On the word vectors."""

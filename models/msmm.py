@@ -36,7 +36,7 @@ class Options(BaseOptions):
     """The first value of the learned factor of S; else 1/√hidden, as in RE2."""
     dropout: float = 0.2
     first_stage_weight: float = 0.2
-    """Of its loss; the second stage has the rest."""
+    """The first stage's share of the loss; the second has the rest."""
     sure: float = 0.0
     """In scoring, a pair skips the second stage if the first one's uncertainty is below this."""
 

@@ -6,15 +6,18 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self, cast
 
+from pairflow.isolated import code_at
 from pairflow.launcher import find_project, installed_code
-from pairflow.private import Code, code_at
 
 if TYPE_CHECKING:
     import numpy as np
     import pandas as pd
     from numpy.typing import NDArray
+
+    from lineage.kinds.run import Opened
+    from pairflow.door import Door
 
 Place = str | PathLike[str]
 
@@ -50,25 +53,49 @@ class Reply:
     """Best first. They are there even if the reply is not `confident`."""
 
 
-class Model:
-    """A trained model, as `load` returns it. Threads may share one; their calls take turns."""
+class _WrongCallError(PairflowError, AttributeError):
+    """A method of the other kind of model. `hasattr` says that it is not there."""
 
-    def __init__(self, code: Code, bundle: Any, seed: int | None, device: str) -> None:
-        self._code, stack = code, ExitStack()
-        opened = code.module("pipeline.serving.predictor").open_predictor(bundle, seed, device)
-        self._predictor = stack.enter_context(opened)
-        self._close = weakref.finalize(self, stack.close)
+
+class _Loaded:
+    _OTHERS: ClassVar[tuple[str, ...]]
+    _REFUSAL: ClassVar[str]
+
+    def __init__(self, door: "Door", model: "Opened", held: ExitStack) -> None:
+        self._door, self._model = door, model
+        self._close = weakref.finalize(self, held.close)
 
     @property
     def classes(self) -> list[str]:
-        """The classes' names, in the order of `predict`'s columns."""
-        return list(self._predictor.saved.classes)
+        """The classes' names, in the order of `predict`'s columns; or a FAQ's answers."""
+        return list(self._model.classes())
 
     @property
     def threshold(self) -> float | None:
-        """The probability from which it predicts the last class, if it was exported with one."""
-        cut: float | None = self._predictor.bundle.threshold
-        return cut
+        """The confidence from which a FAQ is `confident`; or a pair model's exported cut."""
+        return self._model.threshold
+
+    def close(self) -> None:
+        """Ends what the model has started, such as an AllenNLP process. So does dropping it."""
+        self._close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def __getattr__(self, name: str) -> Any:
+        if name in self._OTHERS:
+            raise _WrongCallError(self._REFUSAL)
+        return object.__getattribute__(self, name)
+
+
+class Model(_Loaded):
+    """A model of pairs, as `load` returns it. Threads may share one; their calls take turns."""
+
+    _OTHERS = ("ask", "ask_many")
+    _REFUSAL = "This model scores pairs, with `predict` or `rank`. It is no FAQ."
 
     def predict(self, pairs: "Iterable[Sequence[str]] | pd.DataFrame") -> "NDArray[np.float64]":
         """The probabilities, as an array of pairs × classes.
@@ -77,8 +104,9 @@ class Model:
 
             model.predict([("How do I pay?", "Which ways to pay are there?")])
         """
-        with _plain_errors(self._code):
-            found: NDArray[np.float64] = self._predictor(_as_pairs(pairs))
+        assert self._model.predict
+        with _plain_errors(self._door):
+            found: NDArray[np.float64] = self._model.predict(_as_pairs(pairs))
         return found
 
     def rank(self, question: str, candidates: Iterable[str]) -> list[Candidate]:
@@ -92,6 +120,13 @@ class Model:
         scores = self.predict([(question, text) for text in texts])[:, -1].tolist()
         return sorted(map(Candidate, texts, scores, range(len(texts))), key=lambda c: -c.score)
 
+
+class Faq(_Loaded):
+    """A FAQ or an intent bank, as `load` returns it. Threads may share one, and run at once."""
+
+    _OTHERS = ("predict", "rank")
+    _REFUSAL = "This model is a FAQ, which scores no pairs. Use `ask`."
+
     def ask(self, question: str, top: int = 3) -> Reply:
         """A FAQ's best answers to a new question.
 
@@ -101,52 +136,17 @@ class Model:
 
     def ask_many(self, questions: Iterable[str], top: int = 3) -> list[Reply]:
         """The same replies as `ask` gives, on all cores."""
-        raise PairflowError("This model scores pairs, with `predict` or `rank`. It is no FAQ.")
-
-    def close(self) -> None:
-        """Ends what the model has started, such as an AllenNLP process. So does dropping it."""
-        self._close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        self.close()
-
-
-class Faq(Model):
-    """A FAQ or an intent bank, as `load` returns it. Threads may share one, and run at once."""
-
-    def __init__(self, code: Code, name: str, recorded: Any, index: str | None) -> None:
-        self._code, stack = code, ExitStack()
-        opened = code.module("pairflow.faq.models").open_faq(name, recorded, index)
-        self._asker = stack.enter_context(opened)
-        self._close = weakref.finalize(self, stack.close)
-
-    @property
-    def classes(self) -> list[str]:
-        """The answers, or the intents' names."""
-        return list(self._asker.answers["text"].to_pylist())
-
-    @property
-    def threshold(self) -> float:
-        """The confidence from which a reply is `confident`."""
-        return float(self._asker.calibration.threshold)
-
-    def predict(self, pairs: "Iterable[Sequence[str]] | pd.DataFrame") -> "NDArray[np.float64]":
-        raise PairflowError("This model is a FAQ, which scores no pairs. Use `ask`.")
-
-    def ask_many(self, questions: Iterable[str], top: int = 3) -> list[Reply]:
         if isinstance(questions, str) or hasattr(questions, "columns"):
             raise PairflowError("`ask_many` takes a list of questions, or a DataFrame's column.")
         for number, question in enumerate(texts := list(questions)):
             if not isinstance(question, str):
                 raise PairflowError(f"Question {number} must be a text, and is {question!r:.80}.")
-        with _plain_errors(self._code):
-            replies = self._asker(texts, top)
-        return [
-            Reply(**one | {"answers": [Answer(**a) for a in one["answers"]]}) for one in replies
-        ]
+        assert self._model.ask
+        with _plain_errors(self._door):
+            replies = self._model.ask(texts, top)
+        for one in replies:
+            one["answers"] = [Answer(**answer) for answer in one["answers"]]
+        return [Reply(**one) for one in replies]
 
 
 def load(
@@ -156,7 +156,7 @@ def load(
     device: Literal["auto", "cpu", "cuda", "mps"] = "auto",
     project: Place | None = None,
     index: Literal["local", "server"] | None = None,
-) -> Model:
+) -> Model | Faq:
     """Opens an exported folder, or a run of a project, such as `desk/runs/tickets-esim`.
 
     A run is computed by its project's code, and an export by the installed code. For an export of
@@ -164,20 +164,15 @@ def load(
     run's seeds; the default is its first. A FAQ comes as a `Faq`, whose `index` may be a server's.
     """
     place = Path(path).resolve()
-    exported = (place / "pairflow.json").is_file()
-    if not exported and place.parent.name == "runs" and find_project(place) == place.parents[1]:
-        with _plain_errors(code := _code_of(place.parents[1])):
-            if place.name in _params(code, place.parents[1]).get("faqs", {}):
-                recorded = code.module("lineage.recorded").Recorded(place.parents[1])
-                return Faq(code, place.name, recorded, index)
-            bundle = code.module("pairflow.export").run_bundle(place.parents[1], place.name)
-            return Model(code, bundle, seed, device)
-    if not exported:
+    if (place / "pairflow.json").is_file():
+        name, root, door = str(place), None, _door(None if project is None else _root(project))
+    elif place.parent.name == "runs" and (root := find_project(place)) == place.parents[1]:
+        name, door = place.name, _door(root)
+    else:
         raise PairflowError(f"{path} is neither an exported model nor PROJECT/runs/RUN.")
-    with _plain_errors(code := _code_of(None if project is None else _root(project))):
-        if (place / "model" / "faq.json").is_file():
-            return Faq(code, str(place), None, index)
-        return Model(code, code.module("pipeline.serving.folder").read_folder(place), seed, device)
+    with _plain_errors(door), ExitStack() as held:
+        model = held.enter_context(door.open(name, root, seed, device, index))
+        return (Model if model.predict else Faq)(door, model, held.pop_all())
 
 
 def dataset(name: str, project: Place = ".") -> "pd.DataFrame":
@@ -185,35 +180,23 @@ def dataset(name: str, project: Place = ".") -> "pd.DataFrame":
 
     `label` counts from 0 through the names in the DataFrame's `attrs["classes"]`.
     """
-    root = _root(project)
-    with _plain_errors(code := _code_of(None)):
-        known = code.module("pairflow.datasets").dataset_names(_params(code, root))
-        if name not in known:
-            raise PairflowError(f"'{name}' is no dataset; those are {', '.join(known)}.")
-        tables, path = code.module("pipeline.core.tables"), root / f"data/pairs/{name}.parquet"
-        frame: pd.DataFrame = tables.read_table(path, "pairs").to_pandas()
-        frame.attrs = tables.read_about(path, "pairs")
-    return frame
+    with _plain_errors(door := _door(None)):
+        return door.dataset(_root(project), name)
 
 
 def scores(project: Place = ".") -> "pd.DataFrame":
     """A row for each scored run and split: `run`, `split`, and each score as a fraction."""
     import pandas as pd
 
-    with _plain_errors(code := _code_of(None)):
-        by_run = code.module("lineage.results").run_scores(_root(project))
+    with _plain_errors(door := _door(None)):
+        by_run = door.scores(_root(project))
     rows = [
         {"run": run, "split": split}
         | {name: value for name, value in metrics[split].items() if isinstance(value, int | float)}
         for run, metrics in by_run.items()
-        if metrics
         for split in ("dev", "test")
     ]
     return pd.DataFrame(rows) if rows else pd.DataFrame(columns=["run", "split"])
-
-
-def _params(code: Code, root: Path) -> Any:
-    return code.module("pipeline.core.params").read_yaml(root / "params.yaml")
 
 
 def _root(project: Place) -> Path:
@@ -222,18 +205,17 @@ def _root(project: Place) -> Path:
     return root
 
 
-def _code_of(project: Path | None) -> Code:
-    """A project that is older than this API gives its models, and the rest is the installed."""
-    whole = project is not None and (project / "pairflow" / "private.py").is_file()
-    return code_at(project if project and whole else installed_code(), project or installed_code())
+def _door(project: Path | None) -> "Door":
+    """Opens a project's code. One from before the door gives only its `models` package."""
+    own = project if project and (project / "pairflow" / "door.py").is_file() else installed_code()
+    return cast("Door", code_at(own, project or own).module("pairflow.door").Door())
 
 
 @contextmanager
-def _plain_errors(code: Code) -> Iterator[None]:
-    """Each copy of the code has an error class of its own, which a caller could not name."""
+def _plain_errors(door: "Door") -> Iterator[None]:
     try:
         yield
-    except code.module("pipeline.core.errors").UserError as error:
+    except door.error as error:
         raise PairflowError(str(error)) from None
 
 

@@ -29,7 +29,7 @@ def installed_code() -> Path:
 
 
 def version_of(code: Path) -> str:
-    """Of a project, or of the installed template."""
+    """Reads the version of a project, or of the installed template."""
     import tomllib
 
     with (code / "pyproject.toml").open("rb") as file:

@@ -1,5 +1,1 @@
-import sys
-
-from pipeline.moved import OldPaths
-
-sys.meta_path.insert(0, OldPaths())
+"""The stages, and all that they need to turn files into files."""

@@ -9,8 +9,8 @@ from pipeline.core.errors import UserError, reporting_errors
 
 
 def module_of(kind: str, root: Path = Path(__file__).parent.parent) -> str:
-    """The module whose `run(job)` does the stage's work. It may also lie in pipeline/KIND/."""
-    for name in (f"stages.{kind}", f"stages.{kind}.stage", f"{kind}.stage"):
+    """Names the module whose `run(job)` does the stage's work."""
+    for name in (f"stages.{kind}", f"stages.{kind}.stage"):
         if root.joinpath("pipeline", *name.split(".")).with_suffix(".py").is_file():
             return f"pipeline.{name}"
     raise UserError(f"The stage {kind} needs a file pipeline/stages/{kind}.py with `run(job)`.")

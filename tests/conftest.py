@@ -4,6 +4,7 @@ import sys
 import sysconfig
 import venv
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -112,3 +113,16 @@ def page(browser):
 @pytest.fixture
 def bare(tmp_path):
     return lay_out(tmp_path / "bare")
+
+
+@pytest.fixture(scope="session")
+def desks(tmp_path_factory):
+    """Gives a kind's small project, built and committed. Tests that change it use `desk_of`."""
+    from tests.desks import KINDS
+
+    return cache(lambda kind: KINDS[kind].start(tmp_path_factory.mktemp(kind) / "desk"))
+
+
+@pytest.fixture
+def desk_of(desks, tmp_path):
+    return lambda kind: desks(kind).copy(tmp_path / "desk")

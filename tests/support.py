@@ -14,11 +14,13 @@ import pytest
 from ruamel.yaml import YAML
 from typer.testing import CliRunner
 
+from lineage.status import Status, dvc_repo
 from pairflow.cli import app
 from pipeline.__main__ import main as run_stage
 from pipeline.core.params import read_yaml
 
 ROOT = Path(__file__).resolve().parent.parent
+RELEASES = ["2f986d3", "8ad7fdc"]
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 
 
@@ -74,6 +76,15 @@ class Project:
             for name in names:
                 run_stage([name])
 
+    def build(self):
+        """As `dvc repro` does, but in this process, which takes a fifth of the time."""
+        with dvc_repo(self.root) as repo:
+            status = Status(repo)
+            for name in status.to_run():
+                if status.is_stale(name):
+                    run_stage([name])
+            repo.commit(force=True)
+
     def set(self, path, value):
         params = read_yaml(self / "params.yaml")
         *parents, last = path.split(".")
@@ -104,7 +115,7 @@ class Project:
 
     def copy(self, folder):
         shutil.copytree(self.root, folder, symlinks=True)
-        return Project(folder)
+        return type(self)(folder)
 
 
 def lay_out(folder, name="sample"):
@@ -125,11 +136,10 @@ def manual_examples(page):
     return re.findall(r"```(?:python|yaml)\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S)
 
 
-def released_code(folder):
-    """The files of the first release."""
-    done = subprocess.run(["git", "archive", "2f986d3"], cwd=ROOT, capture_output=True)
+def released_code(folder, commit=RELEASES[0]):
+    done = subprocess.run(["git", "archive", commit], cwd=ROOT, capture_output=True)
     if done.returncode:
-        pytest.skip("this history lacks the first release")
+        pytest.skip("this history lacks that release")
     folder.mkdir()
     subprocess.run(["tar", "-x"], cwd=folder, input=done.stdout, check=True)
     return folder

@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 from flows.processes import alone
-from pairflow import storage
-from pairflow.wiring.draft import Draft
-from pairflow.wiring.lock import editing
+from pairflow.datasets import storage
+from pairflow.projects.wiring.draft import Draft
+from pairflow.projects.wiring.lock import editing
 from pipeline.core.errors import UserError
 from pipeline.core.params import read_yaml
 from tests.support import ROOT

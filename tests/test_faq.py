@@ -7,15 +7,14 @@ import numpy as np
 import pytest
 import torch
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import precision_recall_curve
 
-from pipeline.core.errors import UserError
 from pipeline.core.params import read_yaml
 from pipeline.features.faq.bank import Bank, Entry, Question
-from pipeline.features.faq.bm25 import Postings
+from pipeline.features.faq.confidence import Calibration
 from pipeline.features.faq.index import DEPTH, LocalIndex, Query
 from pipeline.features.faq.ranking import Mix, Shortlist
-from pipeline.learning.faq.calibration import calibrate, cut_for
+from pipeline.features.retrieval.bm25 import Postings
+from pipeline.learning.faq.calibration import calibrate, graded
 from pipeline.learning.faq.classifiers import fit_words
 from pipeline.learning.faq.lessons import Lessons
 from pipeline.learning.faq.mining import mine, training_texts
@@ -156,17 +155,11 @@ def test_confidence_is_a_probability_and_falls_with_unanswerable_examples():
     assert calibrate(asked, [{"signals": [0.0]}] * 100, 0.15)([0]) < alone([0]) - 0.05
 
 
-@pytest.mark.parametrize("seed", range(10))
-def test_the_cut_answers_the_most_questions_at_its_precision(seed):
-    random = np.random.default_rng(seed)
-    confidence = random.integers(1, 30, 300) / 30
-    right, wanted = random.random(300) < confidence, random.uniform(0.55, 0.8)
-    precisions, recalls, _ = precision_recall_curve(right, confidence)
-    sure = confidence >= cut_for(wanted, confidence.tolist(), right.tolist())
-    assert right[sure].mean() >= wanted
-    assert right[sure].sum() / right.sum() == pytest.approx(recalls[precisions >= wanted].max())
-    with pytest.raises(UserError, match=r"the most is 0\.5"):
-        cut_for(0.9, [0.9, 0.8], [False, True])
+def test_a_reply_to_an_unanswerable_question_costs_precision_and_no_recall():
+    facts = [(3, 1, True), (2, 0, False), (1, 2, True), (-1, 1, True)]
+    rows = [{"signals": [s], "rank": rank, "answerable": has} for s, rank, has in facts]
+    found = graded(rows, Calibration(weights=[1], bias=0)).at(0.5)
+    assert found == pytest.approx({"precision": 1 / 3, "recall": 1 / 3})
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,7 @@ import pytest
 from pipeline.core.errors import UserError
 from pipeline.core.tables import read_about
 from pipeline.readers.corpus import Corpus, Pair
-from pipeline.readers.params import Resplit
-from pipeline.readers.resplit import resplit
+from pipeline.readers.resplit import Resplit, resplit
 from pipeline.readers.table.groups import groups_of
 from pipeline.readers.table.ledger import Ledger
 from tests.support import real_data

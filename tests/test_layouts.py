@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from pairflow.commands.output import print_json, print_table
-from pairflow.spreadsheet import write_rows
+from pairflow.datasets.spreadsheet import write_rows
 from pipeline.core.errors import UserError
 from pipeline.readers.sources import limits
 from pipeline.readers.table.classes import class_numbers

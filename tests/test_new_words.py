@@ -6,7 +6,8 @@ from contextlib import chdir
 import numpy as np
 import pytest
 
-from pairflow.export import run_bundle
+from lineage.kinds.pairs import PairRun
+from lineage.recorded import Recorded
 from pipeline.features.vectors.reserve import RESERVE, Reserve
 from pipeline.features.vectors.store import Vectors
 from pipeline.serving.language import ForeignTextWarning, is_foreign
@@ -76,7 +77,7 @@ def test_a_model_answers_alike_whether_or_not_its_dataset_had_the_words(project)
     rows = [r for r in project.rows("data/pairs/sample_wikiqa_3.parquet") if r["split"] == "test"]
     pairs = [(row["left"], row["right"]) for row in rows]
     with chdir(project.root):
-        bundle = run_bundle(project.root, name)
+        bundle = PairRun(name, Recorded(project.root)).bundle
 
     def answers():
         with open_predictor(bundle) as predictor, warnings.catch_warnings(action="ignore"):
@@ -114,6 +115,6 @@ def test_predict_warns_of_another_language(built, tmp_path):
     (file := tmp_path / "a.csv").write_text("q1,q2\nhow do I pay,怎么还款\n怎么借钱,如何还款\n")
     said = built.pairflow("predict", "sample_bq-maii", file).stderr
     assert "learnt Chinese, and 1 of the texts look like another language" in said
-    bundle = run_bundle(built.root, "sample_bq-maii")
+    bundle = PairRun("sample_bq-maii", Recorded(built.root)).bundle
     with open_predictor(bundle) as predictor, pytest.warns(ForeignTextWarning):
         predictor([("how do I pay", "where is my card")])

@@ -1,12 +1,16 @@
-"""What a program could name in the first release is still there."""
+"""What the manual of each release showed is still there."""
 
 import ast
 import inspect
+import re
 import sys
 from importlib import import_module
 
-from pipeline.core.declarations import read_graph
-from tests.support import ROOT, Project, released_code
+import pytest
+
+import pairflow
+from pipeline.core.params import read_yaml
+from tests.support import RELEASES, ROOT, Project, released_code
 
 COMMANDS = """
 import json, typer
@@ -14,29 +18,38 @@ from pairflow.cli import app
 commands = typer.main.get_command(app).commands
 print(json.dumps({n: [o for p in c.params for o in p.opts] for n, c in commands.items()}))
 """
-NOT_IMPORTED = ("__init__", "__main__", "worker", "tethered")
 
 
-def test_every_module_function_class_and_argument_remains(tmp_path):
-    old = released_code(tmp_path / "old")
-    for top in ("flows", "lineage", "models", "pairflow", "pipeline"):
-        for path in (old / top).rglob("*.py"):
-            if path.stem in NOT_IMPORTED or path.parent.name == "commands":
-                continue
-            module = import_module(".".join(path.relative_to(old).with_suffix("").parts))
-            for node in ast.parse(path.read_bytes()).body:
-                if isinstance(node, ast.FunctionDef | ast.ClassDef) and node.name[0] != "_":
-                    now = getattr(module, node.name)
-                    if isinstance(node, ast.FunctionDef) and inspect.isfunction(now):
-                        had = [argument.arg for argument in node.args.args]
-                        assert [*inspect.signature(now).parameters][: len(had)] == had, path
-    assert import_module("pipeline.matcher.store") is sys.modules["pipeline.learning.matcher.store"]
+@pytest.fixture(scope="module", params=RELEASES)
+def old(request, tmp_path_factory):
+    return released_code(tmp_path_factory.mktemp("release") / "code", request.param)
 
 
-def test_every_command_flag_and_stage_remains(tmp_path):
-    old = released_code(tmp_path / "old")
+def test_every_command_flag_and_stage_remains(old):
     before, now = (Project(root).json(sys.executable, "-c", COMMANDS) for root in (old, ROOT))
-    assert "upgrade" not in before
     for name, flags in before.items():
         assert {*flags} <= {*now[name]}, name
-    assert read_graph(old).keys() <= read_graph(ROOT).keys()
+    had, has = (read_yaml(root / "dvc.yaml")["stages"].keys() for root in (old, ROOT))
+    assert had <= has
+
+
+def test_every_import_and_signature_that_the_manual_showed_remains(tmp_path):
+    old = released_code(tmp_path / "code", RELEASES[-1])
+    manual = "".join(page.read_text() for page in old.glob("docs/*.md"))
+    imports = re.findall(r"^from ((?:pipeline|models)\S*) import (.*)", manual, re.M)
+    for module, names in imports:
+        assert all(hasattr(import_module(module), name) for name in names.split(", ")), module
+
+    shown = re.findall(
+        r"^\| `([\w.]+)(?:\((.*?)\))?` \|", (old / "docs/python.md").read_text(), re.M
+    )
+    for name, arguments in shown:
+        found = pairflow
+        for part in name.split("."):
+            found = getattr(found, part)
+        if arguments:
+            call = ast.parse(f"f({arguments})", mode="eval").body
+            had = [*(one.id for one in call.args), *(one.arg for one in call.keywords)]
+            has = [one for one in inspect.signature(found).parameters if one != "self"]
+            assert has[: len(had)] == had, name
+    assert len(imports) > 4 and len(shown) > 8

@@ -11,7 +11,7 @@ from sklearn.metrics import precision_recall_curve, precision_score, recall_scor
 
 from lineage.releases import production, releases
 from pipeline.core.errors import UserError
-from pipeline.serving.threshold import at_cut, cut_for
+from pipeline.learning.cuts import Graded
 from tests.support import Project, pairflow
 from tests.test_predict import MAII, MSMM, assert_reproduces, scored
 from tests.test_tables import delimited
@@ -139,13 +139,13 @@ def test_the_cut_has_the_most_recall_at_its_precision(seed):
     chances = random.integers(1, 30, 200) / 30
     positive, wanted = random.random(200) < chances, random.uniform(0.4, 0.8)
     precisions, recalls, _ = precision_recall_curve(positive, chances)
-    found = at_cut(positive, chances, cut_for(positive, chances, wanted))
+    found = (rows := Graded(positive, chances)).at(rows.cut_for(wanted))
     assert found["precision"] >= wanted and found["recall"] == recalls[precisions >= wanted].max()
 
 
 def test_a_precision_out_of_reach_is_refused():
     with pytest.raises(UserError, match=r"The best is 0\.5\."):
-        cut_for(np.array([False, True]), np.array([0.9, 0.8]), 0.6)
+        Graded(np.array([False, True]), np.array([0.9, 0.8])).cut_for(0.6)
 
 
 def test_predict_and_the_export_use_the_threshold(built, tmp_path):

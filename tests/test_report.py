@@ -8,14 +8,13 @@ from scipy import stats
 from sklearn.calibration import calibration_curve
 from sklearn.metrics import f1_score
 
+from pipeline.learning.bootstrap import Scored, compare, interval, resample
 from pipeline.learning.cards.facts import Row, facts
 from pipeline.learning.scores import score
-from pipeline.stages.report.bootstrap import compare, interval, resample
 from pipeline.stages.report.diagram import lay_out as draw
-from pipeline.stages.report.runs import Scored
 from pipeline.stages.report.tables import BASELINE
 from pipeline.stages.report.thresholds import answered_against_right, reliability
-from pipeline.stages.report.verdict import verdict
+from pipeline.stages.report.verdict import pair_verdict
 from tests.support import lay_out, real_data
 
 
@@ -104,7 +103,7 @@ def test_a_verdict_chooses_on_dev_and_claims_no_more_than_test_shows(mistakes, l
         )
         for name, test, dev in (("b", answers[1], 0.8), ("a", answers[0], 0.9))
     ]
-    found = verdict(runs, dict(zip(("a", "b", BASELINE), map(resample, answers), strict=True)))
+    found = pair_verdict(runs, dict(zip(("a", "b", BASELINE), map(resample, answers), strict=True)))
     assert found.run == "a" and found.label.startswith(label) and said in " ".join(found.sentences)
 
 

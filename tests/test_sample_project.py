@@ -152,3 +152,10 @@ def test_the_wheel_that_made_the_project_holds_one_package(built):
     with zipfile.ZipFile(next(built.root.parent.glob("*.whl"))) as wheel:
         assert {name.split("/")[0].split("-")[0] for name in wheel.namelist()} == {"pairflow"}
     assert built.call("git", "rev-list", "--count", "HEAD").stdout == "2\n"
+
+
+def test_a_project_holds_what_it_runs_and_no_licence_at_its_top(built):
+    files = built.call("git", "ls-tree", "-r", "--name-only", "HEAD~").stdout.split()
+    assert {"LICENSE", "README.md", "benchmarks", "docs"}.isdisjoint(f.split("/")[0] for f in files)
+    assert [name for name in files if name.startswith("tests/")] == ["tests/test_models.py"]
+    assert {"models/LICENSE", "pipeline/LICENSE", "pairflow/CHANGELOG.md"} <= {*files}

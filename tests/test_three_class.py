@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from pipeline.core.errors import UserError
-from pipeline.features.retrieval.embedded import search, stored_length
+from pipeline.features.retrieval.embedded import search
 from pipeline.features.retrieval.params import ThreeClassParams
-from pipeline.features.retrieval.search import passage
+from pipeline.features.retrieval.search import passage, stored_length
 from pipeline.stages.three_class.build import Builder
 from tests.support import lay_out, real_data
 

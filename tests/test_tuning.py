@@ -4,7 +4,7 @@ import optuna
 import pytest
 
 from flows.search_space import as_keys, changes, present_settings, suggest
-from pairflow.tuning import write_settings
+from pairflow.projects.tuning import write_settings
 from pipeline.core.errors import UserError
 from pipeline.core.params import read_yaml
 from pipeline.learning.matcher.params import RunParams

@@ -110,7 +110,7 @@ def _steps(side: int, *tensors: Tensor) -> list[tuple[Tensor, ...]]:
 
 
 def _slopes(gates: Tensor, cells: Tensor, squashed: Tensor) -> tuple[Tensor, Tensor]:
-    """Of the cell by the inputs of i, f and g and of the state by o's; of the state by the cell."""
+    """Gives the slopes of the cell by i, f and g, and of the state by o and by the cell."""
     i, _, g, o = gates.chunk(4, -1)
     slopes = torch.addcmul(gates, gates, gates, value=-1)
     by_i, by_f, by_g, by_o = slopes.chunk(4, -1)

@@ -55,10 +55,10 @@ def add(
     ] = None,
 ) -> None:
     """Add your own data to the project, with the runs NAME-MODEL."""
-    from pairflow.add import Request, add
     from pairflow.commands.projects import prune
-    from pairflow.project import project_root
-    from pairflow.wiring.lock import editing
+    from pairflow.datasets.add import Request, add
+    from pairflow.projects.project import project_root
+    from pairflow.projects.wiring.lock import editing
 
     given = {"train": train, "dev": dev, "test": test}
     given |= {"answers": answers, "unanswerable": unanswerable}
@@ -90,8 +90,8 @@ def append(
     as_json: AsJson = False,
 ) -> None:
     """Add new rows to a dataset of yours. Its old rows keep their splits."""
-    from pairflow.append import append
-    from pairflow.project import project_root
+    from pairflow.datasets.append import append
+    from pairflow.projects.project import project_root
 
     done = append(project_root(), name, file, layout, split.value)
     if as_json:
@@ -127,7 +127,8 @@ def inspect(
     """Show how a file is read."""
     from collections import Counter
 
-    from pipeline.readers.table.sheet import find_classes, read_sheet
+    from pipeline.readers.table.classes import find_classes
+    from pipeline.readers.table.sheet import read_sheet
 
     read = read_sheet(file, layout, task and task.value)
     found = find_classes([read], layout.classes if read.labelled else None)

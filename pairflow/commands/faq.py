@@ -30,8 +30,9 @@ def ask(
     as_json: AsJson = False,
 ) -> None:
     """Answer a new question from a FAQ."""
-    from pairflow.faq.models import open_faq
-    from pairflow.finding import find_run
+    from lineage.kinds.faq import FaqRun
+    from lineage.kinds.find import require_kind
+    from pairflow.releases.finding import find_model
     from pipeline.core.progress import progress
 
     if bool(question and question.strip()) == (file is not None):
@@ -42,7 +43,7 @@ def ask(
         from pipeline.readers.table.params import Layout
 
         questions = [cell.text for cell in read_column(file, Layout(encoding=encoding))]
-    with open_faq(model, find_run(model, rev), index and index.value) as asker:
+    with require_kind(find_model(model, rev), FaqRun).asker(index and index.value) as asker:
         replies = asker.replies(questions, top)
         if as_json:
             return print_json(list(progress(replies, "asking", len(questions))))
@@ -75,8 +76,8 @@ def reindex(
     ] = False,
 ) -> None:
     """Take up a FAQ's edited or added rows, without training again."""
-    from pairflow.faq.reindex import reindex
-    from pairflow.project import project_root
+    from pairflow.datasets.reindex import reindex
+    from pairflow.projects.project import project_root
 
     reindex(project_root(), run, retrain)
     print(f"{run} answers from its present sources. `dvc repro` brings the report up to date.")

@@ -72,7 +72,7 @@ def tune(
 ) -> None:
     """Search a run's settings on dev, and write the best into params.yaml."""
     from flows.server import prefect_server
-    from pairflow.tuning import require_tunable, write_settings
+    from pairflow.projects.tuning import require_tunable, write_settings
 
     entry = require_tunable(root := _enter_project(), run)
     with prefect_server(root, meanwhile=["flows.tune"]):
@@ -176,7 +176,7 @@ def worker(
 
 def _enter_project() -> Path:
     from flows.server import configure
-    from pairflow.project import project_root
+    from pairflow.projects.project import project_root
 
     os.chdir(root := project_root())
     configure(root)

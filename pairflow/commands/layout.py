@@ -56,7 +56,7 @@ _FLAGS = {
     "skip_bad_rows": SkipBadRows,
     "drop_extra_cells": DropExtraCells,
 }
-"""By their keys in `Layout`."""
+"""The flags, by their keys in `Layout`."""
 _OF_LABELS = ("label", "classes", "positive_from")
 
 Command = Callable[..., None]

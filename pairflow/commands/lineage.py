@@ -24,30 +24,34 @@ class Form(StrEnum):
 @app.command()
 def lineage(
     path: Path,
-    rev: Annotated[str | None, typer.Option(help="A commit or DVC experiment.")] = None,
+    rev: Annotated[
+        str | None, typer.Option(help="A commit, DVC experiment, version, or `production`.")
+    ] = None,
     row: Annotated[int | None, typer.Option(help="Trace this one row to its source line.")] = None,
     form: Annotated[Form, typer.Option("--format", help="prov is W3C PROV-JSON.")] = Form.tree,
     as_json: AsJson = False,
 ) -> None:
     """Show everything behind an artifact."""
     from lineage import render
-    from lineage.snapshot import Snapshot
+    from lineage.releases import recorded_at
     from lineage.trace import trace
-    from pairflow.project import project_root
+    from pairflow.projects.project import project_root
 
-    snapshot = Snapshot(root := project_root(), rev)
+    root = project_root()
     inside = Path(os.path.relpath(path.parent.resolve() / path.name, root)).as_posix()
+    run = Path(inside).parts[1] if Path(inside).parent.parent.name == "runs" else None
+    recorded = recorded_at(root, run, rev)
     form = Form.json if as_json else form
     if row is not None:
         from lineage.rows import trace_row
 
         if form not in (Form.tree, Form.json):
             raise UserError("--row prints as a tree or as JSON.")
-        found = trace_row(snapshot, inside, row)
+        found = trace_row(recorded, inside, row)
         if form == Form.json:
             return print_json(found)
         return print("\n".join(f"{key}: {value!r}" for key, value in render.flattened(found)))
-    found = trace(snapshot, inside)
+    found = trace(recorded.snapshot, inside)
     if form == Form.json:
         return print_json(found)
     if form == Form.tree:
@@ -68,15 +72,17 @@ def diff(
     new: Annotated[str | None, typer.Argument(metavar="[REV]", help="Else the workspace.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Say why the results of two commits or experiments differ."""
-    from lineage import diff
+    """Say why the results of two commits, versions or experiments differ."""
     from lineage.audit import staleness
-    from lineage.snapshot import Snapshot
-    from pairflow.project import project_root
+    from lineage.diff import diff
+    from lineage.diff_text import describe
+    from lineage.releases import recorded_at
+    from pairflow.projects.project import project_root
 
     root = project_root()
-    found = diff.diff(Snapshot(root, old), later := Snapshot(root, new))
-    print_json(found) if as_json else print("\n".join(diff.describe(found)))
+    found = diff(recorded_at(root, None, old), now := recorded_at(root, None, new))
+    later = now.snapshot
+    print_json(found) if as_json else print("\n".join(describe(found)))
     if new is None and any(any(staleness(later, name)) for name in later.records):
         typer.echo("warning: the workspace has changes that have not been run.", err=True)
 
@@ -91,8 +97,8 @@ def report(
     ] = None,
 ) -> None:
     """Write the report with its history: scores by commit, promotions, fixed and broken rows."""
-    from pairflow.project import project_root
-    from pairflow.weekly import write_weekly
+    from pairflow.projects.project import project_root
+    from pairflow.releases.weekly import write_weekly
 
     print(f"Wrote {write_weekly(project_root(), since)}.")
 
@@ -107,7 +113,7 @@ def experiments(
     import subprocess
 
     from lineage.experiments import show_command
-    from pairflow.project import project_root
+    from pairflow.projects.project import project_root
 
     root = project_root()
     raise typer.Exit(subprocess.run(show_command(root, options or []), cwd=root).returncode)
@@ -122,7 +128,7 @@ def audit(
 ) -> None:
     """Verify the outputs, the cache, dvc.lock and the receipts. Exits 1 on a finding."""
     from lineage.audit import audit
-    from pairflow.project import project_root
+    from pairflow.projects.project import project_root
 
     result = audit(project_root(), replay or [])
     print_json(asdict(result)) if as_json else print(result)

@@ -59,20 +59,20 @@ def predict(
     read = read_sheet(file, layout)
     typer.echo(read.describe(), err=True)
 
-    from pairflow.export import open_bundle, with_cut
-    from pairflow.finding import find_run
-    from pairflow.spreadsheet import write_rows
+    from lineage.kinds.find import require_kind
+    from lineage.kinds.pairs import PairRun
+    from pairflow.datasets.spreadsheet import write_rows
+    from pairflow.releases.finding import find_model
+    from pairflow.releases.threshold import chosen_cut
     from pipeline.serving.answers import answers
     from pipeline.serving.language import ForeignTextWarning
-    from pipeline.serving.predictor import open_predictor
 
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="")
-    where: Any = device.value
-    recorded = find_run(run, rev)
-    bundle = with_cut(open_bundle(run, recorded), run, recorded, threshold, precision, seed)
+    model = require_kind(find_model(run, rev), PairRun)
+    cut = chosen_cut(model, threshold, precision, seed)
     quietly = warnings.catch_warnings(action="ignore", category=ForeignTextWarning)
-    with open_predictor(bundle, seed, where) as predictor, quietly:
+    with model.predictor(seed, cast(Any, device.value), cut) as predictor, quietly:
         kept = read.other_cells if keep else None
         write_rows(answers(predictor, read.records, rank or bool(top), top, kept), sys.stdout, form)
     if predictor.new_words:
@@ -98,25 +98,11 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Score a model on a labelled file."""
-    from pairflow.faq.models import is_faq, open_faq
-    from pairflow.finding import find_run
+    from pairflow.releases.evaluation import evaluate_file
+    from pairflow.releases.finding import find_model
+    from pairflow.releases.score_tables import figure
 
-    if is_faq(model, recorded := find_run(model, rev)):
-        from pairflow.faq.scoring import score_file
-
-        with open_faq(model, recorded) as asker:
-            return _print_scores(score_file(asker, file, layout), as_json)
-
-    from lineage.heldout import training_pairs
-    from pairflow.export import open_bundle
-    from pairflow.judging import evaluate_file
-
-    bundle, where = open_bundle(model, recorded), cast(Any, device.value)
-    known = training_pairs(recorded, model) if recorded and recorded.is_scored(model) else None
-    return _print_scores(evaluate_file(bundle, file, layout, seed, where, known), as_json)
-
-
-def _print_scores(found: dict[str, Any], as_json: bool) -> None:
+    found = evaluate_file(find_model(model, rev), file, layout, seed, cast(Any, device.value))
     for sentence in found.get("warnings", []):
         typer.echo(f"warning: {sentence}", err=True)
     if as_json:
@@ -126,7 +112,7 @@ def _print_scores(found: dict[str, Any], as_json: bool) -> None:
         ends = found.get("intervals", {}).get(name, ())
         rows.append([name, f"{found[name]:.4f}", " to ".join(f"{end:.4f}" for end in ends)])
     for name, value in found.get("at_threshold", {}).items():
-        rows.append([name if name == "threshold" else f"{name} at it", _figure(value), ""])
+        rows.append([name if name == "threshold" else f"{name} at it", figure(value), ""])
     return print_table(rows)
 
 
@@ -138,34 +124,24 @@ def threshold(
     as_json: AsJson = False,
 ) -> None:
     """Pick, on dev, the cut for a wanted precision, and show what it gives on test."""
-    from lineage.releases import recorded_at
-    from pairflow.faq import threshold as of_faq
-    from pairflow.faq.models import is_faq
-    from pairflow.project import project_root
+    from pairflow.releases.finding import find_model
+    from pairflow.releases.score_tables import figure
+    from pairflow.releases.threshold import at_cut, chosen_cut, keep_precision
 
-    recorded = recorded_at(root := project_root(), run, rev)
-    if not (faq := is_faq(run, recorded)):
-        from pairflow.judging import find_threshold
-
-        found = find_threshold(recorded, run, precision)
-    elif rev:
-        found = of_faq.find_threshold(recorded, run, precision)
-    else:
-        found = of_faq.set_threshold(root, run, precision)
+    model = find_model(run, rev)
+    found = at_cut(model, chosen_cut(model, None, precision) or 0)
+    if kept := model.KEPT_CUT and not rev:
+        keep_precision(model, precision)
     if as_json:
         return print_json(found)
     print(f"Threshold: {found['threshold']:.6f}")
     names = ("precision", "recall")
-    rows = [[split, *(_figure(found[split][name]) for name in names)] for split in ("dev", "test")]
+    rows = [[split, *(figure(found[split][name]) for name in names)] for split in ("dev", "test")]
     print_table([["split", *names], *rows])
-    if not faq or rev:
-        who = "`export` uses" if faq else "`predict` and `export` use"
+    if not kept:
+        who = "`export` uses" if model.KEPT_CUT else "`predict` and `export` use"
         print(f"{who} it when given --precision {precision:g}.")
     return None
-
-
-def _figure(value: float | None) -> str:
-    return "-" if value is None else f"{value:.4f}"
 
 
 @app.command()
@@ -175,8 +151,8 @@ def suspects(
     as_json: AsJson = False,
 ) -> None:
     """List the rows whose labels are most likely wrong, the likeliest first."""
-    from pairflow.project import project_root
-    from pairflow.suspects import find_suspects
+    from pairflow.datasets.suspects import find_suspects
+    from pairflow.projects.project import project_root
 
     rows = find_suspects(project_root(), dataset, top)
     if as_json:
@@ -199,14 +175,14 @@ def export(
     ] = False,
 ) -> None:
     """Write a run as a self-contained folder, or a dataset as .parquet, .jsonl or .csv."""
-    from pairflow.export import TABLE_SUFFIXES, export_dataset, export_run
-    from pairflow.faq.models import is_faq
-    from pairflow.project import project_root
+    from lineage.releases import recorded_at
+    from pairflow.datasets.export import TABLE_SUFFIXES, export_dataset
+    from pairflow.projects.project import project_root
+    from pairflow.releases.export import export_run
 
     if target.suffix.lower() in TABLE_SUFFIXES:
-        export_dataset(project_root(), name, target, rev)
+        export_dataset(recorded_at(project_root(), None, rev), name, target)
         print(f"Wrote {target}.")
     else:
-        export_run(project_root(), name, target, rev, threshold, precision, int8)
-        use = 'ask {} "a question"' if is_faq(str(target), None) else "predict {} FILE"
+        use = export_run(project_root(), name, target, rev, threshold, precision, int8).USE
         print(f"Wrote {target}. Use it with: pairflow {use.format(shlex.quote(str(target)))}")

@@ -17,7 +17,7 @@ def promote(
     """Make the committed run the production version."""
     from lineage import releases
     from lineage.recorded import Recorded
-    from pairflow.project import project_root
+    from pairflow.projects.project import project_root
     from pipeline.core.errors import UserError
 
     root = project_root()
@@ -42,7 +42,7 @@ def promote(
 def rollback(run: str) -> None:
     """Put the version before back in production."""
     from lineage import releases
-    from pairflow.project import project_root
+    from pairflow.projects.project import project_root
 
     now = releases.rollback(project_root(), run)
     print(f"{run} {now.version} ({now.commit[:10]}) is in production again.")

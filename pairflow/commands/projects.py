@@ -20,7 +20,7 @@ def init(
     ] = "sample",
 ) -> None:
     """Make a new project, with a first commit."""
-    from pairflow.project import create
+    from pairflow.projects.project import create
 
     create(folder, preset)
     print(f"Made a project with the {preset} preset. Next:")
@@ -35,8 +35,8 @@ def use(
     ] = False,
 ) -> None:
     """Switch params.yaml to a preset."""
-    from pairflow.project import project_root, use_preset
-    from pairflow.wiring.lock import editing
+    from pairflow.projects.project import project_root, use_preset
+    from pairflow.projects.wiring.lock import editing
 
     with editing(root := project_root()):
         if backup := use_preset(root, preset, force):
@@ -49,7 +49,7 @@ def use(
 def prune() -> None:
     """Remove the files of runs that params.yaml no longer has."""
     from lineage import leftovers
-    from pairflow.project import project_root
+    from pairflow.projects.project import project_root
 
     removed, kept = leftovers.prune(project_root())
     if removed:
@@ -65,8 +65,8 @@ def check(
     ] = False,
 ) -> None:
     """Validate all of params.yaml."""
-    from pairflow.project import project_root
-    from pairflow.wiring.draft import Draft
+    from pairflow.projects.project import project_root
+    from pairflow.projects.wiring.draft import Draft
 
     draft = Draft(project_root())
     if fix:
@@ -90,9 +90,9 @@ def add_run(
     ] = None,
 ) -> None:
     """Add the run DATASET-MODEL_NAME, and the features that it reads."""
-    from pairflow.project import project_root
-    from pairflow.runs import add_run
-    from pairflow.wiring.lock import editing
+    from pairflow.projects.project import project_root
+    from pairflow.projects.runs import add_run
+    from pairflow.projects.wiring.lock import editing
 
     with editing(root := project_root()):
         print(f"Added the run {add_run(root, dataset, model, encoder, teacher)}. Next: dvc repro")
@@ -101,9 +101,9 @@ def add_run(
 @app.command()
 def remove(name: str) -> None:
     """Remove a run, or a dataset with its runs. Source files stay."""
-    from pairflow.project import project_root
-    from pairflow.runs import remove
-    from pairflow.wiring.lock import editing
+    from pairflow.projects.project import project_root
+    from pairflow.projects.runs import remove
+    from pairflow.projects.wiring.lock import editing
 
     with editing(root := project_root()):
         print(f"Removed {', '.join(remove(root, name))} from params.yaml.")
@@ -116,19 +116,19 @@ def remove(name: str) -> None:
 def scores() -> None:
     """Print each run's test and dev scores, and the report's path."""
     from lineage.results import run_scores
-    from pairflow.project import project_root
-    from pairflow.score_tables import score_tables
+    from pairflow.projects.project import project_root
+    from pairflow.releases.score_tables import score_tables
     from pipeline.learning.caveats import stored_caveats
 
     scored = run_scores(root := project_root())
-    for rows in score_tables(root, scored):
+    for rows in score_tables(scored):
         print_table(rows)
         print()
     for run, metrics in scored.items():
         if metrics and metrics.get("selection", {}).get("too_small"):
-            print(f"{run}: {metrics['selection']['notes'][0]}")
-        for sentence in stored_caveats(root, run) or ():
-            print(f"warning: {run}: {sentence}")
+            print(f"{run.name}: {metrics['selection']['notes'][0]}")
+        for sentence in stored_caveats(root, run.scoring) or ():
+            print(f"warning: {run.name}: {sentence}")
     if (report := root / "reports" / "index.html").exists():
         print(f"Report: {report}\nWith its history: pairflow report")
     else:
@@ -139,7 +139,7 @@ def scores() -> None:
 def publish(name: Annotated[str, typer.Argument(help="Usually the preset's.")]) -> None:
     """Add the up-to-date runs' scores to results/NAME.json."""
     from lineage.results import publish
-    from pairflow.project import project_root
+    from pairflow.projects.project import project_root
 
     print(f"Wrote {publish(project_root(), name)}.")
 
@@ -153,7 +153,7 @@ def verify(
 ) -> None:
     """Compare the test scores with the published ones. Exits 1 if one is too far off."""
     from lineage.verify import verify
-    from pairflow.project import project_root
+    from pairflow.projects.project import project_root
 
     comparisons, passed_over = verify(project_root(), name, tolerance)
     rows = [["run", "results", "score", "here", "published", "tolerance", ""]]

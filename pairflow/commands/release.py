@@ -22,34 +22,33 @@ def show_version(asked: bool) -> None:
 def upgrade(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would change.")] = False,
     markers: Annotated[
-        bool, typer.Option("--markers", help="Write conflicts into their files, to settle by hand.")
+        bool,
+        typer.Option("--markers", help="Leave what conflicts in its files, to settle by hand."),
     ] = False,
 ) -> None:
     """Merge the installed release into the project, as one commit."""
-    from pairflow.project import project_root
-    from pairflow.upgrade.merge import apply, plan, touched_stages
+    from pairflow.datasets.migration import migrate
+    from pairflow.projects.project import project_root
+    from pairflow.projects.template import CHANGELOG, template_files
+    from pairflow.projects.upgrade.merge import apply, plan, touched_stages
     from pipeline.core.declarations import read_graph
 
-    planned = plan(root := project_root())
+    planned, code = plan(root := project_root()), installed_code()
     if not planned.changed and not planned.conflicts:
         print("The project is up to date.")
         return
-    print(f"From {version_of(root)} to {version_of(installed_code())}:", end=" ")
+    print(f"From {version_of(root)} to {version_of(code)}:", end=" ")
     print(f"{len(planned.changed)} files change.")
     for path in planned.kept:
         print(f"{path} stays as you have it, since the release changes the same lines.")
     stages = touched_stages(root, planned.changed)
-    if planned.conflicts:
-        cause = f"Your edits conflict with the release in {', '.join(planned.conflicts)}."
-        if dry_run or not markers:
-            raise UserError(f"{cause} Nothing was changed. Pass --markers to settle them by hand.")
-        apply(root, planned)
+    print(f"What is new, and any step that you must take: {template_files(code)[CHANGELOG]}")
+    if planned.fault and (dry_run or not markers):
         raise UserError(
-            f"{cause} Settle the marked lines, run `pairflow check --fix`, and commit with "
-            "`git commit --all`. `git reset --hard` goes back instead."
+            f"{planned.fault} Nothing was changed. Pass --markers to settle them by hand."
         )
     if not dry_run:
-        apply(root, planned)
+        apply(root, planned, migrate, markers)
         remaining = read_graph(root)
         stages = [name for name in stages if name in remaining]
         print("Upgraded, in one commit. `git revert HEAD` takes it back.")

@@ -17,7 +17,7 @@ def start(
     version: Annotated[str | None, typer.Option(help="Of OpenSearch.")] = None,
 ) -> None:
     """Install OpenSearch if need be, run it on loopback, and print its URL."""
-    from pairflow.search import VERSION, LocalServer
+    from pairflow.programs.search import VERSION, LocalServer
     from pipeline.core.progress import say
 
     url = LocalServer().start(version or VERSION, port)
@@ -28,7 +28,7 @@ def start(
 @search.command()
 def stop() -> None:
     """Stop the local server. Its indices stay for the next start."""
-    from pairflow.search import LocalServer
+    from pairflow.programs.search import LocalServer
 
     print("Stopped the search server." if LocalServer().stop() else "No local server is running.")
 
@@ -36,7 +36,7 @@ def stop() -> None:
 @app.command()
 def install_allennlp() -> None:
     """Make the Python 3.10 environment of the `allennlp` backend, and print its interpreter."""
-    from pairflow.conda import add_alone, create, install_once, installer
+    from pairflow.programs.conda import add_alone, create, install_once, installer
     from pipeline.features.roles.environment import REQUIREMENTS, SPACY_MODEL, environment
 
     prefix = environment()

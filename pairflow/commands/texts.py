@@ -30,7 +30,7 @@ def similarity(left: Text, right: Text, as_json: AsJson = False) -> None:
 @app.command()
 def roles(text: Text, as_json: AsJson = False) -> None:
     """Print an English sentence's semantic roles, by the project's labeler."""
-    from pairflow.project import project_root
+    from pairflow.projects.project import project_root
 
     words, folder = _words(text, "The labeler"), project_root() / "data" / "labeler"
     if not folder.exists():

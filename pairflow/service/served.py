@@ -7,12 +7,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from lineage.kinds.find import find_run
+from lineage.kinds.run import Run
 from lineage.recorded import Recorded
 from lineage.releases import Release, production
-from pairflow.faq.models import is_faq, open_faq
 from pipeline.core.errors import UserError
 from pipeline.core.hashing import file_digest
 from pipeline.core.progress import say
+from pipeline.serving.manifest import MANIFEST
 
 _LOOK_EVERY_S = 1
 _RETRY_S = 30
@@ -29,31 +31,22 @@ class Served:
     held: ExitStack = field(default_factory=ExitStack)
 
 
-def load(name: str, recorded: Recorded | None, device: Any, version: str | None = None) -> Served:
-    """It answers once before it is used, so that a fault shows now and no client waits."""
+def load(run: Run, device: Any, version: str | None = None) -> Served:
+    """Opens a model and has it answer once, so that a fault shows now and no client waits."""
     with ExitStack() as stack:
-        if is_faq(name, recorded):
-            asker = stack.enter_context(open_faq(name, recorded))
-            asker(["a question"])
-            return Served(version or _version(name, recorded), ask=asker, held=stack.pop_all())
-
-        from pairflow.export import open_bundle
-        from pipeline.serving.predictor import open_predictor
-
-        predictor = stack.enter_context(open_predictor(open_bundle(name, recorded), None, device))
-        words = " ".join(predictor.saved.vocabulary.words[1:4])
-        predictor([(words, words)])
-        version = version or _version(name, recorded)
-        return Served(version, predictor.saved.classes, predictor, held=stack.pop_all())
+        model = stack.enter_context(run.open(device=device))
+        model.warm_up()
+        classes = model.classes() if model.predict else ()
+        return Served(version or _version(run), classes, model.predict, model.ask, stack.pop_all())
 
 
-def _version(name: str, recorded: Recorded | None) -> str:
-    """The start of a hash of the model."""
-    if recorded is None:
-        return file_digest(Path(name, "pairflow.json"))[:12]
-    if recorded.is_scored(name):
-        return "-".join(md5[:12] for md5 in recorded.model(name).values())
-    return str(recorded.snapshot.hash_of(f"runs/{name}/model"))[:12]
+def _version(run: Run) -> str:
+    """Gives the start of a hash of the model."""
+    if run.exported:
+        return file_digest(Path(run.name, MANIFEST))[:12]
+    if run.is_scored:
+        return "-".join(md5[:12] for md5 in run.recorded.model(run.name).values())
+    return str(run.recorded.snapshot.hash_of(f"runs/{run.name}/model"))[:12]
 
 
 def follow(
@@ -68,7 +61,11 @@ def follow(
         try:
             latest = production(root, current.run)
             if latest and latest.commit != current.commit:
-                take_up(load(latest.run, Recorded(root, latest.commit), device, latest.version))
+                take_up(
+                    load(
+                        find_run(latest.run, Recorded(root, latest.commit)), device, latest.version
+                    )
+                )
                 say(f"Now serving {latest.run} {latest.version}.")
                 current = latest
         except Exception as error:  # whatever it is, this thread must live to try again

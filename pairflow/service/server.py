@@ -7,9 +7,8 @@ from typing import Any
 
 import uvicorn
 
-from lineage.recorded import Recorded
 from lineage.releases import PRODUCTION, production
-from pairflow.finding import find_run
+from pairflow.releases.finding import find_model
 from pairflow.service.batching import Batcher
 from pairflow.service.guard import is_loopback
 from pairflow.service.routes import make_app
@@ -22,17 +21,17 @@ _SHORTEST_TOKEN = 16
 
 
 def serve(name: str, host: str, port: int, revision: str | None, device: Any) -> None:
-    """Until interrupted."""
+    """Answers over HTTP until it is interrupted."""
     token = os.environ.get(TOKEN, "").strip() or None
     if not is_loopback(host) and len(token or "") < _SHORTEST_TOKEN:
         raise UserError(
             f"Other machines can reach {host}, so set {TOKEN} to a secret of {_SHORTEST_TOKEN} "
             "characters or more. Clients send it as `Authorization: Bearer TOKEN`."
         )
-    recorded, release = find_run(name, revision), None
-    if recorded and revision == PRODUCTION and (release := production(recorded.root, name)):
-        recorded = Recorded(recorded.root, release.commit)
-    batcher = Batcher(load(name, recorded, device, release.version if release else None))
+    run = find_model(name, revision)
+    if release := production(run.recorded.root, name) if revision == PRODUCTION else None:
+        run = find_model(name, release.commit)
+    batcher = Batcher(load(run, device, release.version if release else None))
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, port), family=family)
@@ -41,8 +40,8 @@ def serve(name: str, host: str, port: int, revision: str | None, device: Any) ->
         raise UserError(f"Cannot listen on {host}:{port}: {why}. See --host and --port.") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     stopping = threading.Event()
-    if recorded and release:
-        task = (recorded.root, release, device, batcher.take_up, stopping)
+    if release:
+        task = (run.recorded.root, release, device, batcher.take_up, stopping)
         threading.Thread(target=follow, args=task, daemon=True).start()
     address = f"http://{f'[{host}]' if ':' in host else host}:{port}"
     say(f"Serving {name} {batcher.served.version} at {address}. Try it at {address}/docs.")

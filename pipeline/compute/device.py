@@ -26,7 +26,7 @@ class Compute:
         return torch.autocast(self.device.type, _DTYPES[self.precision])
 
     def random_state(self) -> torch.Tensor:
-        """Of a GPU's own generator, from which dropout draws there."""
+        """Gives the state of a GPU's own generator, from which dropout draws there."""
         state: torch.Tensor = torch.get_device_module(self.device).get_rng_state()
         return state
 

@@ -82,7 +82,7 @@ def resolved_stages(
 
 
 def params_in(file: str, read: Read) -> dict[str, Any]:
-    """Of a YAML, JSON, TOML or Python file."""
+    """Reads the params of a YAML, JSON, TOML or Python file."""
     from dvc.utils.serialize import load_path
 
     with _plain_errors():
@@ -90,7 +90,7 @@ def params_in(file: str, read: Read) -> dict[str, Any]:
 
 
 def values_at(params: dict[str, Any], paths: list[str]) -> dict[str, Any]:
-    """By dotted path. As in dvc.lock, a path that leads nowhere is left out."""
+    """Looks up dotted paths. As in dvc.lock, a path that leads nowhere is left out."""
     import dpath
 
     found = {}

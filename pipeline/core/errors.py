@@ -32,10 +32,10 @@ def reporting_errors() -> Iterator[None]:
         print(f"error: {error}", file=sys.stderr)
         raise SystemExit(error.exit_code) from None
     except ModuleNotFoundError as error:
-        raise SystemExit(
-            f"error: {sys.executable} has no module '{error.name}'. "
-            "Activate the environment that pairflow is installed in, then run this again."
-        ) from None
+        fix = "Activate the environment that pairflow is installed in, then run this again"
+        if str(error.name).startswith(("pipeline.", "pairflow.")):
+            fix = "Correct the import; pairflow/CHANGELOG.md lists the modules that have moved"
+        raise SystemExit(f"error: {sys.executable} has no module '{error.name}'. {fix}.") from None
     except KeyboardInterrupt:
         raise SystemExit(130) from None
     except Exception as error:

@@ -37,7 +37,7 @@ class Hasher:
         return self._file(full) if full.is_file() else None
 
     def ignores(self, path: str) -> bool:
-        """By .dvcignore. A folder's path ends in a slash."""
+        """Says whether .dvcignore covers a path. A folder's path ends in a slash."""
         return self._ignored.match_file(path)
 
     def listing(self, folder: str) -> dict[str, str]:

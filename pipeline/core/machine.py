@@ -44,7 +44,7 @@ def processor() -> str:
 
 
 def peak_memory_mb() -> int:
-    """Of this process, or of its largest finished child."""
+    """Gives the peak memory of this process, or of its largest finished child."""
     own, child = (
         resource.getrusage(who).ru_maxrss
         for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)

@@ -21,6 +21,7 @@ TITLES = {
     "auc": "AUC",
     "map": "MAP",
 }
+FAQ_TITLES = {"p_at_1": "P@1", "mrr": "MRR", "hit_at_10": "hit@10"}
 _CELLS_AT_ONCE = 4_000_000
 
 

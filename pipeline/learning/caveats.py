@@ -48,7 +48,7 @@ def too_small(units: np.ndarray, where: str) -> list[str]:
 def shared_texts(
     trained_on: Iterable[str], tested_on: Iterable[str], what: str = "test texts"
 ) -> list[str]:
-    """Of question-answer data give the questions only: answers are meant to recur."""
+    """Warns of test texts that train has too. Leave answers out: they are meant to recur."""
     known, asked = set(trained_on), {text for text in tested_on if spelling(text)}
     alike, total = set(map(spelling, known)), max(len(asked), 1)
     exact, loose = len(asked & known) / total, sum(spelling(t) in alike for t in asked) / total
@@ -60,12 +60,10 @@ def shared_texts(
     return [f"{found}, so new text may score lower."]
 
 
-def stored_caveats(root: Path, run: str) -> list[str] | None:
-    """None where they are unknown: the receipt is not pulled, or is of an earlier release."""
-    for stage in ("evaluate", "faq_evaluate"):
-        if (path := root / "receipts" / f"{stage}@{run}.json").exists():
-            return checked(read_json(path), "receipt", path).get("caveats")
-    return None
+def stored_caveats(root: Path, stage: str) -> list[str] | None:
+    """Reads a scoring stage's caveats; None if its receipt is not pulled, or predates them."""
+    path = root / "receipts" / f"{stage}.json"
+    return checked(read_json(path), "receipt", path).get("caveats") if path.exists() else None
 
 
 def _rare_classes(counts: np.ndarray, classes: Sequence[str], where: str) -> Iterator[str]:

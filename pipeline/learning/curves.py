@@ -14,7 +14,7 @@ def add_epoch(folder: Path, epoch: int, scores: dict[str, float]) -> None:
 
 
 def read_curves(folder: Path) -> dict[str, list[tuple[float, float]]]:
-    """By score: each epoch with its value."""
+    """Reads each score's curve, as epochs with their values."""
     curves = {}
     for path in sorted((folder / _METRICS).glob("*.tsv")):
         rows = csv.reader(path.read_text().splitlines()[1:], delimiter="\t")

@@ -41,6 +41,11 @@ class Corpus:
     is_cut: bool = False
     """Whether its reader has applied `resplit` already."""
 
+    @property
+    def right_only(self) -> bool:
+        """Whether it holds questions with their right answers, and no wrong ones."""
+        return self.task == "qa" and all(p.label == 1 for p in self.pairs if p.split == "train")
+
 
 SAME_OR_NOT = ["different", "same"]
 RIGHT_OR_NOT = ["wrong", "right"]

@@ -1,9 +1,26 @@
 """Seeded dev and test splits, cut from the training rows."""
 
 import hashlib
+from typing import Self
 
+from pydantic import model_validator
+
+from pipeline.core.params import Params, Share
 from pipeline.readers.corpus import Pair
-from pipeline.readers.params import Resplit
+
+
+class Resplit(Params):
+    """Shares of the training rows that become dev and test, in place of the source's own."""
+
+    dev: Share = 0
+    test: Share = 0
+    seed: int = 1
+
+    @model_validator(mode="after")
+    def _leaves_training_rows(self) -> Self:
+        if self.dev + self.test >= 1:
+            raise ValueError("`dev` and `test` together must be below 1")
+        return self
 
 
 def resplit(pairs: list[Pair], params: Resplit) -> list[Pair]:

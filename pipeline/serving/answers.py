@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from pipeline.core.progress import progress
-from pipeline.readers.table.sheet import Record
+from pipeline.learning.cuts import decide
+from pipeline.readers.table.reading import Record
 from pipeline.serving.predictor import Predictor
-from pipeline.serving.threshold import decide
 
 _CHARACTERS_AT_ONCE = 400_000
 

@@ -9,16 +9,14 @@ import numpy as np
 from safetensors import SafetensorError
 
 from pipeline.core.errors import UserError
-from pipeline.core.formats import checked, read_json, stamped, write_json
-from pipeline.core.hashing import file_digest
 from pipeline.core.params import NONE
 from pipeline.features.roles.params import RoleParams
 from pipeline.learning.matcher.registry import model_names
 from pipeline.learning.matcher.store import SavedRun
 from pipeline.serving.language import ForeignTextWarning
+from pipeline.serving.manifest import read_manifest, write_manifest
 from pipeline.serving.predictor import Bundle, Predictor
 
-MANIFEST = "pairflow.json"
 _VERSION, _WITH_INT8 = 2, 3
 """Version 1 has no threshold, and no vectors for new words. It is read as it is."""
 
@@ -30,24 +28,13 @@ def write_folder(bundle: Bundle, folder: Path) -> None:
     if bundle.int8:
         shutil.copytree(bundle.int8, folder / "int8")
         inner = inner.model_copy(update={"int8": Path("int8")})
-    files = {
-        path.relative_to(folder).as_posix(): file_digest(path, "sha256")
-        for path in sorted(folder.rglob("*"))
-        if path.is_file()
-    }
-    settings = inner.model_dump(mode="json", exclude_none=True)
-    about = {"bundle": settings, "sha256": files, "probe": _probe(bundle)}
-    write_json(folder / MANIFEST, stamped("export", about, _WITH_INT8 if bundle.int8 else _VERSION))
+    about = {"bundle": inner.model_dump(mode="json", exclude_none=True), "probe": _probe(bundle)}
+    write_manifest(folder, "export", _WITH_INT8 if bundle.int8 else _VERSION, **about)
 
 
 def read_folder(folder: Path) -> Bundle:
     """Checks that it is whole, and that this pairflow's code computes what its project's did."""
-    if not (folder / MANIFEST).is_file():
-        raise UserError(f"{folder} is no exported model. `pairflow export RUN DIR` makes one.")
-    about = checked(read_json(folder / MANIFEST), "export", folder / MANIFEST, _WITH_INT8)
-    for name, digest in about["sha256"].items():
-        if not (folder / name).is_file() or file_digest(folder / name, "sha256") != digest:
-            raise UserError(f"{folder / name} is missing or damaged. Copy or export it again.")
+    about = read_manifest(folder, "export", _WITH_INT8)
     bundle = Bundle(**about["bundle"])
     if roles := bundle.roles:  # whatever the manifest says, only the folder's own parts are read
         roles = RoleParams(

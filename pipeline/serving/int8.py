@@ -3,7 +3,6 @@
 Each pair goes through it alone, so its score does not depend on the pairs beside it.
 """
 
-import warnings
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -17,6 +16,7 @@ from models.base import Matcher
 from models.cross_encoder import CrossEncoder
 from pipeline.core.errors import UserError
 from pipeline.features.runtime import on_all_cores, open_session, quantise
+from pipeline.features.tracing import write_onnx
 
 
 class _OnePair(nn.Module):
@@ -56,28 +56,14 @@ class _Quantised(nn.Module):
 def write_int8(model: Matcher, file: Path) -> None:
     model = _cross_encoder(model)
     model.encoder.set_attn_implementation("eager")  # it gives the smaller graph
-    module, names = _OnePair(model).eval(), ["ids", "types"][: 1 + model.typed]
+    module, names = _OnePair(model), ["ids", "types"][: 1 + model.typed]
 
     def inputs(length: int) -> tuple[Tensor, ...]:
         steps = torch.arange(length).unsqueeze(0)
         return (steps + 5, 2 * steps // length)[: len(names)]
 
-    with TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"), torch.no_grad():
-        exact = Path(scratch, "exact.onnx")
-        axes = {name: {1: "pieces"} for name in names}
-        torch.onnx.export(
-            module,
-            inputs(6),
-            exact,
-            input_names=names,
-            dynamic_axes=axes,
-            opset_version=17,
-            dynamo=False,
-        )
-        # What a trace can get wrong shows at another length.
-        feed = {name: values.numpy() for name, values in zip(names, inputs(11), strict=True)}
-        if not np.allclose(open_session(exact).run(None, feed)[0], module(*inputs(11)), atol=1e-3):
-            raise UserError("This encoder computes otherwise in ONNX than in torch. Omit int8.")
+    with TemporaryDirectory() as scratch:
+        write_onnx(module, exact := Path(scratch, "exact.onnx"), names, inputs(6), inputs(11))
         quantise(exact, file)
 
 

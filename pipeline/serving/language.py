@@ -14,12 +14,12 @@ class ForeignTextWarning(UserWarning):
 
 
 def reads_chinese(characters: str) -> bool:
-    """By the training texts' characters. A de-identified Chinese corpus has none of its own."""
+    """Tells Chinese by the training texts' characters. A de-identified corpus has none."""
     return len(_HAN.findall(characters)) > len(_LATIN.findall(characters))
 
 
 def is_foreign(words: Sequence[str], chinese: bool, new: Container[str]) -> bool:
-    """It is in another script, or lacks even the commonest words of the run's language."""
+    """Says whether a text is in another script, or lacks the language's commonest words."""
     terms = [word for word in words if any(map(str.isalpha, word))]
     letters = "".join(filter(str.isalpha, "".join(terms)))
     if chinese and len(terms) > 1 and not _HAN.search(letters):

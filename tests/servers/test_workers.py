@@ -12,7 +12,7 @@ from prefect.exceptions import PrefectHTTPStatusError
 from prefect.settings import PREFECT_API_URL, PREFECT_CLIENT_MAX_RETRIES, temporary_settings
 
 from flows.handover import await_outputs, hand_over
-from pairflow.conda import create
+from pairflow.programs.conda import create
 from pipeline.core.declarations import read_graph
 from pipeline.core.errors import PassingError, UserError
 from tests.servers.conftest import free_port

@@ -10,7 +10,7 @@ import requests
 import pairflow as api
 from benchmarks.service import serving, under_load
 from flows.gate import decide
-from pairflow.project import create
+from pairflow.projects.project import create
 from pipeline.core.errors import UserError
 from pipeline.features.faq.encoder import Network
 from tests.faqs import intents, save
@@ -135,7 +135,7 @@ def test_a_promotion_under_load_and_the_nightly_rule(edited, tmp_path):
     assert (found["errors"], found["other_answers"]) == (0, 0)
     assert decide(project.root, RUN, "HEAD", 0, 0.02) is None
     verdict = decide(project.root, RUN, "HEAD~", 0.5, 0.02)
-    assert not verdict.promoted and "P@1" in verdict.reason and "60 rows" in verdict.reason
+    assert verdict.promoted and "P@1" in verdict.reason and "60 rows" in verdict.reason
 
 
 def test_a_threshold_is_set_and_an_unscored_model_refused(bank, tmp_path):

@@ -20,7 +20,7 @@ STAGES = """
       outs: ["${item}.json"]
   grid:
     matrix: {x: [1, 2], y: [a]}
-    wdir: docs
+    wdir: presets
     cmd: cp ../${item.y}.json ${item.x}.json
     deps: ["../${item.y}.json"]
     params: [../more.toml: ]
@@ -29,7 +29,7 @@ STAGES = """
     cmd: test -s b.json
     deps: [b.json]
 """
-NESTED = "stages: {last: {cmd: cp ../docs/1.json out, deps: [../docs/1.json], outs: [out]}}"
+NESTED = "stages: {last: {cmd: cp ../presets/1.json out, deps: [../presets/1.json], outs: [out]}}"
 
 
 def test_every_command_works_beside_them(tmp_path):
@@ -39,6 +39,8 @@ def test_every_command_works_beside_them(tmp_path):
     project.pairflow("add", "own", "--task", "pairs", "--train", "sample/bq/test.csv", "--only")
     (project / "models/bag.py").write_text(model)
     project.call("pairflow", "add-run", "own", "bag")
+    checked = project.call("pytest", "tests/test_models.py", "-k", "bag", "-p", "no:cacheprovider")
+    assert "8 passed" in checked.stdout
     project.pairflow("remove", "own-esim")
     project.set("runs.own-bag.epochs", 2)
     project.set("team", {"owner": "support"})

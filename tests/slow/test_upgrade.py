@@ -1,4 +1,4 @@
-"""Projects that the first release made, under this one."""
+"""Projects that earlier releases made, under this one."""
 
 import csv
 import io
@@ -9,19 +9,22 @@ import numpy as np
 import pytest
 
 import pairflow
-from tests.support import Project, manual_examples, released_code
+from tests.support import RELEASES, ROOT, Project, manual_examples, released_code
 from tests.test_tables import delimited
 
 PAIRS = "sample/bq/test.csv"
 
 
+def made_by(release, folder):
+    made = Project(folder / "old project")
+    code = Project(released_code(folder / "release", release))
+    code.call(sys.executable, "-m", "pairflow", "init", made.root)
+    return made
+
+
 @pytest.fixture
 def old(tmp_path):
-    made = Project(tmp_path / "old project")
-    Project(released_code(tmp_path / "release")).call(
-        sys.executable, "-m", "pairflow", "init", made.root
-    )
-    return made
+    return made_by(RELEASES[0], tmp_path)
 
 
 def test_a_trained_project_keeps_its_edits_models_and_history(old, tmp_path):
@@ -100,13 +103,75 @@ def test_rows_keep_the_splits_that_the_first_release_gave_them(old, ingested):
 
 
 def test_a_conflict_changes_nothing_until_it_is_asked_for(old):
-    old.replace("Makefile", "pairflow check", "pairflow check # mine")
+    old.replace("pyproject.toml", '"0.1.0"', '"0.1.0"  # mine')
     before = old.commit()
-    assert "conflict with the release in Makefile" in old.call("pairflow", "upgrade", code=1).stderr
+    assert (
+        "conflict with the release in pyproject.toml"
+        in old.call("pairflow", "upgrade", code=1).stderr
+    )
     assert old.call("git", "diff", before).stdout == ""
     old.call("pairflow", "upgrade", "--markers", code=1)
-    assert "<<<<<<<" in (old / "Makefile").read_text()
-    (old / "Makefile").write_text("mine:\n")
+    assert "<<<<<<<" in (old / "pyproject.toml").read_text()
+    shutil.copyfile(ROOT / "pyproject.toml", old / "pyproject.toml")
     old.commit()
     old.call("git", "clone", "--quiet", "--no-local", ".", clone := old.root.with_name("clone"))
     assert "up to date" in Project(clone).call("pairflow", "upgrade").stdout
+
+
+def test_a_reader_with_an_old_import_can_be_settled_by_hand(old):
+    shutil.copyfile(old / "pipeline/ingest/readers/bq.py", old / "pipeline/ingest/readers/mine.py")
+    old.set("datasets.sample_bq.ingest.reader", "mine")
+    before = old.commit()
+    assert "CHANGELOG.md lists the modules" in old.call("pairflow", "upgrade", code=1).stderr
+    assert old.call("git", "diff", before).stdout == ""
+    old.call("pairflow", "upgrade", "--markers", code=1)
+    shutil.copyfile(
+        old / "pipeline/readers/corpora/bq.py", old / "pipeline/readers/corpora/mine.py"
+    )
+    old.call("pairflow", "check", "--fix")
+
+
+def test_the_second_releases_model_stage_rows_and_promoted_faq_come_through(tmp_path):
+    old, question = made_by(RELEASES[1], tmp_path), "my login details are lost"
+    model, stage, entry = manual_examples("extending.md")
+    old.call("pairflow", "add", "help", "--task=faq", "--train=sample/faq/help.csv", "--only")
+    old.call("pairflow", "append", "help", "sample/faq/more.csv")
+    (old / "models/bag.py").write_text(model)
+    old.call("pairflow", "add", "own", "--task=pairs", "--train", PAIRS, "--model=bag")
+    old.set("runs.own-bag.epochs", 2)
+    (old / "pipeline/stages/count.py").write_text(stage)
+    (old / "dvc.yaml").write_text((old / "dvc.yaml").read_text() + entry)
+    for name in ("README.md", "LICENSE"):
+        old.replace(name, "\n", "\nOurs.\n")
+    old.call("pairflow", "check", "--fix")
+    old.repro()
+    old.commit()
+    old.call("pairflow", "promote", "help-faq")
+    old.call("pairflow", "export", "help-faq", export := tmp_path / "export")
+    [reply] = old.json("pairflow", "ask", "help-faq", question)
+    rows = {name: old.rows(f"data/pairs/{name}.parquet") for name in ("help", "own")}
+    scores = old.read("runs/own-bag/metrics.json")
+
+    def assert_as_before(*places):
+        for place in places:
+            found = pairflow.load(place).ask(question)
+            assert found.confidence == reply["confidence"]
+            assert [one.answer for one in found.answers] == [a["answer"] for a in reply["answers"]]
+
+    assert_as_before(export, old / "runs/help-faq")
+    assert pairflow.load(old / "runs/own-bag").predict([("a", "b")]).shape == (1, 2)
+    assert "CHANGELOG.md" in old.call("pairflow", "upgrade").stdout
+    assert old.call("git", "status", "--porcelain").stdout == ""
+    assert all("Ours." in (old / name).read_text() for name in ("README.md", "LICENSE"))
+    assert (old / "pipeline/LICENSE").read_text() == (ROOT / "LICENSE").read_text()
+    assert not (old / "benchmarks").exists()
+    assert_as_before(old / "runs/help-faq")
+
+    old.repro()
+    assert old.json("pairflow", "audit")["findings"] == []
+    assert {name: old.rows(f"data/pairs/{name}.parquet") for name in rows} == rows
+    assert old.read("runs/own-bag/metrics.json") == scores
+    assert old.read("data/counts/own.json") == {"rows": 200}
+    old.call("pairflow", "export", "help-faq", tmp_path / "again", "--rev", "production")
+    assert_as_before(tmp_path / "again")
+    assert old.json("pairflow", "diff", "production")["flipped"]["help-faq"]["compared"] > 9

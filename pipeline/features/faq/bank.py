@@ -25,7 +25,7 @@ class Question(NamedTuple):
     split: str
     answers: list[int]
     row: int
-    """Of the dataset."""
+    """Its row in the dataset."""
     file: str
     line: int
 
@@ -50,7 +50,11 @@ class Bank:
 
 
 def read_bank(dataset: str) -> Bank:
-    path = Path(f"data/pairs/{dataset}.parquet")
+    return bank_of(dataset, *(Path(f"data/{of}/{dataset}.parquet") for of in ("pairs", "answers")))
+
+
+def bank_of(dataset: str, path: Path, unpaired: Path) -> Bank:
+    """Reads the bank from the files of a dataset's pairs and of its unpaired answers."""
     about = read_about(path, "pairs")
     if about["task"] != "qa":
         raise UserError(f"{dataset} holds no questions with answers. Add it with `--task faq`.")
@@ -73,7 +77,7 @@ def read_bank(dataset: str) -> Bank:
             questions[key] = Question(row["left"], row["split"], [answer], n, *place)
         elif known.split == row["split"] and answer not in known.answers:
             known.answers.append(answer)
-    for row in read_table(Path(f"data/answers/{dataset}.parquet"), "answers").to_pylist():
+    for row in read_table(unpaired, "answers").to_pylist():
         number(row["text"], row["source_file"], row["source_line"])
 
     bank = Bank(answers, list(questions.values()))

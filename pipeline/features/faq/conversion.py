@@ -1,18 +1,17 @@
 """Pretrained models, loaded as sentence-transformers defines them and written as ONNX."""
 
-import warnings
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-import numpy as np
 import torch
 from tokenizers import Tokenizer
 from torch import Tensor, nn
 
 from pipeline.core.errors import UserError
-from pipeline.features.faq.encoder import MODEL, TOKENIZER, Network
+from pipeline.features.faq.encoder import MODEL, TOKENIZER
 from pipeline.features.pretrained.hub import Pretrained
+from pipeline.features.tracing import write_onnx
 
 _PROBE = ("Is this the same?", "A longer text than the one that the graph was traced with. " * 3)
 _PLAIN = {"dtype": torch.float32, "attn_implementation": "eager"}  # it gives the smaller graph
@@ -80,19 +79,4 @@ def _write(
 
     folder.mkdir(parents=True, exist_ok=True)
     module.tokenizer.save(str(folder / TOKENIZER), pretty=False)
-    module.cpu().eval()
-    with warnings.catch_warnings(action="ignore"), torch.no_grad():
-        # The tracing exporter takes seconds where the newer one takes most of a minute. What a
-        # trace can get wrong is checked below, on a text of another length.
-        torch.onnx.export(
-            module,
-            inputs(_PROBE[0]),
-            folder / MODEL,
-            input_names=names,
-            dynamic_axes={name: {1: "tokens"} for name in names},
-            opset_version=17,
-            dynamo=False,
-        )
-        expected = module(*inputs(_PROBE[1]))[0].numpy()
-    if not np.allclose(Network(folder)(*[_PROBE[1]] * texts), expected, atol=1e-3):
-        raise UserError("This model computes otherwise in ONNX than in torch. Choose another.")
+    write_onnx(module, folder / MODEL, names, *map(inputs, _PROBE))

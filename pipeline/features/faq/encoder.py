@@ -14,7 +14,6 @@ from tokenizers import Tokenizer
 
 from pipeline.core.formats import require
 from pipeline.features.faq.texts import readable
-from pipeline.features.runtime import on_all_cores as on_all_cores
 from pipeline.features.runtime import open_session, quantise
 
 Floats = NDArray[np.float32]

@@ -8,8 +8,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.features.faq.bm25 import Postings
 from pipeline.features.faq.encoder import Floats
+from pipeline.features.retrieval.bm25 import Postings
 
 Numbers = NDArray[np.int64]
 

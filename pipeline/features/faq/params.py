@@ -50,7 +50,7 @@ class RerankParams(Params):
 
 class SelectParams(Params):
     precision: Literal["auto", "int8", "fp32"] = "auto"
-    """Of the encoder that reads new questions."""
+    """The precision of the encoder that reads new questions."""
     rerank: RerankParams = RerankParams()
 
 
@@ -63,7 +63,7 @@ class UnanswerableParams(Params):
 
 class DeclineParams(Params):
     share: Annotated[float, Field(gt=0, lt=1)] = 0.1
-    """Of new questions, those that are expected to have no answer."""
+    """The share of new questions that are expected to have no answer."""
     precision: Annotated[float, Field(gt=0, le=1)] | None = None
     """Without it, a reply is confident where it is more likely right than wrong."""
 

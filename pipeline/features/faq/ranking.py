@@ -57,7 +57,7 @@ class Mix(Params):
     """How the scores are joined."""
 
     weights: dict[str, float]
-    """Of PARTS, and of `rerank`."""
+    """The weight of each of PARTS, and of `rerank`."""
     discount: float = 0
     """Taken off a known question's cosine, since questions are nearer each other than answers."""
     known_terms: bool = True

@@ -13,8 +13,9 @@ from pipeline.core.errors import UserError
 from pipeline.core.hashing import file_digest
 from pipeline.core.machine import processor
 from pipeline.core.progress import progress
-from pipeline.features.faq.encoder import MODEL, TOKENIZER, Floats, Network, on_all_cores
+from pipeline.features.faq.encoder import MODEL, TOKENIZER, Floats, Network
 from pipeline.features.faq.texts import readable
+from pipeline.features.runtime import on_all_cores
 
 _FOLDER = Path(".pairflow/vectors")
 _ENCODERS_KEPT = 16

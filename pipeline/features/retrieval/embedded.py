@@ -1,8 +1,7 @@
-"""BM25 in this process, with Lucene's arithmetic, so that it ranks as a server does."""
+"""Searches for many questions at once, in this process and on all cores."""
 
-from collections import defaultdict
 from collections.abc import Sequence
-from itertools import chain, count
+from itertools import chain
 from typing import Any
 
 import numba
@@ -11,15 +10,8 @@ from numpy.typing import NDArray
 
 from pipeline.core.progress import progress
 from pipeline.features.kernels import limit_threads
-from pipeline.features.retrieval.search import (
-    K1,
-    B,
-    Hits,
-    Passage,
-    boost,
-    query_terms,
-    stored_length,
-)
+from pipeline.features.retrieval.bm25 import invert
+from pipeline.features.retrieval.search import Hits, Passage, boost, query_terms
 
 _QUERIES_AT_ONCE = 4096
 
@@ -28,29 +20,14 @@ Array = NDArray[Any]
 
 def search(documents: Sequence[Passage], queries: Sequence[Passage], depth: int) -> Hits:
     hits = Hits.empty(len(queries), depth)
-    numbers: dict[str, int] = defaultdict(count().__next__)
-    lengths = np.array([len(document.terms) for document in documents], dtype=np.int64)
-    if not lengths.any():
+    numbers, starts, posting_document, idf, damping = invert([one.terms for one in documents])
+    if not numbers:
         return hits
-    every_term = chain.from_iterable(document.terms for document in documents)
-    terms = np.fromiter(map(numbers.__getitem__, every_term), np.int64, lengths.sum())
-    owners = np.repeat(np.arange(len(documents)), lengths)
-    postings, frequency = np.unique(terms * len(documents) + owners, return_counts=True)
-    posting_term, posting_document = np.divmod(postings, len(documents))
-    starts = np.searchsorted(posting_term, np.arange(len(numbers) + 1))
-
-    # Each step below rounds to float32 where Lucene's BM25Similarity does.
-    indexed, holding = np.count_nonzero(lengths), np.diff(starts)
-    idf = np.log(1 + (indexed - holding + 0.5) / (holding + 0.5)).astype(np.float32)
-    average = np.float32(lengths.sum() / indexed)
-    inverse_norm = 1 / (K1 * ((1 - B) + B * stored_length(lengths).astype(np.float32) / average))
-    damping = 1 + frequency.astype(np.float32) * inverse_norm[posting_document]
-
     limit_threads()
     for first in progress(range(0, len(queries), _QUERIES_AT_ONCE), "retrieving"):
         part = slice(first, first + _QUERIES_AT_ONCE)
         asked = [
-            [(numbers[term], times) for term, times in query_terms(query) if term in numbers]
+            [(numbers[term], times) for term, times in query_terms(query.terms) if term in numbers]
             for query in queries[part]
         ]
         term, times = np.array([*chain.from_iterable(asked)], np.int64).reshape(-1, 2).T.copy()

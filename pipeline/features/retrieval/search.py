@@ -58,9 +58,9 @@ def stored_length(lengths: NDArray[np.int64]) -> NDArray[np.int64]:
     return stored
 
 
-def query_terms(query: Passage) -> list[tuple[str, int]]:
+def query_terms(terms: list[str]) -> list[tuple[str, int]]:
     """Each distinct term with its count, by which Lucene multiplies its weight."""
-    return list(Counter(query.terms).items())[:MOST_QUERY_TERMS]
+    return list(Counter(terms).items())[:MOST_QUERY_TERMS]
 
 
 @cache

@@ -26,7 +26,7 @@ class Jieba:
             cells = file.read().decode().split()
         words, counts = cells[::3], list(map(int, cells[1::3]))
         self._counts = {word[:end]: 0 for word in words for end in range(1, len(word))}
-        """Of each word, and 0 for what only begins one."""
+        """Each word's count, and 0 for what only begins one."""
         self._counts.update(zip(words, counts, strict=True))
         tokenizer.FREQ, tokenizer.total, tokenizer.initialized = self._counts, sum(counts), True
         for word, count in dictionary:

@@ -33,7 +33,7 @@ class Reserve:
     table: NDArray[Any]
 
     def vectors(self, words: Sequence[str]) -> dict[str, NDArray[np.float32]]:
-        """Of those words that have a known part."""
+        """Makes vectors for those words that have a known part."""
         rows = {word: found for word in words if (found := self._rows(word))}
         return {word: self.table[found].mean(0, dtype=np.float32) for word, found in rows.items()}
 

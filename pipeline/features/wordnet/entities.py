@@ -20,7 +20,7 @@ class Entities:
     vectors: NDArray[Any]  # [entities, size]
     neighbours: NDArray[Any]  # [entities, size] the mean vector of each one's neighbours
     names: list[str] = field(default_factory=list)
-    """Of all entities, from id 1, so that new words can be looked up."""
+    """The names of all entities, from id 1, so that new words can be looked up."""
 
     def save(self, folder: Path) -> None:
         write_json(

@@ -45,7 +45,7 @@ class Lexicon:
         self.entry = cache(self._entry)
 
     def synsets(self, word: str) -> list[Synset]:
-        """Of every part of speech, through every base form of the word."""
+        """Lists a word's synsets in every part of speech, through all its base forms."""
         word = word.lower()
         found = []
         for pos, index in self._index.items():

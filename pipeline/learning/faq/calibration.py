@@ -7,11 +7,11 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from pipeline.core.errors import UserError
 from pipeline.features.faq.confidence import Calibration
+from pipeline.learning.cuts import Graded
 
 Row = dict[str, Any]
-"""Of a run's outcomes."""
+"""One row of a run's outcomes."""
 _WORTH_HIDING = 10  # so many of the user's own examples weigh as much as all hidden answers
 _SHRINK = 0.1
 
@@ -47,31 +47,21 @@ def calibrate(asked: Sequence[Row], unanswerable: Sequence[Row], share: float) -
     return Calibration(weights=weights.tolist(), bias=float(bias - weights @ mean))
 
 
-def cut_for(precision: float, confidences: Sequence[float], right: Sequence[bool]) -> float:
-    """The lowest cut at which so many of the confident replies are right."""
-    order = np.argsort(-np.array(confidences), kind="stable")
-    ranked = np.array(confidences)[order]
-    reached = np.cumsum(np.array(right)[order]) / np.arange(1, len(order) + 1)
-    cuts = np.flatnonzero(np.append(ranked[1:] < ranked[:-1], True))
-    if not len(enough := cuts[reached[cuts] >= precision]):
-        raise UserError(
-            f"No cut gives a precision of {precision} on dev; the most is "
-            f"{np.floor(reached[cuts].max() * 1000) / 1000}. Ask for less."
-        )
-    last = enough[-1]
-    return float(ranked[last : last + 2].mean())
+def graded(rows: Sequence[Row], calibration: Calibration) -> Graded:
+    """Grades the replies. One to an unanswerable question is wrong, and is none to recall."""
+    confidence = np.array([calibration(row["signals"]) for row in rows])
+    right = np.array([row["rank"] == 1 for row in rows])
+    return Graded(right, confidence, sum(row["answerable"] for row in rows))
 
 
 def calibrated(outcomes: Sequence[Row], share: float, precision: float | None) -> Calibration:
-    """From all that is not test. For a precision, an answered unanswerable question is wrong."""
+    """Fits the confidence and its cut on all the outcomes that are not test's."""
     rows = [row for row in outcomes if row["split"] != "test"]
     asked = [row for row in rows if row["answerable"]]
     found = calibrate(asked, [row for row in rows if not row["answerable"]], share)
     if precision is None:
         return found
-    confidences = [found(row["signals"]) for row in rows]
-    cut = cut_for(precision, confidences, [row["rank"] == 1 for row in rows])
-    return found.model_copy(update={"threshold": cut})
+    return found.model_copy(update={"threshold": graded(rows, found).cut_for(precision)})
 
 
 def declining(rows: Sequence[Row], calibration: Calibration) -> dict[str, float | None]:

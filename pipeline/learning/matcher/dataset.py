@@ -20,9 +20,9 @@ class Dataset:
     pairs: pa.Table
     about: dict[str, Any]
     words: dict[str, list[str]]
-    """By text."""
+    """Each text's words."""
     frames: dict[str, list[list[str]]] | None = None
-    """By text: one tag sequence a predicate."""
+    """Each text's role tags: one sequence a predicate."""
     similarity: NDArray[np.float32] | None = None
     """Every row's WordNet matrix, flattened and laid end to end."""
 

@@ -55,7 +55,7 @@ class RunParams(Params):
     """The teacher's share of a labelled pair's loss. A mined pair has only the teacher."""
     teacher_temperature: Rate = 2
     class_weights: list[Rate] | None = None
-    """Of each class in the loss. A rare class with a higher one is predicted more often."""
+    """Each class's weight in the loss. A rare class with a higher one is predicted more."""
 
     max_left: Count = 50
     max_right: Count = 50

@@ -16,7 +16,7 @@ _AT_ONCE = 10_000
 
 
 class PairPieces:
-    """It reads the segment stage's words, so the dataset's normalisation applies."""
+    """A pair's word pieces, cut from the segment stage's words and so normalised as they are."""
 
     def __init__(
         self, pairs: Sequence[tuple[list[str], list[str]]], tokenizer: Any, device: torch.device

@@ -21,15 +21,15 @@ _LETTERS = 16  # of a word, for the models that read characters
 @dataclass(frozen=True)
 class Vocabulary:
     words: list[str]
-    """By id. The first is padding."""
+    """The words by id. The first is padding."""
     role_tags: list[str]
-    """By id. The first is O, which also stands for a tag that training never saw."""
+    """The tags by id. The first is O, which also stands for one that training never saw."""
     unknown_scale: float
     """The standard deviation of an unknown word's vector."""
     characters: str = ""
     """Those of the training texts; their ids start at 1."""
     rarity: list[float] = field(default_factory=list)
-    """By word id: its IDF as a share of an unseen word's, or 0 for punctuation."""
+    """Each word's IDF as a share of an unseen word's, or 0 for punctuation."""
 
     def spellings(self, only: Iterable[int] | None = None) -> np.ndarray:
         """[words, letters] character ids, for all words or `only` some.

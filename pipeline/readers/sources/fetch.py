@@ -26,7 +26,7 @@ class Origin:
     """Its subfolder of PAIRFLOW_DATA."""
     terms: str
     urls: Mapping[str, str]
-    """By file name. An address that ends in .zip may stand for a file inside that archive."""
+    """Each file's address. One that ends in .zip may stand for a file inside that archive."""
 
 
 class Files:

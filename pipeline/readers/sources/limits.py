@@ -6,12 +6,12 @@ from typing import IO
 from pipeline.core.errors import UserError
 
 FILE_BYTES = 2**30
-"""Of a file of pairs, as stored and as unpacked."""
+"""The largest file of pairs, as stored and as unpacked."""
 ROWS = 10_000_000
 COLUMNS = 1_000
 TEXT_CHARACTERS = 50_000
 LINE_BYTES = 2**22
-"""Of a line of CSV or TSV."""
+"""The longest line of CSV or TSV."""
 
 
 def require_size(name: object, size: int, state: str = "is") -> None:

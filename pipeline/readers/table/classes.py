@@ -4,14 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from pipeline.core.errors import UserError
 from pipeline.readers.corpus import BY_RETRIEVAL, RIGHT_OR_NOT, SAME_OR_NOT
 from pipeline.readers.table import labels
-
-if TYPE_CHECKING:
-    from pipeline.readers.table.sheet import Sheet
+from pipeline.readers.table.reading import Sheet
 
 
 @dataclass(frozen=True)
@@ -21,10 +18,10 @@ class Classes:
     ordered: bool
     """Whether their order is known, and not merely alphabetical."""
     number: dict[str, int]
-    """By label, as it is written."""
+    """The class of each label, as it is written."""
 
 
-def find_classes(sheets: Sequence["Sheet"], given: Sequence[str] | None) -> Classes:
+def find_classes(sheets: Sequence[Sheet], given: Sequence[str] | None) -> Classes:
     """Over all of a dataset's files."""
     counts = Counter(r.label for sheet in sheets for r in sheet.records if r.label is not None)
     found = list(dict.fromkeys(map(labels.plain, counts)))
@@ -71,7 +68,7 @@ def find_classes(sheets: Sequence["Sheet"], given: Sequence[str] | None) -> Clas
 
 
 def class_numbers(
-    sheet: "Sheet", names: Sequence[str], given: Sequence[str] | None = None
+    sheet: Sheet, names: Sequence[str], given: Sequence[str] | None = None
 ) -> list[int]:
     """Each record's class among `names`, which a model or a dataset has.
 

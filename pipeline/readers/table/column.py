@@ -23,7 +23,7 @@ class Cell(NamedTuple):
 
 
 def read_column(path: Path, layout: Layout) -> list[Cell]:
-    """Of `layout`, the columns and the header are another file's, and so do not count."""
+    """Reads the file's texts. Only `layout`'s encoding counts; the rest is another file's."""
     # In one column a comma is text, whether it is quoted or not.
     suffixes = [suffix.lower() for suffix in path.suffixes]
     quotes: Any = "csv" if ".csv" in suffixes else "text" if ".txt" in suffixes else None

@@ -1,35 +1,10 @@
 """Finds a table's two texts and its label: by flag, by name, or by content."""
 
-from dataclasses import dataclass
-from pathlib import Path
-
 from pipeline.core.errors import UserError
 from pipeline.readers.table import names
-from pipeline.readers.table.grid import Grid, Row
-from pipeline.readers.table.params import Layout
 from pipeline.readers.table.table import Table
 
 NAMES = {*names.TEXTS, *names.LABELS, *names.SCORES}
-
-
-@dataclass(frozen=True)
-class Columns:
-    header: list[str] | None
-    rows: list[Row]
-    width: int
-    left: int
-    right: int
-    label: int | None
-    label_is_a_guess: bool
-
-
-def find_columns(grid: Grid, layout: Layout) -> Columns:
-    table = Table(Path(grid.file), grid, layout, NAMES)
-    left, right = find_texts(table)
-    label = find_label(table, [left, right])
-    return Columns(
-        table.header, table.rows, table.width, left, right, label, is_guess(table, label)
-    )
 
 
 def find_texts(table: Table) -> tuple[int, int]:

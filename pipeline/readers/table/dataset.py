@@ -6,13 +6,14 @@ from typing import Literal
 
 from pipeline.core.errors import UserError
 from pipeline.readers.corpus import RIGHT_OR_NOT, SAME_OR_NOT, Answer, Corpus, Pair
+from pipeline.readers.table.classes import find_classes
 from pipeline.readers.table.groups import groups_of
 from pipeline.readers.table.params import TableParams
-from pipeline.readers.table.sheet import Record, Sheet, find_classes
+from pipeline.readers.table.reading import Record, Sheet
 
 
 def detect_language(records: Sequence[Record]) -> Literal["zh", "en"]:
-    """By script. A Chinese character says about as much as three Latin letters."""
+    """Tells the language by script. A Chinese character says as much as three letters."""
     text = "".join(r.left[:200] + r.right[:200] for r in records[:: 1 + len(records) // 1000])
     han, latin = len(re.findall("[\u3400-\u9fff]", text)), len(re.findall("[A-Za-zÀ-ž]", text))
     if han + latin <= 0.7 * sum(map(str.isalpha, text)):

@@ -14,7 +14,8 @@ from pipeline.readers.table.column import read_column
 from pipeline.readers.table.dataset import add_unpaired, as_corpus
 from pipeline.readers.table.formats import SUFFIXES
 from pipeline.readers.table.params import Layout, TableParams
-from pipeline.readers.table.sheet import Sheet, read_sheet
+from pipeline.readers.table.reading import Sheet
+from pipeline.readers.table.sheet import read_sheet
 
 _ROLES = (*SPLITS, "answers", "unanswerable")
 _ENDING = re.compile(
@@ -26,7 +27,7 @@ BATCH = re.compile(r"(train|dev|test)-([0-9]{4,})\.jsonl")
 @dataclass(frozen=True)
 class Contents:
     files: dict[str, Path]
-    """By split; and a FAQ's `answers` and `unanswerable`."""
+    """Each split's file; and a FAQ's `answers` and `unanswerable`."""
     batches: list[Path]
     strays: list[Path]
 
@@ -41,7 +42,7 @@ class Source:
 
 
 def stored_name(role: str, path: Path) -> str:
-    """It keeps what the extension says, and nothing else of the user's name."""
+    """Names a file's copy by its role and extension, and by nothing else of its name."""
     ending = "".join(_ENDING.findall(path.name.lower())[0])
     return role if path.is_dir() else role + (ending or ".txt")
 

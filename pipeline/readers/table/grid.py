@@ -13,7 +13,7 @@ NESTED = "\0"
 
 
 class Nested(str):
-    """It equals `NESTED`, and carries the value for the layouts that read one."""
+    """A cell that equals `NESTED`, and carries the value for the layouts that read one."""
 
     value: Any
 
@@ -36,7 +36,7 @@ class Grid:
     rows: list[Row] = field(default_factory=list)
     """Cells have no spaces at their ends, and rows no empty cells at theirs. No row is empty."""
     names: list[str] | None = None
-    """Of the columns, where the format itself names them."""
+    """The columns' names, where the format itself gives them."""
     notes: list[str] = field(default_factory=list)
     """How it was read, and all that was passed over or changed."""
     bad_rows: list[tuple[int, str]] = field(default_factory=list)

@@ -77,7 +77,7 @@ def are_yes_and_no(labels: Sequence[str]) -> bool:
 
 
 def natural_order(labels: Sequence[str]) -> list[str] | None:
-    """Of distinct plain labels; None if their names do not tell."""
+    """Orders distinct plain labels; None if their names do not tell how."""
     if all(re.fullmatch(r"-?[0-9]+", label) for label in labels):
         return sorted(labels, key=int)
     for no, yes in (labels, labels[::-1]) if len(labels) == 2 else ():
@@ -92,7 +92,7 @@ def natural_order(labels: Sequence[str]) -> list[str] | None:
 
 
 def tell_of_entailment(labels: Iterable[str]) -> bool:
-    """Of plain labels. `neutral` alone does not, as other scales have it too."""
+    """Says whether plain labels are entailment's. Other scales have `neutral` too."""
     return any(_step(label, _ENTAILMENT) in (0, 2) or "entail" in label for label in labels)
 
 

@@ -14,7 +14,7 @@ from pipeline.core.errors import UserError
 from pipeline.core.formats import checked, read_json, stamped, write_json
 from pipeline.core.tables import SPLITS
 from pipeline.readers.corpus import Corpus, Pair
-from pipeline.readers.params import Resplit
+from pipeline.readers.resplit import Resplit
 from pipeline.readers.table.groups import clusters_of, identity, linked
 
 FILE = "splits.json"
@@ -26,7 +26,7 @@ class Ledger:
     clustered: bool = False
     """Whether a right text counts too. Else rows go by their left one alone."""
     splits: dict[str, str] = field(default_factory=dict)
-    """By a text's identity; or by both of a row's, for one that differs from its left text."""
+    """The split of each text's identity; and of both of a row's, if not its left text's."""
 
     @classmethod
     def load(cls, folder: Path, resplit: Resplit) -> "Ledger | None":

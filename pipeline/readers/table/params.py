@@ -14,7 +14,7 @@ class Layout(Params):
     """A column, by its name or its number from 1; as are the next two."""
     right: str | None = None
     label: str | None = None
-    """Or `none`."""
+    """The labels' column, or `none`."""
     classes: list[str] | None = Field(default=None, min_length=2)
     """In order. The last is the positive one."""
     header: bool | None = None
@@ -22,7 +22,7 @@ class Layout(Params):
     delimiter: Literal["comma", "semicolon", "tab", "pipe"] | None = None
     quotes: Literal["csv", "text"] | None = None
     sheet: str | None = None
-    """Of a workbook; or a file of an archive or a folder, or a part of a JSON object."""
+    """A workbook's sheet, a file of an archive or a folder, or a part of a JSON object."""
     shape: str | None = None
     """A module of `layouts`."""
     positive_from: float | None = None

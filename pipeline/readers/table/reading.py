@@ -1,10 +1,12 @@
 """What a layout makes of a table."""
 
+import json
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from pipeline.readers.corpus import Answer
+from pipeline.readers.table.grid import Grid, Nested
 
 
 class Record(NamedTuple):
@@ -23,7 +25,7 @@ class Reading:
     records: Callable[[int, list[str]], Iterable[Record]]
     """Those of one row, from its line and its cells."""
     columns: dict[str, list[int]]
-    """By the part that they play."""
+    """The columns, by the part that they play."""
     labelled: bool = False
     label: int | None = None
     """The labels' column, if they have one."""
@@ -35,3 +37,33 @@ class Reading:
 
     def count(self, what: str) -> None:
         self.passed_over[what] = self.passed_over.get(what, 0) + 1
+
+
+@dataclass(frozen=True)
+class Sheet:
+    grid: Grid
+    records: list[Record]
+    labelled: bool
+    label_is_a_guess: bool
+    """Whether only its content says that the label's column is one."""
+    shape: str = "pairs"
+    """Its layout's name."""
+    directed: bool = False
+    unpaired: list[Answer] = field(default_factory=list)
+    """Answers that it holds beside those of its records; some may be both."""
+    columns: list[str] = field(default_factory=list)
+    """Each column's name; empty where there is no header."""
+    others: list[str] = field(default_factory=list)
+    """The names of the columns that are not used."""
+    cells: dict[int, list[str]] = field(default_factory=dict)
+    """Each line's cells in those columns."""
+
+    def describe(self) -> str:
+        return f"{self.grid.file}: {len(self.records):,} rows; {'; '.join(self.grid.notes)}."
+
+    def other_cells(self, record: Record) -> dict[str, str]:
+        """Gives a record's unused cells by column. A list or an object is given as JSON."""
+        return {
+            name: json.dumps(c.value, ensure_ascii=False, default=str) if type(c) is Nested else c
+            for name, c in zip(self.others, self.cells.get(record.line, ()), strict=False)
+        }

@@ -1,54 +1,19 @@
 """A user's file as records of two texts and perhaps a label, whatever its layout."""
 
-import json
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 
 from pipeline.core.errors import UserError
-from pipeline.readers.corpus import Answer
 from pipeline.readers.table import labels, names
-from pipeline.readers.table.classes import Classes, find_classes
+from pipeline.readers.table.classes import find_classes
 from pipeline.readers.table.columns import is_guess
 from pipeline.readers.table.formats import read_grid
-from pipeline.readers.table.grid import Grid, Nested
 from pipeline.readers.table.layouts.registry import NAMES, find_layout
 from pipeline.readers.table.marks import labelled_records
 from pipeline.readers.table.params import Layout
-from pipeline.readers.table.reading import Reading, Record
+from pipeline.readers.table.reading import Reading, Sheet
 from pipeline.readers.table.screening import settle_bad_rows, sound_records
 from pipeline.readers.table.table import Table
-
-__all__ = ["Classes", "Record", "Sheet", "find_classes", "read_sheet"]
-
-
-@dataclass(frozen=True)
-class Sheet:
-    grid: Grid
-    records: list[Record]
-    labelled: bool
-    label_is_a_guess: bool
-    """Whether only its content says that the label's column is one."""
-    shape: str = "pairs"
-    """Its layout's name."""
-    directed: bool = False
-    unpaired: list[Answer] = field(default_factory=list)
-    """Answers that it holds beside those of its records; some may be both."""
-    columns: list[str] = field(default_factory=list)
-    """Each column's name; empty where there is no header."""
-    others: list[str] = field(default_factory=list)
-    """The names of the columns that are not used."""
-    cells: dict[int, list[str]] = field(default_factory=dict)
-    """Of those columns, by line."""
-
-    def describe(self) -> str:
-        return f"{self.grid.file}: {len(self.records):,} rows; {'; '.join(self.grid.notes)}."
-
-    def other_cells(self, record: Record) -> dict[str, str]:
-        """By column name. A list or an object is given as JSON."""
-        return {
-            name: json.dumps(c.value, ensure_ascii=False, default=str) if type(c) is Nested else c
-            for name, c in zip(self.others, self.cells.get(record.line, ()), strict=False)
-        }
 
 
 def read_sheet(

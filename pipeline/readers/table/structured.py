@@ -31,7 +31,7 @@ def as_text(value: Any) -> str:
 def read_json_text(
     grid: Grid, text: str, layout: Layout | None = None, split: str | None = None
 ) -> Grid:
-    """By its content, since many a .json file holds JSON Lines."""
+    """Reads JSON or JSON Lines, told by content, since many a .json file holds lines."""
     layout = layout or Layout()
     values = list(_values(grid, text, bool(layout.skip_bad_rows)))
     if len(values) == 1 and isinstance(whole := values[0][1], dict):

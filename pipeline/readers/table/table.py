@@ -105,7 +105,7 @@ class Table:
         return self._nearly_all(column, labels.as_number)
 
     def is_scale(self, column: int) -> bool:
-        """Of names that have a known order."""
+        """Says whether a column holds names that have a known order."""
         if not self.is_short(column) or self.is_number(column):
             return False
         found = set(map(labels.plain, self.values[column])) - labels.MISSING - {"-1"}

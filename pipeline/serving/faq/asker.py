@@ -10,10 +10,11 @@ import numpy as np
 from pipeline.core.errors import UserError
 from pipeline.core.tables import read_table
 from pipeline.features.faq.confidence import Calibration
-from pipeline.features.faq.encoder import Floats, Network, on_all_cores
+from pipeline.features.faq.encoder import Floats, Network
 from pipeline.features.faq.index import DEPTH, Index, Query
 from pipeline.features.faq.ranking import shortlist
 from pipeline.features.faq.texts import identity, terms_of
+from pipeline.features.runtime import on_all_cores
 from pipeline.serving.faq.reranker import Judge, open_reranker
 from pipeline.serving.faq.store import read_config, read_heads, read_index
 

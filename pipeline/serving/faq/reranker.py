@@ -9,10 +9,11 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from pipeline.core.errors import UserError
-from pipeline.features.faq.encoder import MODEL, Floats, Network, copy_network, on_all_cores
+from pipeline.features.faq.encoder import MODEL, Floats, Network, copy_network
 from pipeline.features.faq.params import RerankParams
 from pipeline.features.faq.ranking import Rerank
 from pipeline.features.pretrained.params import EncoderParams
+from pipeline.features.runtime import on_all_cores
 
 _MAX_TOKENS = 192
 
@@ -33,7 +34,8 @@ def write_reranker(params: RerankParams, folder: Path, int8: bool) -> list[dict[
 
     from pipeline.learning.matcher.registry import architecture
     from pipeline.learning.matcher.store import SavedRun
-    from pipeline.serving.folder import MANIFEST, write_folder
+    from pipeline.serving.folder import write_folder
+    from pipeline.serving.manifest import MANIFEST
     from pipeline.serving.predictor import Bundle
 
     if (Path(params.path) / MANIFEST).is_file():

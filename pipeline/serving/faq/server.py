@@ -14,11 +14,10 @@ from safetensors import safe_open
 
 from pipeline.core.hashing import file_digest
 from pipeline.core.tables import read_table
-from pipeline.features.faq.bm25 import counted
 from pipeline.features.faq.encoder import Floats
 from pipeline.features.faq.index import DEPTH, FLOORS, Numbers, Query
 from pipeline.features.faq.texts import terms_of
-from pipeline.features.retrieval.search import LEGACY_FACTOR
+from pipeline.features.retrieval.search import LEGACY_FACTOR, query_terms
 from pipeline.features.retrieval.server.connection import Connection
 from pipeline.features.retrieval.server.index import SEAL, Index, require_whole
 from pipeline.serving.faq.store import read_config
@@ -79,7 +78,7 @@ class _Entries(Index):
 
 
 class ServerIndex:
-    """It fills the server's index, unless that is complete already."""
+    """A FAQ's index on a server, which is filled unless it is complete already."""
 
     def __init__(self, server: Connection, folder: Path) -> None:
         entries = _Entries(server, folder)
@@ -102,8 +101,9 @@ class ServerIndex:
         """For each of the four scores, the highest of each answer."""
         cosine = {"source": _COSINE, "params": {"vector": query.vector.tolist()}}
         searches: list[tuple[Any, Any]] = [({"term": {"kind": kind}}, cosine) for kind in _KINDS]
+        terms = query_terms(query.terms)
         for kind in _KINDS:  # `term` queries have no syntax
-            any_of = [{"term": {kind: {"value": t, "boost": n}}} for t, n in counted(query.terms)]
+            any_of = [{"term": {kind: {"value": t, "boost": n}}} for t, n in terms]
             matching = {"bool": {"should": any_of}} if any_of else {"match_none": {}}
             searches.append((matching, {"source": "_score"}))
         order = [{"best": "desc"}, {"_key": "asc"}]

@@ -10,10 +10,10 @@ from pipeline.core.formats import checked, read_json, require, stamped, write_js
 from pipeline.core.params import Params
 from pipeline.core.tables import write_table
 from pipeline.features.faq.bank import Entry
-from pipeline.features.faq.bm25 import Postings
 from pipeline.features.faq.heads import Heads, WordHead
 from pipeline.features.faq.index import LocalIndex
 from pipeline.features.faq.ranking import Mix
+from pipeline.features.retrieval.bm25 import Postings
 from pipeline.features.tokens.params import SegmentParams
 from pipeline.features.tokens.segmenter import Segmenter
 from pipeline.learning.faq.knowledge import Knowledge
@@ -33,7 +33,7 @@ class Config(Params):
 
 
 def write_model(folder: Path, config: Config, answers: list[Entry], known: Knowledge) -> None:
-    """But for its encoder and its reranker."""
+    """Writes a FAQ's index and settings. The caller writes the encoder and the reranker."""
     write_json(folder / CONFIG, stamped("faq", {"config": config.model_dump(mode="json")}))
     listed = pa.Table.from_pylist([entry._asdict() for entry in answers])
     write_table(folder / "answers.parquet", "faq_answers", listed)

@@ -100,7 +100,7 @@ class _Choice:
             copy_network(source, target, int8=False)
 
     def try_reranker(self, depth: int) -> None:
-        """It is held to the rule of `best_of`, like any other part."""
+        """Keeps the reranker if it meets the rule of `best_of`, like any other part."""
         helps = False
         if not self.made.bank.too_small:
             with open_reranker(self.folder / "reranker") as judge:

@@ -15,7 +15,7 @@ class About:
     """The one that the project stood on when its newest run was scored."""
     time: str | None
     sources: dict[str, str]
-    """By dataset."""
+    """Each dataset's source."""
     data: Table
 
 

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from pipeline.stages.report.tables import NOTHING, TITLES, Table, percent, plain
+from pipeline.learning.bootstrap import TITLES
+from pipeline.stages.report.tables import NOTHING, Table, percent, plain
 
 
 def card_tables(card: dict[str, Any]) -> list[Table]:

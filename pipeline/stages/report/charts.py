@@ -7,9 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pipeline.learning.bootstrap import TITLES
 from pipeline.learning.scores import tie_blocks
 from pipeline.stages.report.runs import Run
-from pipeline.stages.report.tables import TITLES, headline
+from pipeline.stages.report.tables import headline
 
 _LEFT, _RIGHT, _TOP, _BOTTOM = 54, 348, 10, 196
 _ROC_POINTS = 200
@@ -82,7 +83,7 @@ def learning_curves(run: Run) -> list[Chart]:
 
 
 def roc_curves(run: Run) -> list[Chart]:
-    """Of the first seed; with more than two classes, each against the rest."""
+    """Draws the first seed's ROC; with more than two classes, each against the rest."""
     series = {}
     for index in [1] if len(run.classes) == 2 else range(len(run.classes)):
         positive = run.test.labels == index

@@ -12,7 +12,7 @@ from typing import Any
 from pipeline.stages.report.tables import duration
 
 WIDTH, HEIGHT = 14, 28
-"""Of a rail's lane, and of a row."""
+"""The size of a rail's lane, and of a row."""
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Node:
     key: str
     time: str
     share: float
-    """Of the longest stage's duration."""
+    """Its duration as a share of the longest stage's."""
     x: int
     y: int
 

@@ -10,14 +10,13 @@ import pyarrow.compute as pc
 
 from pipeline.core.formats import read_json
 from pipeline.core.tables import read_table
-from pipeline.learning.bootstrap import exchange_p
+from pipeline.learning.bootstrap import FAQ_TITLES, exchange_p
 from pipeline.learning.caveats import stored_caveats
 from pipeline.stages.report import thresholds
 from pipeline.stages.report.charts import Chart, chart
 from pipeline.stages.report.tables import Cell, Line, Table, bounds, p_value, percent, plain
-from pipeline.stages.report.verdict import Rival, Verdict, with_interval
+from pipeline.stages.report.verdict import Entrant, Rival, Verdict, verdict, with_interval
 
-SCORES = {"p_at_1": "P@1", "mrr": "MRR", "hit_at_10": "hit@10"}
 BASELINES = {
     "bm25": "keyword search (BM25)",
     "untrained": "the untrained encoder",
@@ -67,42 +66,29 @@ class Faq:
 def read_faq(name: str) -> Faq:
     table = read_table(Path(f"runs/{name}/predictions.parquet"), "faq_predictions")
     test, metrics = table.filter(pc.field("split") == "test"), Path(f"runs/{name}/metrics.json")
-    return Faq(name, read_json(metrics), test, stored_caveats(Path(), name) or [])
+    return Faq(name, read_json(metrics), test, stored_caveats(Path(), f"faq_evaluate@{name}") or [])
 
 
 def faq_verdict(faqs: list[Faq]) -> Verdict:
-    best, *others = sorted(faqs, key=lambda faq: -faq.metrics["dev"]["p_at_1"])
-    scores, rivals = best.metrics["test"], best.rivals
-    found = with_interval(scores["p_at_1"], *scores["intervals"]["p_at_1"])
-    who = f"{best.name} is the best run on dev, and" if others else best.name
-    sentences = [f"{who} puts a right answer first for {found} of the test questions."]
-    second = None
-    if others:
-        gaps = best.column("right").astype(float) - others[0].column("right")
-        second = Rival(f"the next run, {others[0].name}", float(gaps.mean()), exchange_p(gaps))
-    sentences += [str(rival) for rival in (second, *rivals.values()) if rival]
-    declining = scores["declining"]
-    if declining["precision"] is None:
-        sentences.append("At its threshold it declines every one.")
-    else:
-        sentences.append(
+    return verdict([*map(_entrant, faqs)], lambda a, b: (float((a - b).mean()), exchange_p(a - b)))
+
+
+def _entrant(faq: Faq) -> Entrant:
+    test, remark = faq.metrics["test"], "At its threshold it declines every one."
+    found = with_interval(test["p_at_1"], *test["intervals"]["p_at_1"])
+    if (declining := test["declining"])["precision"] is not None:
+        remark = (
             f"At its threshold it answers {declining['answered']:.1%} of them, and "
             f"{declining['precision']:.1%} of those answers are right."
         )
-    if not rivals["bm25"].beaten:
-        label, tone = "No clear gain on keyword search", "bad"
-    elif not all(rival.beaten for rival in rivals.values()):
-        label, tone = "No clear gain from training", "unsure"
-    elif second and not second.beaten:
-        label, tone = "No clear lead over the next run", "unsure"
-    else:
-        label, tone = "A clear lead", "good"
-    return Verdict(best.name, label, tone, sentences, best.caveats)
+    claim = f"puts a right answer first for {found} of the test questions"
+    dev, right = faq.metrics["dev"]["p_at_1"], faq.column("right").astype(float)
+    return Entrant(faq.name, dev, claim, right, [*faq.rivals.values()], faq.caveats, remark)
 
 
 def faq_results(faq: Faq) -> Table:
     def cells(scores: dict[str, Any]) -> list[Cell]:
-        return [Cell(percent(scores[n]), bounds(*scores["intervals"][n])) for n in SCORES]
+        return [Cell(percent(scores[n]), bounds(*scores["intervals"][n])) for n in FAQ_TITLES]
 
     test = faq.metrics["test"]
     lines = [Line([Cell(faq.name), *cells(test), Cell("")], "best")]
@@ -116,7 +102,7 @@ def faq_results(faq: Faq) -> Table:
         "and MRR the mean of 1 over the first right answer's rank. Brackets hold 95% intervals; "
         f"p is a paired randomisation test of P@1 against {faq.name}."
     )
-    return Table("Results", ["run", *SCORES.values(), "p"], lines, [note], faq.caveats)
+    return Table("Results", ["run", *FAQ_TITLES.values(), "p"], lines, [note], faq.caveats)
 
 
 def faq_tables(faq: Faq) -> list[Table]:

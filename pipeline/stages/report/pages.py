@@ -1,14 +1,18 @@
 """The templates. Whatever they are given stays text."""
 
+import re
 from pathlib import Path
 from typing import Any
 
 import jinja2
 
-from pipeline.stages.report.markdown import as_markdown
-
 HISTORY = ("<!-- history -->", "<!-- /history -->")
 """Between these marks `pairflow report` puts what it reads from git, which no stage may."""
+
+
+def as_markdown(text: str) -> str:
+    """Escapes a text from a user's file, so that it stays text."""
+    return re.sub(r"[\\`*|<>&]|\](?=[(\[])|(?<!\w)_|_(?!\w)", r"\\\g<0>", " ".join(text.split()))
 
 
 def render(template: str, **content: Any) -> str:

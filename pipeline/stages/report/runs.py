@@ -14,8 +14,6 @@ from pipeline.learning.curves import read_curves
 from pipeline.learning.matcher.params import RunParams
 from pipeline.learning.predictions import read_predictions
 
-__all__ = ["Run", "Scored", "read_run"]
-
 
 @dataclass(frozen=True)
 class Run:
@@ -25,10 +23,10 @@ class Run:
     metrics: dict[str, Any]
     test: Scored
     curves: dict[int, dict[str, list[tuple[float, float]]]]
-    """By seed, by score: each epoch's value."""
+    """Each seed's learning curves, by score."""
     examples: dict[str, Any]
     receipt: dict[str, Any]
-    """Of its training."""
+    """The receipt of its training."""
     baseline: Scored | None = None
     caveats: list[str] = field(default_factory=list)
 
@@ -53,7 +51,7 @@ def read_run(name: str, params: RunParams) -> Run:
     curves = {seed: read_curves(folder / f"curves/seed-{seed}") for seed in params.seeds}
     examples = checked(read_json(folder / "examples.json"), "examples", folder)
     receipt = read_json(Path(f"receipts/train@{name}.json"))
-    if (caveats := stored_caveats(Path(), name)) is None:
+    if (caveats := stored_caveats(Path(), f"evaluate@{name}")) is None:
         caveats = ["An earlier release scored it, and did not check for leaks or tiny splits."]
     metrics = read_json(folder / "metrics.json")
     return Run(name, params, classes, metrics, test, curves, examples, receipt, baseline, caveats)

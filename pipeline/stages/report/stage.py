@@ -11,7 +11,7 @@ from pipeline.stages.report.about import about
 from pipeline.stages.report.cards import card_tables
 from pipeline.stages.report.pages import render
 from pipeline.stages.report.runs import Run, read_run
-from pipeline.stages.report.verdict import verdict
+from pipeline.stages.report.verdict import pair_verdict
 
 
 def run(job: Job) -> None:
@@ -60,7 +60,7 @@ def _section(runs: list[Run], card: dict[str, Any]) -> dict[str, Any]:
         draws[tables.BASELINE] = resample(baseline)
     return {
         "dataset": runs[0].params.dataset,
-        "verdict": verdict(runs, draws),
+        "verdict": pair_verdict(runs, draws),
         "tables": [
             tables.results(runs, draws, card),
             *tables.ablations(runs, draws),

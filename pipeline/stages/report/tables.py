@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.core.params import read_yaml
-from pipeline.learning.bootstrap import DRAWS, Draws, compare, interval
-from pipeline.learning.bootstrap import TITLES as TITLES
+from pipeline.learning.bootstrap import DRAWS, TITLES, Draws, compare, interval
 from pipeline.stages.report.runs import Run
 
 NOTHING = "–"

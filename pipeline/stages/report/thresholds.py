@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from pipeline.learning.cuts import Graded
 from pipeline.learning.scores import tie_blocks
 from pipeline.stages.report.charts import Chart, Points, chart
 from pipeline.stages.report.runs import Run
@@ -14,36 +15,29 @@ _PERCENT = (0, 100)
 
 
 def trust(run: Run) -> tuple[list[Chart], list[Table]]:
-    """Of the first seed, which is the one that answers, and of the last class against the rest."""
+    """Shows the cuts on the last class, for the first seed, which is the one that answers."""
     positive, scores = run.test.labels == len(run.classes) - 1, run.test.probabilities[0, :, -1]
     if not positive.any():
         return [], []
     name = f"“{run.classes[-1]}”"
-    cuts = np.linspace(0, 1, _POINTS + 1)
-    found = [(float(cut), *at_cut(positive, scores, cut)[1:]) for cut in cuts]
+    rows = Graded(positive, scores)
+    found = {cut: rows.at(cut) for cut in np.linspace(0, 1, _POINTS + 1).tolist()}
     series = {
-        "precision": [(cut, 100 * value) for cut, value, _ in found if value is not None],
-        "recall": [(cut, 100 * value) for cut, _, value in found],
+        key: [(cut, 100 * value) for cut, at in found.items() if (value := at[key]) is not None]
+        for key in ("precision", "recall")
     }
     axes = (f"threshold for {name}", "percent")
     curves = chart("Precision and recall on test", *axes, series, False, ((0, 1), _PERCENT))
-    lines = []
-    for cut in CUTS:
-        accepted, precision, recall = at_cut(positive, scores, cut)
-        lines.append(plain(cut, f"{accepted:,}", percent(precision), percent(recall)))
+    lines = [
+        plain(cut, f"{(scores >= cut).sum():,}", *map(percent, rows.at(cut).values()))
+        for cut in CUTS
+    ]
     note = (
         f"A test row counts as {name} when its probability reaches the threshold. Choose one on "
         f"dev, with `pairflow threshold {run.name} --precision 0.95`."
     )
     table = Table("At each threshold", ["threshold", "rows", "precision", "recall"], lines, [note])
     return [curves, calibration(positive, scores, f"probability of {name}", "truly so")], [table]
-
-
-def at_cut(positive: np.ndarray, scores: np.ndarray, cut: float) -> tuple[int, float | None, float]:
-    """The rows that reach the cut, their precision, and their recall."""
-    accepted = scores >= cut
-    count, hits = int(accepted.sum()), int(positive[accepted].sum())
-    return count, hits / count if count else None, hits / max(int(positive.sum()), 1)
 
 
 def reliability(positive: np.ndarray, scores: np.ndarray) -> tuple[Points, float]:

@@ -1,7 +1,8 @@
 """Which run to use, in plain sentences."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from pipeline.learning.bootstrap import SIGNIFICANT, TITLES, Draws, compare, interval
 from pipeline.stages.report.runs import Run
@@ -45,29 +46,56 @@ def with_interval(score: float, low: float, high: float) -> str:
     return f"{score:.1%} (95% interval {100 * low:.1f} to {100 * high:.1f})"
 
 
-def verdict(runs: Sequence[Run], draws: dict[str, Draws]) -> Verdict:
-    """The run is chosen on dev, so that its test score stays an honest estimate."""
-    best, *others = by_dev(runs)
-    name = headline(best)
-    score = best.metrics["test"][name]
-    found = with_interval(score, *interval(draws[best.name].scores[name]))
+@dataclass(frozen=True)
+class Entrant:
+    """A run of either kind, as the verdict sees it."""
+
+    name: str
+    dev: float
+    claim: str
+    """Its test score in words, to follow its name."""
+    answers: Any
+    """What its kind's `lead` compares."""
+    baselines: list[Rival]
+    """The plainest first."""
+    warnings: list[str]
+    remark: str = ""
+
+
+def verdict(runs: Sequence[Entrant], lead: Callable[[Any, Any], tuple[float, float]]) -> Verdict:
+    """Chooses the run on dev, so that its test score stays an honest estimate.
+
+    `lead` gives the gap between two runs' answers on test, and its p.
+    """
+    best, *others = sorted(runs, key=lambda run: -run.dev)
+    second = [Rival(f"the next run, {o.name}", *lead(best.answers, o.answers)) for o in others[:1]]
     role = "is the best run on dev" if others else "is the only run"
-    sentences = [f"{best.name} {role}, and its {TITLES[name]} on test is {found}."]
-
-    def rival(title: str, key: str) -> Rival:
-        gap = score - draws[key].observed(name)
-        made = Rival(title, gap, compare(draws[best.name], draws[key], name).p)
-        sentences.append(str(made))
-        return made
-
-    second = rival(f"the next run, {others[0].name}", others[0].name) if others else None
-    baseline = rival("the word-overlap baseline", BASELINE) if BASELINE in draws else None
-    if baseline is None:
+    said = [f"{best.name} {role}, and {best.claim}.", *second, *best.baselines, best.remark]
+    if not best.baselines:
         label, tone = "Not tested against a baseline", "unsure"
-    elif not baseline.beaten:
-        label, tone = "No clear gain on the baseline", "bad"
-    elif second and not second.beaten:
+    elif not best.baselines[0].beaten:
+        label, tone = f"No clear gain on {best.baselines[0].name}", "bad"
+    elif not all(rival.beaten for rival in best.baselines):
+        label, tone = "No clear gain from training", "unsure"
+    elif not all(rival.beaten for rival in second):
         label, tone = "No clear lead over the next run", "unsure"
     else:
         label, tone = "A clear lead", "good"
-    return Verdict(best.name, label, tone, sentences, best.caveats)
+    return Verdict(best.name, label, tone, [str(one) for one in said if one], best.warnings)
+
+
+def pair_verdict(runs: Sequence[Run], draws: dict[str, Draws]) -> Verdict:
+    name = headline(runs[0])
+
+    def lead(ours: Draws, theirs: Draws) -> tuple[float, float]:
+        return ours.observed(name) - theirs.observed(name), compare(ours, theirs, name).p
+
+    def entrant(run: Run) -> Entrant:
+        own = draws[run.name]
+        found = with_interval(run.metrics["test"][name], *interval(own.scores[name]))
+        plain = [draws[BASELINE]] if BASELINE in draws else []
+        rivals = [Rival("the word-overlap baseline", *lead(own, theirs)) for theirs in plain]
+        claim = f"its {TITLES[name]} on test is {found}"
+        return Entrant(run.name, run.metrics["dev"][name], claim, own, rivals, run.caveats)
+
+    return verdict([*map(entrant, by_dev(runs)[:2])], lead)

@@ -18,8 +18,7 @@ from pipeline.features.pretrained.hub import Pretrained
 from pipeline.features.roles.bio import f1_scores, span_scores
 from pipeline.features.roles.labeler import Labeler
 from pipeline.features.roles.passes import lengths_of
-from pipeline.stages.srl_train.lessons import Annotated as Annotated
-from pipeline.stages.srl_train.lessons import batch_loss, lessons
+from pipeline.stages.srl_train.lessons import Annotated, batch_loss, lessons
 from pipeline.stages.srl_train.params import LabelerParams
 
 _SHARE_DRAWN = 0.4  # each epoch, of the passes that teach no roles

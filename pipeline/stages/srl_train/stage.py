@@ -6,7 +6,8 @@ from pipeline.core.formats import write_json
 from pipeline.core.job import Job
 from pipeline.core.tables import SPLITS, read_table
 from pipeline.features.pretrained.hub import locate
-from pipeline.stages.srl_train.fit import Annotated, fit, predicate_scores, role_scores
+from pipeline.stages.srl_train.fit import fit, predicate_scores, role_scores
+from pipeline.stages.srl_train.lessons import Annotated
 from pipeline.stages.srl_train.params import LabelerParams
 
 

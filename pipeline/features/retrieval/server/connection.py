@@ -64,7 +64,7 @@ class Connection:
         return self._request(method, target, body, "application/json", allow)
 
     def create_index(self, name: str, definition: dict[str, Any]) -> None:
-        """It may exist already. Serverless chooses its shards itself, so search it with
+        """Makes an index if need be. Serverless chooses its shards itself, so search it with
         `search_type=dfs_query_then_fetch`, which counts terms over all of them."""
         reply = self.request("PUT", f"/{name}", definition, allow=[400])
         if "error" in reply and "serverless mode" in reason(reply):
@@ -74,7 +74,7 @@ class Connection:
             raise self.fault(f"cannot make an index: {reason(reply)}", passing=False)
 
     def create_documents(self, index: str, documents: Mapping[str, dict[str, Any]]) -> None:
-        """By their ids, in one bulk. A document that exists already is left as it is."""
+        """Stores documents by their ids, in one bulk. One that exists is left as it is."""
         if self.about["client"] != "elasticsearch":
             self.send_items(
                 f"/{index}/_bulk",

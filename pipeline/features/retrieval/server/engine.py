@@ -54,7 +54,7 @@ class ServerEngine:
             return {"match": {"text": {"query": question.text, "boost": boost(1, legacy)}}}
         clauses = [
             {"term": {"text": {"value": term, "boost": boost(count, legacy)}}}
-            for term, count in query_terms(question)
+            for term, count in query_terms(question.terms)
         ]
         return {"bool": {"should": clauses}} if clauses else {"match_none": {}}
 

@@ -104,7 +104,7 @@ class Index:
 
 
 def require_whole(server: Connection, reply: dict[str, Any]) -> None:
-    """By default a server gives partial results, and only says so in passing."""
+    """Refuses a partial result, which a server gives by default and only notes in passing."""
     shards = reply.get("_shards", {})
     if shards.get("failed") or not shards.get("successful"):
         causes = [reason({"error": item.get("reason")}) for item in shards.get("failures", [])]

@@ -49,7 +49,7 @@ def read(table: Table) -> Reading | None:
 
 
 def _texts(table: Table, folder: PurePath, name: str) -> dict[str, Answer]:
-    """By id."""
+    """Reads the texts, by their ids."""
     beside = (PurePath(member) for member in members(table.path) or ())
     found = [p.as_posix() for p in beside if p.parent == folder and p.name.startswith(f"{name}.")]
     if len(found) != 1:

@@ -1,0 +1,203 @@
+"""A run that finds the stored answer to a question."""
+
+import os
+import re
+import shutil
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from lineage.corrections import corrections
+from lineage.kinds.run import Answer, Examined, Opened, Outcome, Run, Scores
+from pipeline.compute.params import DeviceName
+from pipeline.core.errors import UserError
+from pipeline.core.progress import progress
+from pipeline.core.tables import read_table
+from pipeline.features.faq.bank import Bank, bank_of
+from pipeline.features.faq.confidence import Calibration
+from pipeline.features.faq.texts import identity
+from pipeline.learning.bootstrap import FAQ_TITLES, exchange_p
+from pipeline.learning.caveats import too_small
+from pipeline.learning.cuts import Graded
+from pipeline.readers.table.params import Layout
+from pipeline.serving.manifest import read_manifest, write_manifest
+
+if TYPE_CHECKING:
+    from pipeline.serving.faq.asker import Asker
+
+_CALIBRATION = "calibration.json"
+_MOST_REPLACED = 0.25  # of the answers; beyond it, the file is likelier spoilt than corrected
+_ERROR_VALUE = re.compile(r"#(N/A|DIV/0!|NAME\?|(NULL|NUM|REF|VALUE|SPILL|CALC|ERROR)!)")
+
+
+class FaqRun(Run):
+    TITLE, SECTION, EXPORT = "FAQ", "faqs", "faq_export"
+    TRAINING, SCORING, KEPT_CUT = "faq_select", "faq_evaluate", ("decline", "faq_calibrate")
+    SCORES, TOLERANCES = tuple(FAQ_TITLES), {"p_at_1": 0.015, "mrr": 0.015}
+    LEAST = 0.25  # among many answers, the commonest is right too seldom to be a test
+    PREDICTIONS = (
+        "faq_predictions",
+        ["answer", "answer_file", "answer_line", "rank", "confidence", "confident"],
+    )
+    FLIP_COLUMNS = {"question": "left", "right answer": "label", "before": "old", "now": "new"}
+    USE = 'ask {} "a question"'
+    REFUSAL = "{} is a FAQ, which scores no pairs. Use `pairflow ask`."
+
+    @cached_property
+    def _parts(self) -> tuple[Path, Path]:
+        """The model's folder and its calibration, as they were scored."""
+        if self.exported:
+            read_manifest(Path(self.name), self.EXPORT)
+            return Path(self.name, "model"), Path(self.name, _CALIBRATION)
+        recorded, paths = self.recorded, [f"runs/{self.name}/{p}" for p in ("model", _CALIBRATION)]
+        if not all(recorded.hash_of(path) or (recorded.root / path).exists() for path in paths):
+            raise UserError(f"{self.name} is not built yet. Run `dvc repro`, or `dvc pull`.")
+        self.warn_if_stale()
+        return recorded.path(paths[0]), recorded.path(paths[1])
+
+    @property
+    def threshold(self) -> float:
+        return Calibration.read(self._parts[1]).threshold
+
+    @contextmanager
+    def asker(self, index: str | None = None) -> Iterator["Asker"]:
+        """Opens the model, with its index where `index` or else PAIRFLOW_FAQ_INDEX says."""
+        from pipeline.serving.faq.asker import open_asker
+
+        place = index or os.environ.get("PAIRFLOW_FAQ_INDEX") or "local"
+        if place not in ("local", "server"):
+            raise UserError(f"A FAQ's index is `local` or `server`, not {place!r}.")
+        with open_asker(*self._parts, "server" if place == "server" else "local") as asker:
+            yield asker
+
+    @contextmanager
+    def open(
+        self, seed: int | None = None, device: DeviceName = "auto", index: str | None = None
+    ) -> Iterator[Opened]:
+        with self.asker(index) as asker:
+            classes, cut = asker.answers["text"].to_pylist, asker.calibration.threshold
+            yield Opened(classes, cut, lambda: asker(["a question"]), ask=asker)
+
+    def write(self, folder: Path, cut: float | None) -> None:
+        model, calibration = self._parts
+        shutil.copytree(model, folder / "model", copy_function=shutil.copyfile)
+        changes = {} if cut is None else {"threshold": cut}
+        Calibration.read(calibration).model_copy(update=changes).write(folder / _CALIBRATION)
+        write_manifest(folder, self.EXPORT)
+
+    def in_int8(self, scratch: Path) -> Run:
+        raise UserError("--int8 is for a cross-encoder. A FAQ chooses it on dev by itself.")
+
+    def describe(self) -> list[str]:
+        about = self.metrics()
+        return [
+            f"A FAQ of {about['answers']:,} answers and {about['known_questions']:,} known "
+            f"questions, built by pairflow from `{about['dataset']}`.",
+            "It holds every answer and every known question as text, those of dev and test too. "
+            "Treat it as you treat that data.",
+            f"The {about['test']['questions']:,} test questions were asked before it knew them.",
+            "A reply whose confidence reaches the cut is `confident`.",
+            *about["selection"]["notes"],
+        ]
+
+    def published(self) -> dict[str, Any]:
+        about, graph = self.metrics(), self.recorded.snapshot.graph
+        receipts = [self.recorded.receipt(n) for n in graph if n.partition("@")[2] == self.name]
+        return {
+            "dataset": about["dataset"],
+            "model": "faq",
+            "seeds": [seed for receipt in receipts for seed in receipt.get("seeds", [])],
+            "selection": {k: v for k, v in about["selection"].items() if k != "trials"},
+            "hardware": "{processor}, CPU threads: {threads}".format(**receipts[0]["machine"]),
+            "train_s": round(sum(receipt["duration_s"] for receipt in receipts), 2),
+        }
+
+    def examine(self, file: Path, layout: Layout, seed: int | None, device: DeviceName) -> Examined:
+        """Asks each of the file's different questions once."""
+        from pipeline.features.runtime import on_all_cores
+        from pipeline.learning.faq.intervals import with_intervals
+        from pipeline.learning.faq.ranks import rank_of
+        from pipeline.readers.table.sheet import read_sheet
+
+        sheet, questions = read_sheet(file, layout, "faq", "test"), dict[str, str]()
+        right: dict[str, list[int]] = defaultdict(list)
+        with self.asker() as asker:
+            numbers = {identity(t): n for n, t in enumerate(asker.answers["text"].to_pylist())}
+            for _, question, answer, _ in sheet.records:
+                asked = questions.setdefault(identity(question), question)
+                right[asked] += [numbers[key]] if (key := identity(answer)) in numbers else []
+            if (lacking := sum(not answers for answers in right.values())) == len(right):
+                raise UserError(f"The FAQ has no answer of {file.name}. Check --left and --right.")
+            found = list(progress(on_all_cores(asker.find, list(right)), "asking", len(right)))
+        ranks = [*map(rank_of, (np.array(one.answers) for one in found), right.values())]
+        rows = Graded(np.array(ranks) == 1, np.array([one.scores[0] for one in found]), len(ranks))
+        doubts = too_small(np.arange(len(ranks)), "The file")
+        if lacking:
+            doubts.append(
+                f"The FAQ lacks the answers to {lacking:,} of these; they count as wrong."
+            )
+        scores = {"accuracy": float(rows.hit.mean()), **with_intervals(ranks)}
+        return Examined(scores, rows, sheet.describe(), doubts, sum(one.known for one in found))
+
+    def graded(self, split: str, seed: int | None = None) -> Graded:
+        from pipeline.learning.faq.calibration import graded
+
+        rows = read_table(self.input("data/faq/"), "faq_outcomes").to_pylist()
+        rows = [row for row in rows if (row["split"] == "test") == (split == "test")]
+        return graded(rows, Calibration.read(self._parts[1]))
+
+    @cached_property
+    def _bank(self) -> Bank:
+        unpaired = self.input("data/answers/", f"faq_ask@{self.name}")
+        return bank_of(self.name, self.input("data/pairs/"), unpaired)
+
+    @cached_property
+    def _right(self) -> dict[str, set[str]]:
+        """Each question's right answers."""
+        texts = self._bank.texts
+        return {identity(q.text): {texts[n] for n in q.answers} for q in self._bank.questions}
+
+    @cached_property
+    def _answers(self) -> set[str]:
+        return {entry.text for entry in self._bank.answers}
+
+    def outcomes(self, split: str, every_seed: bool = False) -> list[Outcome]:
+        table = read_table(self.input(f"runs/{self.name}/predictions"), self.PREDICTIONS[0])
+        return [
+            Outcome(
+                (key := identity(row["question"]),),
+                (row["expected"], *sorted(self._right[key] - {row["expected"]})),
+                row["answer"],
+                row["confidence"],
+                {"row": row["row"], "left": row["question"], "right": row["expected"]}
+                | {"file": row["source_file"], "line": row["source_line"]},
+            )
+            for row in table.to_pylist()
+            if row["split"] == split
+        ]
+
+    def score(self, rows: Sequence[Outcome]) -> Scores:
+        return {"p_at_1": sum(row.is_right for row in rows) / len(rows)}
+
+    def lead(self, ours: Sequence[Outcome], theirs: Sequence[Outcome]) -> tuple[str, float]:
+        gaps = [a.is_right - b.is_right for a, b in zip(ours, theirs, strict=True)]
+        return "p_at_1", exchange_p(np.array(gaps, float))
+
+    def successors(self, old: "FaqRun") -> Mapping[Answer, Answer]:
+        return {} if self.objection(old) else dict(corrections(old._right, self._right).items())
+
+    def objection(self, old: "FaqRun") -> str | None:
+        had = old._answers
+        if len(gone := had - self._answers) > max(1, _MOST_REPLACED * len(had)):
+            return f"{len(gone):,} of the {len(had):,} answers are gone or rewritten"
+        error = next(filter(_ERROR_VALUE.fullmatch, sorted(self._answers - had)), None)
+        return error and f"an answer is now {error}, a spreadsheet's error"
+
+    def content(self) -> object:
+        declining = self.recorded.snapshot.records[f"faq_calibrate@{self.name}"].params
+        return self._answers, self._right, declining

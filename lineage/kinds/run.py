@@ -1,0 +1,186 @@
+"""What a kind of run supplies. The gate, the threshold, flips and export are written on this."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple
+
+from lineage.recorded import Recorded
+from pipeline.compute.params import DeviceName
+from pipeline.core.errors import UserError
+from pipeline.core.progress import say
+from pipeline.learning.cuts import Graded
+from pipeline.readers.table.params import Layout
+
+Answer = int | str
+"""A class's number, or the text of a FAQ's answer."""
+Scores = dict[str, Any]
+
+
+class Outcome(NamedTuple):
+    """How one held-out row fared."""
+
+    key: tuple[Any, ...]
+    """The same in every version of the dataset that has the row."""
+    expected: tuple[Answer, ...]
+    given: Answer
+    confidence: float
+    source: dict[str, Any]
+    """Its `row` in the dataset, its `left` and `right` texts, and their `file` and `line`."""
+    chances: Any = None
+    """[seeds, classes] probabilities, where the model gives them."""
+
+    @property
+    def is_right(self) -> bool:
+        return self.given in self.expected
+
+    def answered_as(self, other: "Outcome") -> "Outcome":
+        """Gives this row and its labels another model's answer."""
+        return self._replace(given=other.given, confidence=other.confidence, chances=other.chances)
+
+
+@dataclass(frozen=True)
+class Opened:
+    """A model in memory. Of `predict` and `ask`, it has one."""
+
+    classes: Callable[[], Sequence[str]]
+    threshold: float | None
+    warm_up: Callable[[], object]
+    predict: Callable[[Sequence[tuple[str, str]]], Any] | None = None
+    ask: Callable[[Sequence[str], int], list[dict[str, Any]]] | None = None
+
+
+class Examined(NamedTuple):
+    """How a model fared on a user's labelled file."""
+
+    scores: Scores
+    graded: Graded
+    reading: str
+    doubts: list[str]
+    known: int
+    """How many of the rows it was trained on."""
+
+
+class Run(ABC):
+    """One recorded version of a run; or, with no record, the exported folder at `name`."""
+
+    TITLE: ClassVar[str]
+    SECTION: ClassVar[str]
+    """Where params.yaml lists such runs."""
+    EXPORT: ClassVar[str]
+    """The format of their exports."""
+    TRAINING: ClassVar[str]
+    SCORING: ClassVar[str]
+    KEPT_CUT: ClassVar[tuple[str, str] | None] = None
+    """For a kind that keeps a wanted precision: its section of the run's params, and its stage."""
+    SCORES: ClassVar[tuple[str, ...]]
+    TOLERANCES: ClassVar[dict[str, float]]
+    """How far other hardware may move a score: it rounds otherwise, as another seed would."""
+    LEAST: ClassVar[float] = 0
+    """The lowest dev score with which a first model goes into production unattended."""
+    PREDICTIONS: ClassVar[tuple[str, list[str]]]
+    """The format of predictions.parquet, and the columns that hold the model's answer."""
+    FLIP_COLUMNS: ClassVar[dict[str, str]]
+    USE: ClassVar[str]
+    """The command that puts the model at `{}` to work."""
+    REFUSAL: ClassVar[str]
+    """What a command for the other kind says of the model at `{}`."""
+
+    def __init__(self, name: str, recorded: Recorded | None) -> None:
+        self.name, self._recorded, self.exported = name, recorded, recorded is None
+        self.training, self.scoring = f"{self.TRAINING}@{name}", f"{self.SCORING}@{name}"
+
+    @property
+    def recorded(self) -> Recorded:
+        if self._recorded is None:
+            raise UserError(f"{self.name} is an exported folder, and this needs a project's run.")
+        return self._recorded
+
+    @property
+    def is_scored(self) -> bool:
+        return not self.exported and self.recorded.is_scored(self.name)
+
+    def input(self, prefix: str, stage: str | None = None) -> Path:
+        """Finds the version of a file that the scoring stage, or another, wrote or read."""
+        records = self.recorded.snapshot.records
+        record = records.get(stage or self.scoring) or self.recorded.record(self.name)
+        return self.recorded.path(*record.file_under(prefix))
+
+    def warn_if_stale(self) -> None:
+        stage = self.recorded.scoring_stage(self.name) if self.is_scored else self.training
+        for sentence in self.recorded.warnings(stage):
+            say(f"warning: {self.name}: {sentence}")
+
+    def metrics(self) -> Scores:
+        """Gives the scores of the model that answers."""
+        return self.recorded.scores(self.name)
+
+    @property
+    @abstractmethod
+    def threshold(self) -> float | None:
+        """The cut that the model has unless it is given another."""
+
+    @abstractmethod
+    def open(
+        self, seed: int | None = None, device: DeviceName = "auto", index: str | None = None
+    ) -> AbstractContextManager[Opened]: ...
+
+    @abstractmethod
+    def write(self, folder: Path, cut: float | None) -> None:
+        """Writes the model as a folder that needs no project."""
+
+    @abstractmethod
+    def in_int8(self, scratch: Path) -> "Run": ...
+
+    @abstractmethod
+    def describe(self) -> list[str]:
+        """Gives the model card's first sentence, and then its facts, in Markdown."""
+
+    @abstractmethod
+    def published(self) -> dict[str, Any]:
+        """Gives what results/ says of the run, beside its scores."""
+
+    @classmethod
+    def statistics(cls, root: Path, names: list[str]) -> dict[str, Scores]:
+        """Works out, for results/, the intervals and tests that metrics.json lacks."""
+        return {}
+
+    @abstractmethod
+    def examine(self, file: Path, layout: Layout, seed: int | None, device: DeviceName) -> Examined:
+        """Scores the model on a labelled file."""
+
+    @abstractmethod
+    def graded(self, split: str, seed: int | None = None) -> Graded:
+        """Gives the rows that a cut is chosen on (`dev`), or tried on (`test`)."""
+
+    @abstractmethod
+    def outcomes(self, split: str, every_seed: bool = False) -> list[Outcome]: ...
+
+    @abstractmethod
+    def score(self, rows: Sequence[Outcome]) -> Scores: ...
+
+    @abstractmethod
+    def lead(self, ours: Sequence[Outcome], theirs: Sequence[Outcome]) -> tuple[str, float]:
+        """Names the score that decides between answers to the same rows, with its gap's p."""
+
+    def retaken(self, rows: Sequence[Outcome]) -> list[Outcome]:
+        """Answers those of a later version's dev rows that this one can fairly be asked."""
+        own = {row.key: row for row in self.outcomes("dev")}
+        return [row.answered_as(own[row.key]) for row in rows if row.key in own]
+
+    @abstractmethod
+    def successors(self, old: Any) -> Mapping[Answer, Answer] | None:
+        """Maps the answers of an `old` version that were corrected; None if none compares."""
+
+    @abstractmethod
+    def objection(self, old: Any) -> str | None:
+        """Says what has changed so much since an `old` version that a person must decide."""
+
+    def content(self) -> object:
+        """Gives what the user wrote, and the model serves as it stands."""
+        return None
+
+    def name_of(self, answer: Answer) -> str:
+        return str(answer)

@@ -1,0 +1,1 @@
+"""Brings a user's rows into a project, keeps them, and takes them out."""

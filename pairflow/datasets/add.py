@@ -1,0 +1,210 @@
+"""Brings a user's files into a project, with the params that train models on them."""
+
+import re
+import shutil
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal
+
+from pairflow.datasets.sources import finish_installs, install
+from pairflow.datasets.splits import own_ingest, present_ledger
+from pairflow.datasets.storage import Store, choose_store, whereabouts
+from pairflow.projects.faq_recipe import faq_sections
+from pairflow.projects.recipes import DEFAULT_MODEL, Sections, sections_for
+from pairflow.projects.runs import drop_dataset, drop_presets
+from pairflow.projects.wiring.draft import Draft
+from pairflow.projects.wiring.lock import editing
+from pairflow.projects.wiring.slots import put
+from pipeline.core.errors import UserError
+from pipeline.core.params import NONE
+from pipeline.core.progress import say
+from pipeline.core.tables import SPLITS
+from pipeline.readers.corpus import Corpus
+from pipeline.readers.params import IngestParams
+from pipeline.readers.resplit import Resplit
+from pipeline.readers.table.classes import find_classes
+from pipeline.readers.table.dataset import add_unpaired, as_corpus, detect_language
+from pipeline.readers.table.folder import read_answers, read_source, read_splits, stored_name
+from pipeline.readers.table.ledger import FILE, Ledger, leaks
+from pipeline.readers.table.params import Layout, TableParams, Task
+from pipeline.readers.table.reading import Sheet
+
+_HELD_OUT = 0.1
+
+
+@dataclass(frozen=True)
+class Request:
+    name: str
+    task: Task
+    files: Mapping[str, Path]
+    """Each split's file; and a FAQ's `answers` and `unanswerable`."""
+    layout: Layout
+    models: list[str]
+    language: Literal["zh", "en"] | None = None
+    encoder: str | None = None
+    seed: int | None = None
+    """The seed of the splits. The default is the replaced dataset's, or 1."""
+    replace: bool = False
+    only: bool = False
+    store: Store | None = None
+
+
+def add(root: Path, request: Request) -> list[str]:
+    """Returns the new runs. If it fails, the project is as it was."""
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,49}", request.name):
+        raise UserError(
+            f"{request.name!r} cannot name a dataset, since names become part of commands. Use up "
+            "to 50 ASCII letters, digits, _ and -, starting with a letter."
+        )
+    if request.task != "faq" and (extra := request.files.keys() - {*SPLITS}):
+        raise UserError(f"--{min(extra)} goes with `--task faq`.")
+    with editing(root):
+        finish_installs(root)
+        return _add(root, request)
+
+
+def _add(root: Path, request: Request) -> list[str]:
+    name, folder, faq = request.name, root / "sources" / request.name, request.task == "faq"
+    draft = Draft(root)
+    draft.complete(models=False)  # a mistake that is there already is named as such
+    params, before = draft.params, own_ingest(draft.params, name)
+    if request.only:
+        drop_presets(root, params)
+    _make_room(params, request, folder)
+
+    sheets, table, corpus = _read(request)
+    ingest: dict[str, Any] = {"reader": "table", "path": f"sources/{name}"}
+    ingest["table"], ledger = table.model_dump(exclude_none=True), None
+    if missing := [split for split in SPLITS if split not in sheets]:
+        seed = before.resplit.seed if before and before.resplit else 1
+        seed = seed if request.seed is None else request.seed
+        ingest["resplit"] = dict.fromkeys(missing, _HELD_OUT) | {"seed": seed}
+        ledger = _ledger(root, name, before, Resplit(**ingest["resplit"]))
+        ledger.extend(corpus)
+        corpus.warnings += leaks(corpus, cut := ledger.cut(corpus.pairs))
+        corpus = replace(corpus, pairs=cut)
+    _check_splits(corpus)
+
+    sections = _sections(request, corpus)
+    chinese = table.language == "zh"
+    segment = {"tokenizer": "jieba" if chinese else "english", "dictionary": NONE}
+    simplified = {"simplify": True} if chinese else {}
+    sections["datasets"] = {name: {"ingest": ingest, "segment": segment | simplified}}
+    _merge(params, sections)
+    draft.complete(models=not faq)
+    copies = _copies(request.files, sheets)
+    where = choose_store(
+        root, folder, sum(p.stat().st_size for p in copies.values()), request.store
+    )
+
+    def fill(new: Path) -> None:
+        for inner, path in copies.items():
+            (new / inner).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(path, new / inner)
+        if ledger:
+            ledger.write(new / FILE)
+
+    install(draft, folder, fill, where, models=not faq)
+    say(f"Language: {table.language} (--language). The files are copied to sources/{name}/.")
+    say(whereabouts(root, folder))
+    if corpus.right_only and not faq:
+        say(f"All its answers are right ones, so retrieval will add wrong ones, as {name}_3.")
+        say("To answer new questions from these, use `--task faq`.")
+    if "srl" in sections and str(params["ewt"].get("path")).startswith("sample/"):
+        say("warning: this project's labeler learns from the tiny sample, unlike `laptop`'s.")
+    for warning in corpus.warnings:
+        say(f"warning: {warning}")
+    return [*sections["runs"], *sections.get("faqs", ())]
+
+
+def _read(request: Request) -> tuple[dict[str, Sheet], TableParams, Corpus]:
+    files, layout = request.files, request.layout
+    sheets = read_splits(files, layout, request.task)
+    read = {(files.get(s, files["train"]).resolve(), *sheets[s].grid.notes) for s in sheets}
+    if len(read) < len(sheets):
+        raise UserError("One file is given for two splits. Give only --train, and it is split.")
+    for sheet in sheets.values():
+        say(sheet.describe())
+    language = request.language or detect_language(sheets["train"].records)
+    table = TableParams(task=request.task, language=language, **layout.model_dump())
+    corpus = as_corpus(sheets, table)
+    if sheets["train"].labelled and not find_classes([*sheets.values()], layout.classes).ordered:
+        corpus.warnings.append(
+            f"the classes have no known order, so {corpus.classes[-1]!r} is the positive one, by "
+            "which `predict --rank` ranks. --classes sets another order."
+        )
+    if "answers" in files:
+        add_unpaired(corpus, read_answers(files["answers"], layout))
+    return sheets, table, corpus
+
+
+def _ledger(root: Path, name: str, before: IngestParams | None, resplit: Resplit) -> Ledger:
+    """The rows that a replaced dataset had keep their splits."""
+    if before is None or before.table is None:
+        return Ledger(resplit)
+    if before.resplit != resplit:
+        say("The seed or the given splits differ from before, so the splits are cut anew.")
+        return Ledger(resplit)
+    try:
+        corpus = read_source(root / before.path, before.table).corpus
+    except UserError:  # which may be why it is replaced
+        corpus = None
+    return present_ledger(root, name, before, corpus)
+
+
+def _sections(request: Request, corpus: Corpus) -> Sections:
+    name, models = request.name, list(dict.fromkeys(request.models))
+    if request.task != "faq":
+        return sections_for(name, corpus, models or [DEFAULT_MODEL], request.encoder)
+    path = request.files.get("unanswerable")
+    unanswerable = (path, f"sources/{name}/{stored_name('unanswerable', path)}") if path else None
+    return faq_sections(name, corpus, models, request.encoder, unanswerable)
+
+
+def _copies(files: Mapping[str, Path], sheets: Mapping[str, Sheet]) -> dict[str, Path]:
+    """Maps paths in the dataset's folder to the user's files. Only what was read is copied."""
+    copies = {stored_name(role, path): path for role, path in files.items() if not path.is_dir()}
+    for split, sheet in sheets.items():
+        if (folder := files[role := split if split in files else "train"]).is_dir():
+            copies |= {f"{role}/{member}": folder / member for member in sheet.grid.members}
+    return copies
+
+
+def _make_room(params: Any, request: Request, folder: Path) -> None:
+    """Names that differ only in case would share their files on some systems."""
+    for other in [*params["datasets"], *params["three_class"]]:
+        if other.lower() != request.name.lower():
+            continue
+        own = params["datasets"].get(request.name, {}).get("ingest", {}).get("reader") == "table"
+        if not (own and request.replace):
+            fix = ", or pass --replace" if own else ""
+            raise UserError(f"There is a dataset '{other}' already. Choose another name{fix}.")
+        drop_dataset(params, other)
+        return
+    if folder.exists() and not request.replace:
+        raise UserError(f"{folder} exists already. Choose another name, or pass --replace.")
+
+
+def _check_splits(corpus: Corpus) -> None:
+    counts = Counter((pair.split, pair.label) for pair in corpus.pairs)
+    rows = {split: [counts[split, n] for n in range(len(corpus.classes))] for split in SPLITS}
+    if not all(map(any, rows.values())) or (
+        sum(map(bool, rows["train"])) < 2 and not corpus.right_only
+    ):
+        raise UserError(
+            "There are too few different questions to cut dev and test splits from. Add rows, or "
+            "give those splits with --dev and --test."
+        )
+    for split, found in rows.items():
+        listed = (f"{n:,} {label}" for label, n in zip(corpus.classes, found, strict=True) if n)
+        say(f"{split}: {', '.join(listed)}")
+
+
+def _merge(params: Any, sections: Sections) -> None:
+    for section, entries in sections.items():
+        if taken := entries.keys() & (params.get(section) or {}).keys():
+            raise UserError(f"params.yaml has {section}.{min(taken)} already. Choose another name.")
+        for name, entry in entries.items():
+            put(params, section, name, entry)

@@ -1,0 +1,51 @@
+"""Takes up edited sources without training again.
+
+Training reads the mined dataset alone. A copy of the one that it last read becomes a source of the
+project and stands in for a new one. DVC then finds training up to date, and the lineage stays true.
+"""
+
+import shutil
+from pathlib import Path
+
+from lineage.kinds.faq import FaqRun
+from lineage.kinds.find import find_run, require_kind
+from lineage.recorded import Recorded
+from pairflow.projects.repro import repro
+from pairflow.projects.wiring.draft import Draft
+from pairflow.projects.wiring.lock import editing
+from pipeline.core.errors import UserError
+from pipeline.core.params import NONE
+from pipeline.core.progress import say
+from pipeline.core.tables import read_about
+
+
+def reindex(root: Path, run: str, retrain: bool) -> None:
+    prepare(root, run, retrain)
+    repro(root, f"faq_evaluate@{run}")
+
+
+def prepare(root: Path, run: str, retrain: bool) -> None:
+    with editing(root):
+        draft, kept = Draft(root), f"sources/{run}_mined.parquet"
+        require_kind(find_run(run, Recorded(root)), FaqRun, "{} is no FAQ. Run `dvc repro`.")
+        mine = draft.params["faqs"][run]["mine"]
+        if retrain:
+            was, mine["keep"] = mine["keep"], NONE
+            draft.fix(models=False)
+            if was == kept:
+                (root / kept).unlink(missing_ok=True)
+        elif mine["keep"] == NONE and (taught := _taught(root, run)):
+            (root / kept).parent.mkdir(exist_ok=True)
+            shutil.copyfile(taught, root / kept)
+            mine["keep"] = kept
+            draft.fix(models=False)
+            say(f"The encoder stays as {kept} taught it, until `pairflow reindex {run} --retrain`.")
+
+
+def _taught(root: Path, run: str) -> Path | None:
+    """What training last read; None if the FAQ was too small to be trained."""
+    recorded, path = Recorded(root), f"data/pairs/{run}_mined.parquet"
+    if (trained := recorded.snapshot.records.get(f"faq_train@{run}")) is None:
+        raise UserError(f"{run} is not built yet. Run `dvc repro`.")
+    taught = recorded.path(path, trained.deps[path])
+    return None if read_about(taught, "pairs")["too_small"] else taught

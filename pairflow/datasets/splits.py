@@ -1,0 +1,45 @@
+"""Finds out which splits a dataset's rows have now, so that they can keep them."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from pipeline.core.params import validate
+from pipeline.core.tables import read_table
+from pipeline.readers.corpus import Corpus, Pair
+from pipeline.readers.params import IngestParams
+from pipeline.readers.resplit import Resplit
+from pipeline.readers.table.ledger import Ledger, uncut_rows
+
+
+def own_ingest(params: Any, name: str) -> IngestParams | None:
+    """Reads a dataset's `ingest` params; None unless it is of the user's own tables."""
+    ingest = params["datasets"].get(name, {}).get("ingest", {})
+    if ingest.get("reader") != "table":
+        return None
+    return validate(IngestParams, ingest, f"datasets.{name}.ingest")
+
+
+def present_ledger(root: Path, name: str, ingest: IngestParams, corpus: Corpus | None) -> Ledger:
+    """Gives the record with every row of `corpus` in it, which is None if unreadable."""
+    assert ingest.resplit
+    if ledger := Ledger.load(root / ingest.path, ingest.resplit):
+        ledger.keep(ledger.cut(uncut_rows(corpus)) if corpus else ())  # rows added by hand
+    else:
+        ledger = Ledger(ingest.resplit)
+        ledger.keep(_ingested(root, name, ingest.resplit))
+    if corpus:
+        ledger.extend(corpus)
+    return ledger
+
+
+def _ingested(root: Path, name: str, resplit: Resplit) -> list[Pair]:
+    """The rows that its last run cut, if that was by the same params. The scores are of those."""
+    pairs, receipt = root / f"data/pairs/{name}.parquet", root / f"receipts/ingest@{name}.json"
+    if not (pairs.exists() and receipt.exists()):
+        return []
+    used = json.loads(receipt.read_bytes())["params"][f"datasets.{name}.ingest"]
+    if used["reader"] != "table" or Resplit(**used.get("resplit") or {}) != resplit:
+        return []
+    rows = (Pair(**row) for row in read_table(pairs, "pairs").to_pylist())
+    return [pair for pair in rows if (pair.group or "").startswith("train-")]

@@ -1,1 +1,0 @@
-"""A project's FAQs: their params, and their models at work."""

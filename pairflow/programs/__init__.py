@@ -1,0 +1,1 @@
+"""Installs and runs the optional outside programs: OpenSearch and AllenNLP."""

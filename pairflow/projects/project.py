@@ -1,0 +1,72 @@
+"""Makes a project, and switches its preset."""
+
+import shutil
+from itertools import count
+from pathlib import Path
+
+from lineage.tools import dvc, git, identity
+from pairflow.launcher import find_project, installed_code
+from pairflow.projects.folders import require_empty
+from pairflow.projects.template import template_files
+from pipeline.core.errors import UserError
+
+
+def project_root() -> Path:
+    if (root := find_project()) is None:
+        raise UserError("This folder is in no pairflow project. Make one with `pairflow init DIR`.")
+    return root
+
+
+def preset_file(root: Path, name: str) -> Path:
+    presets = {path.stem: path for path in sorted((root / "presets").glob("*.yaml"))}
+    if name not in presets:
+        raise UserError(f"There is no preset '{name}'. Choose from {', '.join(presets)}.")
+    return presets[name]
+
+
+def create(folder: Path, preset: str = "sample") -> None:
+    """A new git and DVC project with its own copy of the code, and a first commit."""
+    template = installed_code()
+    params = preset_file(template, preset)
+    require_empty(folder)
+    existed = folder.exists()
+    try:
+        for path, source in template_files(template).items():
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, folder / path)
+        shutil.copyfile(params, folder / "params.yaml")
+        git(folder, "init", "--quiet")
+        dvc(folder, "init", "--quiet")
+        with (folder / ".dvc" / "config").open("a") as config:
+            config.write("[core]\n    analytics = false\n    check_update = false\n")
+        git(folder, "add", "--all")
+        message = f"Start a pairflow project with the {preset} preset"
+        git(folder, *identity(folder), "commit", "--quiet", "--message", message)
+    except BaseException:
+        shutil.rmtree(folder, ignore_errors=True)
+        if existed:
+            folder.mkdir(exist_ok=True)
+        raise
+
+
+def use_preset(root: Path, preset: str, force: bool = False) -> Path | None:
+    """Returns where the user's edited params were kept, if there were any."""
+    from pairflow.projects.wiring.draft import Draft
+
+    chosen, active = preset_file(root, preset), root / "params.yaml"
+    draft = Draft(root, chosen)
+    draft.complete(models=False)
+    draft.check(models=False)
+    presets = {path.read_bytes() for path in (root / "presets").glob("*.yaml")}
+    backup = None
+    if active.exists() and active.read_bytes() not in presets:
+        if not force:
+            raise UserError(
+                "params.yaml has edits that no preset holds. Copy it into presets/, or pass "
+                "--force, which keeps it there as saved-N.yaml."
+            )
+        names = (root / "presets" / f"saved-{number}.yaml" for number in count(1))
+        backup = next(path for path in names if not path.exists())
+        shutil.copyfile(active, backup)
+    draft.save()
+    return backup

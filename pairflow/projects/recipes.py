@@ -1,0 +1,143 @@
+"""The params that suit a user's own corpus, by its language, size and lengths."""
+
+import math
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+
+from pipeline.core.errors import UserError
+from pipeline.core.params import NONE
+from pipeline.features.pretrained.params import pinned
+from pipeline.learning.matcher.params import SLOTS
+from pipeline.readers.corpus import Corpus
+
+DEFAULT_MODEL = "esim"
+_MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+_ENCODERS = {"en": _MINILM, "zh": "google-bert/bert-base-chinese"}
+_FEWEST_ANSWERS = 10
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "msmm": {"wordnet": "boost", "temperature": 0.6},
+    "re2": {"temperature": 0.6},
+}
+
+Sections = dict[str, dict[str, Any]]
+
+
+def sections_for(name: str, corpus: Corpus, models: list[str], encoder: str | None) -> Sections:
+    """The entries of every section of params.yaml but `datasets`."""
+    from pipeline.learning.matcher.registry import architecture
+
+    dataset = f"{name}_3" if corpus.right_only else name
+    sections: Sections = {"runs": {}}
+    if corpus.right_only:
+        sections["three_class"] = {dataset: _three_class(name, corpus)}
+    for model in models:
+        run = run_entry(dataset, model, corpus.language, _training(corpus), encoder)
+        reads = architecture(model, {}, model).options.needs
+        run["needs"] = dict.fromkeys(SLOTS, NONE)
+        for slot in (slot for slot in run["needs"] if slot in reads):
+            key = name if slot == "vectors" else dataset
+            sections.setdefault(slot, {})[key] = feature_entry(slot, key, corpus.language)
+            run["needs"][slot] = feature_path(slot, key)
+        if (
+            corpus.task == "pairs"
+            and len(corpus.classes) == 2
+            and not corpus.directed
+            and "wordnet" not in reads
+        ):
+            run["swap_sides"] = True
+        sections["runs"][f"{name}-{model}"] = run
+    if encoder and not any("encoder" in run for run in sections["runs"].values()):
+        raise UserError("--encoder goes with `--model cross_encoder`.")
+    return sections
+
+
+def run_entry(
+    dataset: str, model: str, language: str, training: dict[str, Any], encoder: str | None
+) -> dict[str, Any]:
+    """A run's params but for its `needs`. `training` suits a model with no pretrained encoder."""
+    from pipeline.learning.matcher.registry import architecture, model_names
+
+    if model not in model_names():
+        raise UserError(f"There is no model '{model}'. Choose from {', '.join(model_names())}.")
+    defaults = architecture(model, {}, model).options
+    small = {"hidden": 100, "dropout": 0.2}
+    options = {f.name: small[f.name] for f in fields(defaults) if f.name in small}
+    run: dict[str, Any] = {"dataset": dataset, "model": model, "seeds": [1]}
+    run |= {"options": options | _OPTIONS.get(model, {}), **training}
+    if "encoder" in defaults.needs:
+        run |= {"encoder": pinned(encoder or _ENCODERS[language]), "options": {}}
+        run |= {"epochs": 2, "batch_size": 32, "average": 0, "clip": 1}
+    return run
+
+
+def feature_entry(slot: str, dataset: str, language: str) -> dict[str, Any]:
+    """The usual entry under the section `slot`."""
+    if slot == "vectors":
+        return _vectors(dataset, language)
+    if language != "en":
+        raise UserError(
+            f"A run of {dataset} reads roles or WordNet, which exist for English only, and its "
+            "texts are Chinese. Choose another model, such as esim or re2."
+        )
+    usual: Sections = {
+        "srl": {"labeler": "data/labeler", "path": NONE, "by_sentence": True},
+        "wordnet": {"identical_unknown": True},
+        "graph": {"size": 64},
+    }
+    return usual[slot]
+
+
+def feature_path(slot: str, name: str) -> str:
+    """What the stage of that entry writes."""
+    return f"data/{slot}/{name}" + (".parquet" if slot in ("srl", "wordnet") else "")
+
+
+def _three_class(name: str, corpus: Corpus) -> dict[str, Any]:
+    answers = len({pair.right.lower() for pair in corpus.pairs})
+    if answers < _FEWEST_ANSWERS:
+        raise UserError(f"A FAQ needs {_FEWEST_ANSWERS} different answers; this has {answers}.")
+    return faq_three_class(name, min(100, answers))
+
+
+def faq_three_class(name: str, last: int = 100) -> dict[str, Any]:
+    """Wrong answers for a dataset of right ones, from the first `last` that retrieval finds."""
+    return {
+        "dataset": name,
+        "related": {"first": 1, "last": last, "count": 3},
+        "unrelated": {"first": last - 1, "last": last, "count": 2},
+        "fill_unrelated": True,
+    }
+
+
+def _vectors(name: str, language: str) -> dict[str, Any]:
+    """A Chinese word that training never saw is mostly made of characters that it did see."""
+    source: dict[str, Any] = {"source": "encoder", **pinned(_MINILM)}
+    if language == "zh":
+        source = {"source": "skipgram", "size": 128, "characters": True}
+    return {"dataset": name, **source, "path": NONE, "center": True, "norm": 5}
+
+
+def _training(corpus: Corpus) -> dict[str, Any]:
+    pairs = [pair for pair in corpus.pairs if pair.split == "train"]
+    rows = len(pairs) * (6 if corpus.right_only else 1)
+    batch = 128 if rows > 20_000 else 64 if rows > 5_000 else 16
+    steps = math.ceil(rows / batch)
+
+    def limit(texts: list[str]) -> int:
+        sizes = [len(text if corpus.language == "zh" else text.split()) for text in texts]
+        return int(np.clip(10 * math.ceil(np.quantile(sizes, 0.95) * 1.1 / 10), 20, 100))
+
+    return {
+        "match_features": True,
+        "max_left": limit([pair.left for pair in pairs]),
+        "max_right": limit([pair.right for pair in pairs]),
+        "epochs": int(np.clip(600 // steps, 4, 20)),
+        "batch_size": batch,
+        "learning_rate": 0.002,
+        "warmup_steps": min(50, steps),
+        "decay": "linear",
+        "clip": 5,
+        "select_by": "macro_f1",
+    }

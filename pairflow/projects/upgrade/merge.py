@@ -1,0 +1,114 @@
+"""`pairflow upgrade`: one commit, or no change at all."""
+
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from lineage.status import parents_of, with_ancestors
+from lineage.tools import call, git, identity
+from pairflow.launcher import installed_code, version_of
+from pairflow.projects.project import preset_file
+from pairflow.projects.template import CODE, template_files
+from pairflow.projects.upgrade.base import FOLDER, Base, read_base, write_base
+from pairflow.projects.upgrade.trees import Listing, listing_of, merged, stored, tree_of
+from pairflow.projects.wiring.lock import editing, lent
+from pipeline.core.declarations import read_graph
+from pipeline.core.errors import UserError
+
+_CODE = tuple(f"{package}/" for package in CODE)
+_THE_USERS = ("params.yaml", "results/")
+"""Where these conflict, the project's version stands."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    template: Base
+    result: Listing
+    changed: list[str]
+    conflicts: list[str]
+    kept: list[str]
+    """The user's settings and results that conflicted, and so stay as they are."""
+
+    @property
+    def fault(self) -> str | None:
+        listed = ", ".join(self.conflicts)
+        return f"Your edits conflict with the release in {listed}." if listed else None
+
+
+def plan(root: Path) -> Plan:
+    template = installed_code()
+    have, given = (version_of(place) for place in (root, template))
+    if [*map(int, have.split("."))] > [*map(int, given.split("."))]:
+        raise UserError(f"The project has pairflow {have}, and {given} is installed. Install it.")
+    if git(root, "rev-parse", "--show-prefix"):
+        raise UserError("An upgrade needs the project to be a git repository of its own.")
+    if git(root, "status", "--porcelain", "--untracked-files=no"):
+        raise UserError(
+            "The project has uncommitted changes. Commit them first, so that the upgrade is one "
+            "commit that can be reverted: git add --all && git commit"
+        )
+    base, ours = read_base(root), listing_of(root, "HEAD")
+    files = template_files(template) | {"params.yaml": preset_file(template, base.preset)}
+    theirs = stored(root, files)
+    # A file that the template has dropped and the user has edited, such as README.md, is theirs.
+    dropped = {path for path in base.files.keys() - theirs.keys() if not path.startswith(_CODE)}
+    adopted = {path for path in dropped if ours.get(path) != base.files[path]}
+    common = {path: blob for path, blob in base.files.items() if path not in adopted}
+    result, conflicts = merged(root, common, ours, theirs)
+    kept = [path for path in conflicts if path.startswith(_THE_USERS) and path in ours]
+    result |= {path: ours[path] for path in kept}
+    changed = sorted(path for path in ours | result if ours.get(path) != result.get(path))
+    return Plan(Base(base.preset, theirs), result, changed, sorted({*conflicts} - {*kept}), kept)
+
+
+def touched_stages(root: Path, changed: list[str]) -> list[str]:
+    """Those that read a changed file, and all after them."""
+    graph = read_graph(root)
+    places = {str(place) for path in changed for place in (path, *Path(path).parents)}
+    direct = {name for name, stage in graph.items() if places.intersection(stage.deps)}
+    parents = parents_of(graph)
+    return [name for name in graph if direct.intersection(with_ancestors([name], parents))]
+
+
+def apply(root: Path, planned: Plan, migrate: Callable[[Path], list[Path]], markers: bool) -> None:
+    """Writes the merge and commits it. With `markers`, what needs settling stays uncommitted.
+
+    `migrate` brings stored data forward, and returns the files that git should hold.
+    """
+    with editing(root):
+        git(root, "update-index", "-q", "--refresh")
+        git(root, "read-tree", "-m", "-u", "HEAD", tree_of(root, planned.result))
+        try:
+            fault = planned.fault or _check(root)
+            if fault and not markers:
+                raise UserError(f"{fault} Pass --markers to settle that by hand.")
+            for path in migrate(root):
+                with suppress(UserError):  # git refuses it where the user keeps the sources out
+                    git(root, "add", "--", str(path))
+            write_base(root, planned.template, listing_of(root, git(root, "write-tree")))
+            git(root, "add", "--all", "--force", FOLDER)
+            if not fault:
+                message = f"Upgrade pairflow to {version_of(root)}"
+                git(root, *identity(root), "commit", "--quiet", "--message", message)
+        except BaseException as error:
+            git(root, "reset", "--quiet", "--hard")  # which loses nothing, as all was committed
+            if isinstance(error, UserError):
+                raise UserError(f"{error} The project is as it was.") from None
+            raise
+    if fault:
+        raise UserError(
+            f"{fault} Settle that, run `pairflow check --fix`, and commit with "
+            "`git commit --all`. `git reset --hard` goes back instead."
+        )
+
+
+def _check(root: Path) -> str | None:
+    """Has the project's new code, which knows the user's models, fill in what follows from it."""
+    try:
+        call(root, sys.executable, "-m", "pairflow", "check", "--fix", env=lent(root))
+    except UserError as error:
+        return str(error)
+    git(root, "add", "--update")
+    return None

@@ -1,0 +1,114 @@
+"""Each stage's code dependencies, from the imports in its source. Nothing is run to find them."""
+
+import ast
+from collections.abc import Iterable, Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from pipeline.__main__ import module_of
+from pipeline.check import own_stages
+from pipeline.core.errors import UserError
+
+_TOPS = ("models", "pipeline")
+_MODEL_SLOT = "models/${item.model}.py"
+_CHOSEN_BY_NAME = {"ingest": "pipeline/readers/corpora"}
+"""A folder whose modules the stage imports by a name from its params."""
+
+
+def write_code_deps(root: Path, definition: Any) -> list[str]:
+    """Returns the stages that changed. Their other dependencies stay as they are."""
+    imports, changed = Imports(root), []
+    for kind, body, _ in own_stages(definition):
+        listed = body.setdefault("deps", [])
+        wanted = imports.of_stage(kind, with_models=_MODEL_SLOT in listed)
+        if wanted != (had := [dep for dep in listed if dep in wanted or _is_derived(root, dep)]):
+            for dep in had:
+                listed.remove(dep)
+            listed.extend(wanted)
+            changed.append(kind)
+    return changed
+
+
+def _is_derived(root: Path, dep: str) -> bool:
+    """Users keep other things under these folders too, above all models/."""
+    if "$" in dep or not dep.startswith(tuple(f"{top}/" for top in _TOPS)):
+        return False
+    path = root / dep
+    gone = dep.startswith("pipeline/") and not path.suffix and not path.exists()
+    return path.suffix == ".py" or gone or (path.is_dir() and any(path.rglob("*.py")))
+
+
+class Imports:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self._direct = cache(self._read_by)
+
+    def of_stage(self, kind: str, with_models: bool) -> list[str]:
+        """Files; and in their place a folder, where the stage reads every module in it."""
+        start = ["pipeline/__main__.py", *self._files(module_of(kind, self.root))]
+        if kind in _CHOSEN_BY_NAME:
+            start += self._modules(_CHOSEN_BY_NAME[kind])
+        if with_models:  # a run's own model has a slot, but what models import has none
+            models = [path for path in self._modules("models") if path.count("/") == 1]
+            start += [path for model in models for path in self._direct(model)]
+        found = set()
+        while start:
+            if (path := start.pop()) not in found:
+                found.add(path)
+                start += self._direct(path) if path.endswith(".py") else []
+        return sorted({self._widest(path, found) for path in found})
+
+    def _widest(self, path: str, found: set[str]) -> str:
+        for folder in reversed(Path(path).parents[:-2]):
+            if found.issuperset(self._modules(folder.as_posix())):
+                return folder.as_posix()
+        return path
+
+    def _modules(self, folder: str) -> list[str]:
+        paths = (path for path in (self.root / folder).rglob("*.py") if path.stem != "__init__")
+        return [path.relative_to(self.root).as_posix() for path in paths]
+
+    def _read_by(self, path: str) -> list[str]:
+        try:
+            nodes = list(ast.walk(ast.parse((self.root / path).read_bytes(), path)))
+        except SyntaxError as error:
+            raise UserError(f"{path}, line {error.lineno}: {error.msg}.") from None
+        found = [file for name in _imported(nodes, path) for file in self._files(name)]
+        if any(isinstance(node, ast.Name) and node.id == "__file__" for node in nodes):
+            texts = {node.value for node in nodes if isinstance(node, ast.Constant)}
+            beside = (file for file in (self.root / path).parent.iterdir() if file.name in texts)
+            if path != "pipeline/__main__.py":  # which names pipeline/stages, and reads one of them
+                found += [file.relative_to(self.root).as_posix() for file in beside]
+        return found
+
+    def _files(self, module: str) -> Iterator[str]:
+        """Its own file, and each `__init__.py` below the top that has more than a docstring."""
+        top, _, inner = module.partition(".")
+        if top not in _TOPS or not inner:
+            return
+        place = Path(top, *inner.split("."))
+        if (self.root / place).with_suffix(".py").is_file():
+            yield f"{place.as_posix()}.py"
+        elif not (self.root / place / "__init__.py").is_file():
+            return
+        for folder in (place, *place.parents[:-2]):
+            opening = self.root / folder / "__init__.py"
+            if opening.is_file() and _has_code(opening):
+                yield f"{folder.as_posix()}/__init__.py"
+
+
+def _has_code(file: Path) -> bool:
+    module = ast.parse(file.read_bytes())
+    return len(module.body) > (ast.get_docstring(module) is not None)
+
+
+def _imported(nodes: Iterable[ast.AST], path: str) -> Iterator[str]:
+    """`from a import b` gives both `a` and `a.b`, as either may be the module."""
+    for node in nodes:
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            package = Path(path).parts[: -node.level] if node.level else ()
+            yield (module := ".".join([*package, *filter(None, [node.module])]))
+            yield from (f"{module}.{alias.name}" for alias in node.names)

@@ -1,0 +1,1 @@
+"""Takes a trained run from its scores to an export or to production."""

@@ -1,0 +1,49 @@
+"""Takes a run out of its project, as a folder with its card and its lineage."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from lineage.kinds.find import find_run
+from lineage.kinds.run import Run
+from lineage.releases import recorded_at
+from lineage.tools import git
+from lineage.trace import trace
+from pairflow.datasets.export import TABLE_SUFFIXES
+from pairflow.projects.folders import drafted, require_empty
+from pairflow.releases.card import model_card
+from pairflow.releases.threshold import chosen_cut
+from pipeline.core.errors import UserError
+from pipeline.core.formats import write_json
+
+
+def export_run(
+    root: Path,
+    name: str,
+    folder: Path,
+    revision: str | None = None,
+    threshold: float | None = None,
+    precision: float | None = None,
+    int8: bool = False,
+) -> Run:
+    recorded = recorded_at(root, name, revision)
+    if name in recorded.snapshot.datasets:
+        raise UserError(f"{name} is a dataset. Name a file ending in {', '.join(TABLE_SUFFIXES)}.")
+    run = find_run(name, recorded)
+    require_empty(folder)
+    run.metrics()
+    for stage, record in recorded.snapshot.records.items():
+        own = any(path.startswith(f"runs/{name}/") for path in record.outs)
+        receipt = own and recorded.snapshot.graph[stage].has_receipt and recorded.receipt(stage)
+        if receipt and receipt["outputs"] != record.products:
+            raise UserError(
+                f"dvc.lock records other files than {stage} wrote, as after `dvc commit` of an "
+                f"edit. Run `dvc repro --force --single-item {stage}`, then `dvc repro`."
+            )
+    lineage = trace(recorded.snapshot, f"runs/{name}/metrics.json")
+    head = recorded.snapshot.commit or git(root, "rev-parse", "HEAD")
+    with drafted(folder) as draft, TemporaryDirectory() as scratch:
+        run = run.in_int8(Path(scratch)) if int8 else run
+        run.write(draft, cut := chosen_cut(run, threshold, precision))
+        write_json(draft / "lineage.json", lineage | {"head": head})
+        (draft / "README.md").write_text(model_card(run, lineage, cut), encoding="utf-8")
+    return run

@@ -1,0 +1,33 @@
+"""Scores as the tables of `pairflow scores` and of a model card."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
+from typing import Any
+
+from lineage.kinds.run import Run
+
+Table = list[list[str]]
+
+
+def score_tables(scored: Mapping[Run, Any]) -> Iterator[Table]:
+    """Gives a table for each split and kind of run."""
+    for split in ("test", "dev"):
+        for kind, runs in groupby(scored, lambda run: type(run)):
+            found = {run.name: scored[run] and scored[run][split] for run in runs}
+            yield score_rows(f"{kind.TITLE}, on {split}", kind.SCORES, found)
+
+
+def score_rows(title: str, names: Sequence[str], scored: Mapping[str, Any]) -> Table:
+    """Gives a head and a row for each, with its baselines and its interval where it has them."""
+    rows = []
+    for owner, own in scored.items():
+        baselines = {f"  {name}": one for name, one in (own or {}).get("baselines", {}).items()}
+        for name, one in {owner: own or {}, **baselines}.items():
+            ends = " to ".join(map(figure, one.get("intervals", {}).get(names[0], ())))
+            rows.append([name, *(figure(one.get(score)) for score in names), ends])
+    width = None if any(row[-1] for row in rows) else -1
+    return [row[:width] for row in ([title, *names, f"95% of {names[0]}"], *rows)]
+
+
+def figure(value: float | None) -> str:
+    return "-" if value is None else f"{value:.4f}"

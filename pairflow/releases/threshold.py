@@ -1,0 +1,35 @@
+"""Finds a run's cut for a wanted precision, and keeps it where the run has a place for one."""
+
+from typing import Any
+
+from lineage.kinds.run import Run
+from pairflow.projects.repro import repro
+from pairflow.projects.wiring.draft import Draft
+from pipeline.core.errors import UserError
+from pipeline.core.progress import say
+
+
+def chosen_cut(
+    run: Run, threshold: float | None, precision: float | None, seed: int | None = None
+) -> float | None:
+    """Gives the cut that the flags ask for, or else the model's own. Only dev rows choose it."""
+    if precision is None:
+        return run.threshold if threshold is None else threshold
+    if threshold is not None or run.exported:
+        raise UserError("--precision goes with a run of a project, and without --threshold.")
+    run.recorded.scoring_stage(run.name)
+    return run.graded("dev", seed).cut_for(precision)
+
+
+def at_cut(run: Run, cut: float) -> dict[str, Any]:
+    return {"threshold": cut} | {split: run.graded(split).at(cut) for split in ("dev", "test")}
+
+
+def keep_precision(run: Run, precision: float) -> None:
+    """Writes the precision into params.yaml, and runs the short stages that follow from it."""
+    assert run.KEPT_CUT
+    (section, stage), draft = run.KEPT_CUT, Draft(root := run.recorded.root)
+    draft.params[run.SECTION][run.name][section]["precision"] = precision
+    draft.fix(models=False)
+    repro(root, "--single-item", f"{stage}@{run.name}", run.scoring)
+    say(f"It now uses this cut, by {run.SECTION}.{run.name}.{section}.precision in params.yaml.")

@@ -1,0 +1,115 @@
+"""The report, with what git knows of each run: its scores over time, its promotions, its flips.
+
+No stage may read git, since DVC could not tell when that stage is out of date.
+"""
+
+from pathlib import Path
+from typing import Any
+
+from lineage.history import Version, predecessor, versions
+from lineage.kinds.find import find_run, runs_of
+from lineage.kinds.run import Run
+from lineage.recorded import Recorded
+from lineage.releases import PRODUCTION, Release, recorded_at, releases
+from lineage.rivalry import flipped
+from pipeline.core.errors import UserError
+from pipeline.core.progress import progress
+from pipeline.learning.bootstrap import FAQ_TITLES, TITLES
+from pipeline.stages.report.charts import Chart, chart
+from pipeline.stages.report.pages import HISTORY, render
+from pipeline.stages.report.tables import Cell, Line, Table, percent
+
+_TITLES = TITLES | FAQ_TITLES
+_FLIPS_SHOWN = 10
+_TIME = "%Y-%m-%d %H:%M"
+
+
+def write_weekly(root: Path, since: str | None = None) -> Path:
+    """`since` is the revision to compare with; else each run's production or previous model."""
+    source, target = root / "reports" / "index.html", root / "reports" / "weekly.html"
+    page = source.read_text(encoding="utf-8") if source.exists() else ""
+    before, mark, rest = page.partition(HISTORY[0])
+    if not mark:
+        raise UserError("There is no report of this release yet. Run `dvc repro`, or `dvc pull`.")
+    now, released = Recorded(root), releases(root)
+    scored = [run for run in runs_of(now) if run.is_scored]
+    runs = [_run(run, since, released) for run in progress(scored, "reading git")]
+    history = render("history.html", runs=runs, promotions=_promotions(released))
+    target.write_text(before + history + rest.partition(HISTORY[1])[2], encoding="utf-8")
+    return target
+
+
+def _run(run: Run, since: str | None, released: list[Release]) -> dict[str, Any]:
+    now, own = run.recorded, [one for one in released if one.run == run.name]
+    history, rival, found = versions(now, run.name), None, None
+    if not since:
+        rival = predecessor(now, run.name, history)
+    elif any(since in (PRODUCTION, one.version) for one in own) or not any(
+        since in (PRODUCTION, one.version) for one in released
+    ):
+        rival = since, recorded_at(now.root, run.name, since)
+    if rival := rival if rival and run.scoring in rival[1].snapshot.records else None:
+        found = flipped(find_run(run.name, rival[1]), run)
+
+    def shown(change: str) -> list[dict[str, Any]]:
+        return (
+            [row for row in found["rows"] if row["change"] == change][:_FLIPS_SHOWN]
+            if found
+            else []
+        )
+
+    many = history and len(history[-1].scores["dev"].get("classes", ())) > 2
+    key = "macro_f1" if many else run.SCORES[0]
+    return {
+        "name": run.name,
+        "columns": run.FLIP_COLUMNS,
+        "named": run.name_of,
+        "table": _scores(history, key, {one.commit: one.version for one in own}),
+        "charts": [_trend(history, key)] if history[1:] else [],
+        "rival": rival and rival[0],
+        "flips": found and found | {change: shown(change) for change in ("fixed", "broken")},
+    }
+
+
+def _scores(history: list[Version], key: str, tags: dict[str, str]) -> Table:
+    title, lines = _TITLES[key], []
+    for number, one in enumerate(history, 1):
+        other_rows = number > 1 and history[number - 2].data != one.data
+        name = one.commit[:7] if one.commit else "workspace"
+        cells = [
+            Cell(f"{number}. {name}", tags.get(one.commit or "", "")),
+            Cell(f"{one.time:{_TIME}}" if one.time else ""),
+            Cell(one.subject[:80]),
+            *(Cell(percent(one.scores[split].get(key))) for split in ("dev", "test")),
+            Cell(one.data[:8], "changed" if other_rows else ""),
+        ]
+        lines.append(Line(cells, "best" if one is history[-1] else ""))
+    head = ["version", "committed, UTC", "message", f"dev {title}", f"test {title}", "data"]
+    note = (
+        "Percent, the newest first. Where the data changed, two scores are of different rows: "
+        "`pairflow diff REV` compares them on the rows that both have."
+    )
+    return Table("Scores across commits", head, lines[::-1], [note])
+
+
+def _trend(history: list[Version], key: str) -> Chart:
+    series = {
+        split: [
+            (float(number), 100 * one.scores[split][key])
+            for number, one in enumerate(history, 1)
+            if key in one.scores[split]
+        ]
+        for split in ("dev", "test")
+    }
+    return chart("From version to version", "version", f"{_TITLES[key]}, %", series)
+
+
+def _promotions(released: list[Release]) -> Table:
+    standing = {one.run: one for one in released}
+    lines = []
+    for one in reversed(released):
+        texts = [f"{one.run} {one.version}", f"{one.time:{_TIME}}", one.reason, one.commit[:7]]
+        state, kind = ("in production", "best") if standing[one.run] is one else ("", "")
+        lines.append(Line([*map(Cell, [*texts, state])], kind))
+    notes = [] if lines else ["Nothing has been promoted. `pairflow promote RUN` does that."]
+    return Table("Promotions", ["version", "time, UTC", "why", "commit", "now"], lines, notes)

@@ -1,0 +1,35 @@
+"""Writes a torch module that reads token ids as an ONNX graph."""
+
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from pipeline.core.errors import UserError
+from pipeline.features.runtime import open_session
+
+
+def write_onnx(
+    module: nn.Module, file: Path, names: list[str], short: Sequence[Tensor], long: Sequence[Tensor]
+) -> None:
+    """Traces the module on `short`, and checks it on `long`, where a trace's mistakes show."""
+    module.cpu().eval()
+    axes = {name: {1: "tokens"} for name in names}
+    with warnings.catch_warnings(action="ignore"), torch.no_grad():
+        # The tracing exporter takes seconds where the newer one takes most of a minute.
+        torch.onnx.export(
+            module,
+            tuple(short),
+            file,
+            input_names=names,
+            dynamic_axes=axes,
+            opset_version=17,
+            dynamo=False,
+        )
+        expected = module(*long).numpy()
+    feed = {name: values.numpy() for name, values in zip(names, long, strict=True)}
+    if not np.allclose(open_session(file).run(None, feed)[0], expected, atol=1e-3):
+        raise UserError("This encoder computes otherwise in ONNX than in torch. Choose another.")
