@@ -24,6 +24,7 @@ stages:
         - pipeline/readers/records.py
         - pipeline/readers/resplit.py
         - pipeline/readers/sources
+        - pipeline/readers/spelling.py
         - pipeline/readers/table
         - pipeline/stages/ingest.py
       outs:
@@ -494,6 +495,7 @@ stages:
         - pipeline/features/retrieval/search.py
         - pipeline/features/runtime.py
         - pipeline/learning/faq/mining.py
+        - pipeline/readers/spelling.py
         - pipeline/stages/faq_mine.py
       outs:
         - data/pairs/${key}_mined.parquet
@@ -551,6 +553,7 @@ stages:
         - pipeline/features/pretrained/params.py
         - pipeline/features/retrieval/search.py
         - pipeline/features/runtime.py
+        - pipeline/readers/spelling.py
         - pipeline/stages/faq_index.py
       outs:
         - data/faq/${key}/vectors.safetensors
@@ -625,6 +628,7 @@ stages:
         - pipeline/readers/sources/checksums.py
         - pipeline/readers/sources/fetch.py
         - pipeline/readers/sources/params.py
+        - pipeline/readers/spelling.py
         - pipeline/serving/faq/reranker.py
         - pipeline/serving/faq/store.py
         - pipeline/serving/folder.py
@@ -710,6 +714,7 @@ stages:
         - pipeline/readers/sources/fetch.py
         - pipeline/readers/sources/limits.py
         - pipeline/readers/sources/params.py
+        - pipeline/readers/spelling.py
         - pipeline/readers/table/column.py
         - pipeline/readers/table/delimited.py
         - pipeline/readers/table/formats.py

@@ -12,7 +12,6 @@ from configobj import ConfigObj
 
 from flows.remote import Remote
 from lineage import leftovers
-from lineage.releases import PRODUCTION
 from lineage.snapshot import lock_of
 from lineage.status import dvc_repo
 from lineage.tools import call, git, identity
@@ -115,13 +114,6 @@ class Checkout:
                 for path in stage.outs:
                     if path not in stage.uncached and (self.folder / path).exists():
                         remote.send(path)
-
-    def push_git(self, remote: str) -> None:
-        """The branch and GTO's tags, all or none. Nothing is ever forced."""
-        tags = git(self.root, "tag", "--list", "*@v*", f"*#{PRODUCTION}*").split()
-        references = [f"refs/heads/{BRANCH}", *(f"refs/tags/{tag}" for tag in tags)]
-        quiet = os.environ | {"GIT_TERMINAL_PROMPT": "0"}
-        git(self.root, "push", "--atomic", "--", remote, *references, env=quiet)
 
     def _tip(self, branch: str) -> str:
         return git(self.root, "for-each-ref", "--format=%(objectname)", f"refs/heads/{branch}")

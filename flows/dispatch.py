@@ -13,6 +13,7 @@ from prefect.futures import PrefectFuture
 from flows.outcomes import Summary, publish_scores
 from flows.processes import Children
 from flows.resources import Resources, Share, visible_gpus
+from lineage.sources import record_edits
 from lineage.status import Status, dvc_repo, with_ancestors
 from pipeline.core.declarations import Declaration
 from pipeline.core.errors import PassingError
@@ -49,6 +50,7 @@ def bring_up_to_date(
     root: Path, targets: Sequence[str], executor: Executor, force: bool = False
 ) -> Summary:
     """Call it inside a flow. With `force`, every stage that leads to the targets runs."""
+    record_edits(root)
     with dvc_repo(root) as repo:
         dispatcher = _Dispatcher(Status(repo, targets), executor, force)
         try:

@@ -6,6 +6,7 @@ from pathlib import Path
 from lineage import releases, rivalry
 from lineage.kinds.find import find_run, in_both
 from lineage.kinds.run import Run
+from lineage.promotion import OutdatedError, promote
 from lineage.recorded import Recorded
 from pipeline.core.errors import UserError
 from pipeline.learning.bootstrap import SIGNIFICANT
@@ -42,9 +43,12 @@ def decide(root: Path, run: str, commit: str, gain: float, margin: float) -> Ver
     model = new.recorded.model(run)
     if current and Recorded(root, current.commit).model(run) == model:
         return None
-    for taken_back in releases.rolled_back(root, run):
-        if Recorded(root, taken_back.commit).model(run) == model:
-            return Verdict(run, False, f"it is {taken_back.version}, which was rolled back")
+    for earlier in (before := releases.taken_back(root, run)):
+        if Recorded(root, earlier.commit).model(run) == model:
+            how = "withdrawn" if earlier.withdrawn else "rolled back"
+            return Verdict(run, False, f"it is {earlier.version}, which was {how}")
+    if current is None and before:
+        return Verdict(run, False, "its versions were withdrawn, so decide by hand")
     if current is None:
         better, reason = _first(new, gain)
     else:
@@ -52,9 +56,14 @@ def decide(root: Path, run: str, commit: str, gain: float, margin: float) -> Ver
             find_run(run, Recorded(root, current.commit)), new, gain, margin
         )
         reason = f"beside {current.version}, {reason}"
-    if better:
-        reason = f"it is now {releases.promote(root, run, commit, reason).version}; {reason}"
-    return Verdict(run, better, reason)
+    if not better:
+        return Verdict(run, False, reason)
+    try:
+        return Verdict(
+            run, True, f"it is now {promote(root, run, commit, reason).version}; {reason}"
+        )
+    except OutdatedError as error:  # the night ran only some stages
+        return Verdict(run, False, str(error).rstrip("."))
 
 
 def _first(new: Run, gain: float) -> tuple[bool, str]:

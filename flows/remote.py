@@ -2,13 +2,12 @@
 
 import json
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from lineage.sharing import reaching_the_remote
 from pipeline.core.dvc_adapter import RemoteStore, Repo
-from pipeline.core.errors import PassingError, UserError
+from pipeline.core.errors import UserError
 from pipeline.core.hashing import Hasher
 
 
@@ -22,7 +21,7 @@ class Remote:
         """Returns the hash to fetch it by."""
         if (md5 := self.hash_of(path)) is None:
             raise UserError(f"{path} is missing.")
-        with _reaching(), TemporaryDirectory() as scratch:
+        with reaching_the_remote(), TemporaryDirectory() as scratch:
             whole = self.folder / path
             if md5.endswith(".dir"):
                 files = sorted(self.hash_of.listing(path).items())
@@ -38,7 +37,7 @@ class Remote:
             return
         target = self.folder / path
         shutil.rmtree(target) if target.is_dir() else target.unlink(missing_ok=True)
-        with _reaching():
+        with reaching_the_remote():
             files = {target: md5}
             if md5.endswith(".dir"):
                 listing = json.loads(self.store.read(md5))
@@ -50,14 +49,3 @@ class Remote:
                 self.store.get(part, file)
         if self.hash_of(path) != md5:
             raise UserError(f"The DVC remote's copy of {path} ({md5}) is corrupt. Remove it there.")
-
-
-@contextmanager
-def _reaching() -> Iterator[None]:
-    try:
-        yield
-    except UserError:
-        raise
-    except Exception as error:  # each kind of remote has its own library, and errors
-        kind = UserError if isinstance(error, PermissionError) else PassingError
-        raise kind(f"The DVC remote failed ({type(error).__name__}: {error}).") from None

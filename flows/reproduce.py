@@ -19,6 +19,8 @@ from flows.notify import on_failure, send
 from flows.outcomes import RejectedError, as_state
 from flows.processes import alone
 from lineage.recorded import Recorded
+from lineage.sharing import push_tags, send_released
+from lineage.sources import require_all_pulled
 from pipeline.check import check
 from pipeline.core.errors import UserError
 from pipeline.core.params import read_yaml
@@ -72,8 +74,12 @@ def reproduce(
                 if checkout.is_news(run, str(verdict)):
                     outcome = "promoted" if verdict.promoted else "rejected"
                     send(notify or [], f"{run} was {outcome}", str(verdict))
+        if push:  # a version that was promoted by hand is not among tonight's outputs
+            lines += [
+                f"{one.run} {one.version} is on the DVC remote." for one in send_released(ROOT)
+            ]
         if git_remote:
-            checkout.push_git(git_remote)
+            push_tags(ROOT, git_remote, [BRANCH])
             lines.append(f"{BRANCH} and the production tags are pushed.")
         return "\n".join(lines)
 
@@ -92,6 +98,7 @@ def executor(folder: Path, jobs: int | None, workers: bool) -> Executor:
 def workplace(unattended: bool) -> Iterator[Checkout | None]:
     with alone(ROOT):
         check(read_yaml(ROOT / "params.yaml"), ROOT, models=False)
+        require_all_pulled(ROOT)
         if not unattended:
             yield None
             return

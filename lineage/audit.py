@@ -11,11 +11,13 @@ from importlib import metadata
 from pathlib import Path
 
 from lineage.encoders import unpinned_encoders
+from lineage.freshness import changes_since
+from lineage.leaks import leaks
 from lineage.leftovers import leftovers
 from lineage.published import edited_results
-from lineage.render import flattened
 from lineage.replay import replay
 from lineage.snapshot import CODE, Snapshot
+from lineage.sources import unpulled
 from lineage.status import stages_named
 from lineage.tools import call
 from pipeline.core.declarations import is_address
@@ -72,7 +74,10 @@ def audit(root: Path, replays: Sequence[str] = ()) -> Audit:
         else:
             replayed.append(name)
     findings += [Finding("results", *edit) for edit in edited_results(root)]
+    findings += [Finding("unpulled", *source) for source in unpulled(snapshot)]
     warnings = list(_warnings(snapshot))
+    for leak in leaks(root):
+        (findings if leak.present else warnings).append(Finding("private", leak.path, str(leak)))
     for encoder, used, now, stages in unpinned_encoders(snapshot):
         pin = f"pin it with `revision: {used}`"
         if now is None:
@@ -110,14 +115,7 @@ def _cache(snapshot: Snapshot, name: str) -> Iterator[Finding]:
 
 
 def staleness(snapshot: Snapshot, name: str) -> Iterator[Finding]:
-    declared, record = snapshot.graph[name], snapshot.records[name]
-    now = {path: snapshot.hash_of(path) for path in declared.deps if not is_address(path)}
-    changed = [path for path, md5 in now.items() if record.deps.get(path) != md5]
-    before, after = dict(flattened(record.params)), dict(flattened(declared.params))
-    changed += [f"param {key}" for key in before | after if before.get(key) != after.get(key)]
-    if declared.command != record.command or {*declared.outs} != record.outs.keys():
-        changed.append("its entry in dvc.yaml")
-    if changed:
+    if changed := changes_since(snapshot, name, snapshot.hash_of):
         yield Finding("stale", name, f"it is stale: {', '.join(changed)} changed; run `dvc repro`")
 
 

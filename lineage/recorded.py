@@ -57,6 +57,16 @@ class Recorded:
             )
         return found
 
+    def objects(self, path: str, md5: str) -> dict[str, Path]:
+        """Finds the files that make up one version of an output, by their hashes in DVC."""
+        found = self.path(path, md5)
+        if not md5.endswith(".dir"):
+            return {md5: found}
+        if (listing := self._file(md5)) is None:
+            raise UserError(f"DVC's cache lacks {path}. Run `dvc commit`, or `dvc pull`.")
+        entries = json.loads(listing.read_bytes())
+        return {entry["md5"]: found / entry["relpath"] for entry in entries} | {md5: listing}
+
     def receipt(self, stage: str) -> dict[str, Any]:
         path = f"receipts/{stage}.json"
         return checked(read_json(self.path(path)), "receipt", path)
@@ -161,7 +171,7 @@ class Recorded:
         return (self.root / path).exists() and (self.root / path).stat().st_size < 2**28
 
     def _file(self, md5: str) -> Path | None:
-        if not (stored := self.snapshot.cached(md5)).exists():
+        if not (stored := self.snapshot.stored(md5)).exists():
             self._fetch(md5, stored)
         whole = stored.exists() and file_digest(stored) == md5.removesuffix(".dir")
         return stored if whole else None

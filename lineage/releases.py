@@ -5,20 +5,34 @@ alone, which is quick enough for a service to do every second.
 """
 
 import re
-import time
-from dataclasses import dataclass
+from collections import defaultdict
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from filelock import FileLock
-
 from lineage.recorded import Recorded
-from lineage.tools import git, identity
+from lineage.tools import git
 from pipeline.core.errors import UserError
 
-PRODUCTION = "production"
-_ROLLBACK = "Roll back"
+PRODUCTION, ROLLBACK = "production", "Roll back"
 _FIELDS = ("refname:strip=2", "*objectname", "taggerdate:unix", "contents:subject")
+_TAG = re.compile(rf"([^@#]+)(?:@(deprecated)|@(v[^#!]+)|#({PRODUCTION}))(!?)(?:#(\d+))?")
+
+
+@dataclass(frozen=True, order=True)
+class Tag:
+    """One of GTO's events. They sort as they happened; within a second, withdrawals come last."""
+
+    time: datetime
+    withdraws: bool
+    counter: int
+    name: str
+    run: str
+    version: str | None
+    assigns: bool
+    """Whether it is about the production stage. With no version either, it is about the run."""
+    commit: str
+    subject: str
 
 
 @dataclass(frozen=True)
@@ -30,38 +44,63 @@ class Release:
     rollback: bool
     """Whether it is a rollback, and no promotion."""
     reason: str
+    withdrawn: bool = False
+    """Whether `gto deprecate` has since taken it out."""
+
+
+def tags(root: Path) -> list[Tag]:
+    form, found = "%00".join(f"%({field})" for field in _FIELDS), []
+    for line in git(root, "for-each-ref", f"--format={form}", "refs/tags").split("\n"):
+        name, commit, seconds, subject = [*line.split("\0"), "", "", ""][:4]
+        if commit and (parts := _TAG.fullmatch(name)):
+            run, deprecated, version, stage, cancels, counter = parts.groups()
+            when = datetime.fromtimestamp(int(seconds), UTC), bool(deprecated or cancels)
+            found.append(
+                Tag(*when, int(counter or 0), name, run, version, bool(stage), commit, subject)
+            )
+    return sorted(found)
 
 
 def releases(root: Path) -> list[Release]:
-    """Every promotion and rollback, the oldest first. `gto deprecate` takes a version's out."""
-    form = "%00".join(f"%({field})" for field in _FIELDS)
-    listed = git(root, "for-each-ref", f"--format={form}", "refs/tags").split("\n")
-    tags = [fields for line in listed if len(fields := line.split("\0")) == 4 and fields[1]]
-    versions = {
-        (named[1], commit): named[2]
-        for name, commit, *_ in tags
-        if (named := re.fullmatch(r"(.+)@(v[^#!]+)(#\d+)?", name))
-    }
-    events = sorted(
-        (int(seconds), int(named[3] or 0), named[1], bool(named[2]), commit, subject)
-        for name, commit, seconds, subject in tags
-        if (named := re.fullmatch(rf"(.+)#{PRODUCTION}(!?)(?:#(\d+))?", name))
-    )
-    found: list[Release] = []
-    for seconds, _, run, withdrawn, commit, subject in events:
-        if withdrawn:
-            found = [one for one in found if (one.run, one.commit) != (run, commit)]
-            continue
-        version, when = (
-            versions.get((run, commit), commit[:7]),
-            datetime.fromtimestamp(seconds, UTC),
-        )
-        found.append(Release(run, version, commit, when, subject.startswith(_ROLLBACK), subject))
+    """Lists every promotion and rollback, the oldest first."""
+    every, found = tags(root), list[Release]()
+    versions = {(tag.run, tag.commit): tag.version for tag in every if tag.version}
+    for tag in every:
+        if tag.withdraws:
+            whole = not (tag.version or tag.assigns)
+            hit = [one.run == tag.run and (whole or one.commit == tag.commit) for one in found]
+            found = [
+                replace(one, withdrawn=True) if out else one
+                for one, out in zip(found, hit, strict=True)
+            ]
+        elif tag.assigns:
+            version, back = versions.get((tag.run, tag.commit)), tag.subject.startswith(ROLLBACK)
+            found.append(
+                Release(tag.run, version or tag.commit[:7], tag.commit, tag.time, back, tag.subject)
+            )
     return found
 
 
+def standing(root: Path) -> dict[str, list[Release]]:
+    """Gives each run's versions that are neither rolled back nor withdrawn; production last."""
+    held: dict[str, list[Release]] = defaultdict(list)
+    for one in releases(root):
+        stack = held[one.run]
+        if one.rollback:
+            commits = [earlier.commit for earlier in stack[:-1]]
+            del stack[max((n for n, c in enumerate(commits) if c == one.commit), default=-1) :]
+        stack.append(one)
+    return {run: [one for one in stack if not one.withdrawn] for run, stack in held.items()}
+
+
 def production(root: Path, run: str) -> Release | None:
-    return next((one for one in reversed(releases(root)) if one.run == run), None)
+    return next(reversed(standing(root).get(run, [])), None)
+
+
+def taken_back(root: Path, run: str) -> list[Release]:
+    """Lists the promotions that were rolled back or withdrawn."""
+    held = {one.commit for one in standing(root).get(run, [])}
+    return [one for one in releases(root) if one.run == run and one.commit not in held]
 
 
 def recorded_at(root: Path, run: str | None, revision: str | None) -> Recorded:
@@ -73,81 +112,24 @@ def recorded_at(root: Path, run: str | None, revision: str | None) -> Recorded:
     if not revision:
         return Recorded(root)
     released = releases(root)
-    if (owner := revision.partition("@")[0]) != revision and owner in {r.run for r in released}:
-        run, revision = owner, revision.partition("@")[2]
-    released = [one for one in released if run in (None, one.run)]
-    named = {one.run: one.commit for one in released if revision in (PRODUCTION, one.version)}
-    if revision == PRODUCTION and not named:
+    owner, _, name = revision.rpartition("@")
+    if owner in {one.run for one in released}:
+        run = owner
+    else:
+        name = revision
+    if name == PRODUCTION:
+        released = [one for stack in standing(root).values() for one in stack[-1:]]
+    named = {r.run: r for r in released if run in (None, r.run) and name in (PRODUCTION, r.version)}
+    if name == PRODUCTION and not named:
         who, name = run or "This project", run or "RUN"
         raise UserError(f"{who} has no production version. `pairflow promote {name}` makes one.")
-    if len({*named.values()}) > 1:
-        choices = " or ".join(f"{name}@{revision}" for name in named)
-        raise UserError(f"The runs have {revision} in different commits. Name {choices}.")
-    return Recorded(root, next(iter(named.values()), revision))
-
-
-def promote(root: Path, run: str, revision: str = "HEAD", reason: str = "by hand") -> Release:
-    """If that model is in production already, nothing changes."""
-    recorded = recorded_at(root, run, revision)
-    _require_whole(recorded, run)
-    assert recorded.snapshot.commit
-    with _turn(root):
-        current = production(root, run)
-        if current and Recorded(root, current.commit).model(run) == recorded.model(run):
-            return current
-        return _assign(root, run, recorded.snapshot.commit, f"Promote {run}: {reason}")
-
-
-def rollback(root: Path, run: str) -> Release:
-    """Puts the version before in production. A second rollback goes further back."""
-    with _turn(root):
-        if len(held := _standing(root, run)) < 2:
-            raise UserError(f"{run} has no earlier production version to go back to.")
-        _require_whole(Recorded(root, held[-2].commit), run)
-        reason = f"{_ROLLBACK} {run} from {held[-1].version} to {held[-2].version}"
-        return _assign(root, run, held[-2].commit, reason)
-
-
-def rolled_back(root: Path, run: str) -> list[Release]:
-    """The promotions that were taken back."""
-    held = _standing(root, run)
-    return [one for one in releases(root) if one.run == run and not (one.rollback or one in held)]
-
-
-def _standing(root: Path, run: str) -> list[Release]:
-    held: list[Release] = []
-    for one in releases(root):
-        if one.run == run:
-            held = held[:-1] if one.rollback else [*held, one]
-    return held
-
-
-def _require_whole(recorded: Recorded, run: str) -> None:
-    recorded.scores(run)
-    for path, md5 in recorded.model(run).items():
-        recorded.path(path, md5)
-
-
-def _turn(root: Path) -> FileLock:
-    return FileLock(root / ".pairflow" / "release.lock")
-
-
-def _assign(root: Path, run: str, commit: str, message: str) -> Release:
-    from gto import api
-    from gto.exceptions import GTOException
-
-    # GTO orders tags by their time, which git keeps to the second.
-    if current := production(root, run):
-        time.sleep(min(1, max(0, current.time.timestamp() + 1 - time.time())))
-    author = {"author": "pairflow", "author_email": "pairflow@localhost"} if identity(root) else {}
-    top = git(root, "rev-parse", "--show-toplevel")
-    try:
-        if not git(root, "tag", "--points-at", commit, "--list", f"{run}@v*"):
-            api.register(top, run, commit, **author)
-        api.assign(top, run, PRODUCTION, ref=commit, message=message, force=True, **author)
-    except GTOException as error:
-        raise UserError(f"GTO cannot tag {run}: {error}") from None
-    made = production(root, run)
-    if made is None or made.commit != commit:
-        raise UserError(f"A tag of {run} is dated in the future, and so outranks the new one.")
-    return made
+    if len({one.commit for one in named.values()}) > 1:
+        choices = " or ".join(f"{other}@{name}" for other in named)
+        raise UserError(f"The runs have {name} in different commits. Name {choices}.")
+    for one in named.values():
+        if one.withdrawn:
+            raise UserError(
+                f"{one.run} {name} is withdrawn. To use it even so, name {one.commit[:10]}."
+            )
+        revision = one.commit
+    return Recorded(root, revision)

@@ -27,6 +27,7 @@ from pipeline.core.params import parse_yaml
 from pipeline.learning.matcher.params import lessons_path
 
 CODE = ("pipeline/", "models/")
+KEPT = ".pairflow/released"
 
 
 @dataclass(frozen=True)
@@ -120,9 +121,14 @@ class Snapshot:
     def cached(self, md5: str) -> Path:
         return self.cache / md5[:2] / md5[2:]
 
+    def stored(self, md5: str) -> Path:
+        """Names the object in DVC's cache; or, after `dvc gc`, the one kept for production."""
+        kept = self.root / KEPT / md5
+        return kept if kept.exists() and not self.cached(md5).exists() else self.cached(md5)
+
     def version(self, path: str, md5: str | None) -> Path | None:
         """A file with this very hash, from DVC's cache or the workspace; None if neither has it."""
-        for candidate in (self.cached(md5), self.root / path) if md5 else ():
+        for candidate in (self.stored(md5), self.root / path) if md5 else ():
             if candidate.is_file() and file_digest(candidate) == md5:
                 return candidate
         return None

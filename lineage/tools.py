@@ -1,6 +1,7 @@
 """Calls git and DVC."""
 
 import os
+import signal
 import subprocess
 import sys
 from collections.abc import Mapping
@@ -27,6 +28,8 @@ def call(
     if done.returncode:
         shown = ("dvc", *command[len(DVC) :]) if command[: len(DVC)] == DVC else command
         said = (done.stderr or done.stdout).decode(errors="replace")
+        if done.returncode < 0:
+            said += signal.strsignal(-done.returncode) or ""
         raise UserError(f"`{' '.join(shown[:3])}` failed: {' '.join(said.split())}")
     return done.stdout
 

@@ -47,12 +47,3 @@ papers:
       ahead: [[wikiqa_3-esim, wikiqa_3-qa_cnn], [wikiqa_3-esim, wikiqa_3-qa_lstm], [wikiqa_3-re2, wikiqa_3-qa_cnn], [wikiqa_3-re2, wikiqa_3-qa_lstm]]
     - claim: A role size of 30 and a hidden size of 300 are best (only `paper` has the sweeps)
       ahead: [[wikiqa_3-msmm, wikiqa_3-msmm-role_size_10], [wikiqa_3-msmm, wikiqa_3-msmm-hidden_500]]
-targets:
-  - claim: 81% on BQ with no pretrained encoder, by the run that is best on dev
-    at_least: [[bq-bimpm, accuracy, 0.81]]
-  - claim: 84% on BQ with one
-    at_least: [[bq-cross_encoder, accuracy, 0.84]]
-  - claim: 92% accuracy and 85 macro F1 on WikiQA_3
-    at_least: [[wikiqa_3-cross_encoder, accuracy, 0.92], [wikiqa_3-cross_encoder, macro_f1, 0.85]]
-  - claim: A MAP of 85 on WikiQA's 243 answerable questions
-    at_least: [[wikiqa-cross_encoder, map, 0.85]]

@@ -8,7 +8,12 @@ import typer
 from pairflow.cli import app
 from tests.support import ROOT
 
-PAGES = [ROOT / "README.md", ROOT / "sample/README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "CHANGELOG.md",
+    ROOT / "sample/README.md",
+    *sorted(ROOT.glob("docs/*.md")),
+]
 
 
 def anchors(page):

@@ -28,7 +28,7 @@ def outputs(project):
 
 def recover(project):
     with chdir(project.root), Repo() as repo:
-        repo.checkout(force=True)
+        repo.checkout(["dvc.yaml"], force=True)
     project.call("git", "checkout", "runs")
 
 

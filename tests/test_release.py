@@ -188,10 +188,9 @@ def test_promotions_and_rollbacks_are_gto_tags(built, twice, tmp_path):
     with pytest.raises(UserError, match="no earlier production version"):
         twice.pairflow("rollback", MAII)
 
-    for level in ("--project", "--local"):  # the tagged commits themselves know of no remote
-        twice.call("dvc", "remote", "add", level, "--default", "store", tmp_path / "store")
+    twice.call("dvc", "remote", "add", "--default", "store", tmp_path / "store")
     twice.commit("Add a remote")
-    twice.call("dvc", "push", "--all-tags")
+    assert "tags stay here" in twice.pairflow("share").stdout
     twice.call("git", "clone", "--quiet", ".", tmp_path / "clone")
     Project(tmp_path / "clone").pairflow("export", MAII, tmp_path / "model", "--rev", "production")
     assert_reproduces(pairflow("predict", tmp_path / "model", file).stdout, first)

@@ -20,10 +20,10 @@ from pipeline.core.progress import progress
 from pipeline.core.tables import read_table
 from pipeline.features.faq.bank import Bank, bank_of
 from pipeline.features.faq.confidence import Calibration
-from pipeline.features.faq.texts import identity
 from pipeline.learning.bootstrap import FAQ_TITLES, exchange_p
 from pipeline.learning.caveats import too_small
 from pipeline.learning.cuts import Graded
+from pipeline.readers.spelling import folded, wording
 from pipeline.readers.table.params import Layout
 from pipeline.serving.manifest import read_manifest, write_manifest
 
@@ -38,6 +38,7 @@ _ERROR_VALUE = re.compile(r"#(N/A|DIV/0!|NAME\?|(NULL|NUM|REF|VALUE|SPILL|CALC|E
 class FaqRun(Run):
     TITLE, SECTION, EXPORT = "FAQ", "faqs", "faq_export"
     TRAINING, SCORING, KEPT_CUT = "faq_select", "faq_evaluate", ("decline", "faq_calibrate")
+    READERS = ("faq_ask", "faq_evaluate")
     SCORES, TOLERANCES = tuple(FAQ_TITLES), {"p_at_1": 0.015, "mrr": 0.015}
     LEAST = 0.25  # among many answers, the commonest is right too seldom to be a test
     PREDICTIONS = (
@@ -127,10 +128,10 @@ class FaqRun(Run):
         sheet, questions = read_sheet(file, layout, "faq", "test"), dict[str, str]()
         right: dict[str, list[int]] = defaultdict(list)
         with self.asker() as asker:
-            numbers = {identity(t): n for n, t in enumerate(asker.answers["text"].to_pylist())}
+            numbers = {folded(t): n for n, t in enumerate(asker.answers["text"].to_pylist())}
             for _, question, answer, _ in sheet.records:
-                asked = questions.setdefault(identity(question), question)
-                right[asked] += [numbers[key]] if (key := identity(answer)) in numbers else []
+                asked = questions.setdefault(wording(question), question)
+                right[asked] += [numbers[key]] if (key := folded(answer)) in numbers else []
             if (lacking := sum(not answers for answers in right.values())) == len(right):
                 raise UserError(f"The FAQ has no answer of {file.name}. Check --left and --right.")
             found = list(progress(on_all_cores(asker.find, list(right)), "asking", len(right)))
@@ -160,7 +161,7 @@ class FaqRun(Run):
     def _right(self) -> dict[str, set[str]]:
         """Each question's right answers."""
         texts = self._bank.texts
-        return {identity(q.text): {texts[n] for n in q.answers} for q in self._bank.questions}
+        return {wording(q.text): {texts[n] for n in q.answers} for q in self._bank.questions}
 
     @cached_property
     def _answers(self) -> set[str]:
@@ -170,7 +171,7 @@ class FaqRun(Run):
         table = read_table(self.input(f"runs/{self.name}/predictions"), self.PREDICTIONS[0])
         return [
             Outcome(
-                (key := identity(row["question"]),),
+                (key := wording(row["question"]),),
                 (row["expected"], *sorted(self._right[key] - {row["expected"]})),
                 row["answer"],
                 row["confidence"],

@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 
 class PairRun(Run):
     TITLE, SECTION, EXPORT, TRAINING, SCORING = "run", "runs", "export", "train", "evaluate"
+    READERS = ("srl", "evaluate")
     SCORES = ("accuracy", "macro_f1", "weighted_f1", "auc", "map")
     # Macro F1 and MAP rest on a few hundred right answers, and move the most.
     TOLERANCES = dict.fromkeys(SCORES, 0.015) | {"macro_f1": 0.03, "map": 0.03}

@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
 from lineage.recorded import Recorded
+from lineage.status import with_ancestors
 from pipeline.compute.params import DeviceName
+from pipeline.core.declarations import is_receipt
 from pipeline.core.errors import UserError
 from pipeline.core.progress import say
 from pipeline.learning.cuts import Graded
@@ -73,6 +75,8 @@ class Run(ABC):
     """The format of their exports."""
     TRAINING: ClassVar[str]
     SCORING: ClassVar[str]
+    READERS: ClassVar[tuple[str, ...]]
+    """The stages whose inputs are needed to answer, or to compare two versions."""
     KEPT_CUT: ClassVar[tuple[str, str] | None] = None
     """For a kind that keeps a wanted precision: its section of the run's params, and its stage."""
     SCORES: ClassVar[tuple[str, ...]]
@@ -112,6 +116,21 @@ class Run(ABC):
         stage = self.recorded.scoring_stage(self.name) if self.is_scored else self.training
         for sentence in self.recorded.warnings(stage):
             say(f"warning: {self.name}: {sentence}")
+
+    def files(self) -> dict[str, str]:
+        """Lists, with their hashes, the outputs that it takes to answer, export and be compared."""
+        snapshot, found = self.recorded.snapshot, dict[str, str]()
+        for name in with_ancestors([self.recorded.scoring_stage(self.name)], snapshot.parents):
+            record, near = snapshot.records[name], name.partition("@")[0] in self.READERS
+            read = {
+                path: md5 for path, md5 in record.deps.items() if near and snapshot.makers(path)
+            }
+            wrote = {
+                p: md5 for p, md5 in record.outs.items() if name == self.scoring or is_receipt(p)
+            }
+            found |= read | wrote
+        uncached = {path for stage in snapshot.graph.values() for path in stage.uncached}
+        return {path: md5 for path, md5 in found.items() if path not in uncached}
 
     def metrics(self) -> Scores:
         """Gives the scores of the model that answers."""

@@ -43,6 +43,9 @@ def add(
     replace: Annotated[
         bool, typer.Option("--replace", help="An earlier NAME and its runs.")
     ] = False,
+    fresh: Annotated[
+        bool, typer.Option("--fresh", help="With --replace: drop its appended rows and its cut.")
+    ] = False,
     only: Annotated[bool, typer.Option("--only", help="Drop the preset's data and runs.")] = False,
     store: Annotated[
         Store | None, typer.Option(help="What keeps the files. Else git, or DVC if they are large.")
@@ -67,7 +70,7 @@ def add(
     kind: Any = task.value
     kept_by: Any = store and store.value
     request = Request(
-        name, kind, files, layout, model or [], tongue, encoder, seed, replace, only, kept_by
+        name, kind, files, layout, model or [], tongue, encoder, seed, replace, only, kept_by, fresh
     )
     with editing(root := project_root()):
         runs = add(root, request)

@@ -38,12 +38,14 @@ def run(
 ) -> None:
     """Run the stale stages side by side, as a Prefect flow."""
     from flows.processes import alone
+    from lineage.sources import require_all_pulled
     from lineage.status import Status, dvc_repo
     from pipeline.check import check
     from pipeline.core.params import read_yaml
 
     root = _enter_project()
     check(read_yaml(root / "params.yaml"), root, models=False)
+    require_all_pulled(root)
     with nullcontext() if dry_run else alone(root), dvc_repo(root) as repo:
         planned = Status(repo, stages or []).to_run()
     if not planned:

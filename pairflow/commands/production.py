@@ -15,7 +15,7 @@ def promote(
     rev: Annotated[str, typer.Option(help="Such as pairflow/scheduled.")] = "HEAD",
 ) -> None:
     """Make the committed run the production version."""
-    from lineage import releases
+    from lineage import promotion, releases
     from lineage.recorded import Recorded
     from pairflow.projects.project import project_root
     from pipeline.core.errors import UserError
@@ -30,22 +30,35 @@ def promote(
                 "`git commit`, then promote."
             )
     before = releases.production(root, run)
-    now = releases.promote(root, run, rev)
+    now = promotion.promote(root, run, rev)
     if now == before:
         print(f"This model is in production already, as {run} {now.version}.")
         return
     print(f"{run} {now.version} ({now.commit[:10]}) is in production.")
-    print("To share it: dvc push --all-tags && git push --tags")
+    print("To give it to other clones: pairflow share")
 
 
 @app.command()
 def rollback(run: str) -> None:
     """Put the version before back in production."""
-    from lineage import releases
+    from lineage import promotion
     from pairflow.projects.project import project_root
 
-    now = releases.rollback(project_root(), run)
+    now = promotion.rollback(project_root(), run)
     print(f"{run} {now.version} ({now.commit[:10]}) is in production again.")
+    print("To tell other clones: pairflow share")
+
+
+@app.command()
+def share(
+    git_remote: Annotated[str | None, typer.Option(metavar="NAME", help="Else origin.")] = None,
+) -> None:
+    """Push each production version, the one before and the tags, and check that they arrived."""
+    from pairflow.projects.project import project_root
+    from pairflow.releases.share import share
+
+    for sentence in share(project_root(), git_remote):
+        print(sentence)
 
 
 @app.command()

@@ -5,12 +5,17 @@ import shutil
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
-from pairflow.datasets.sources import finish_installs, install
+from lineage.sources import require_pulled
+from pairflow.datasets.batches import write_batch
+from pairflow.datasets.reindex import discard_kept
+from pairflow.datasets.replacement import appended, side_files
+from pairflow.datasets.sources import finish_installs, install, set_aside
 from pairflow.datasets.splits import own_ingest, present_ledger
-from pairflow.datasets.storage import Store, choose_store, whereabouts
+from pairflow.datasets.storage import Store, choose_store, keep_originals_private, whereabouts
 from pairflow.projects.faq_recipe import faq_sections
 from pairflow.projects.recipes import DEFAULT_MODEL, Sections, sections_for
 from pairflow.projects.runs import drop_dataset, drop_presets
@@ -29,7 +34,7 @@ from pipeline.readers.table.dataset import add_unpaired, as_corpus, detect_langu
 from pipeline.readers.table.folder import read_answers, read_source, read_splits, stored_name
 from pipeline.readers.table.ledger import FILE, Ledger, leaks
 from pipeline.readers.table.params import Layout, TableParams, Task
-from pipeline.readers.table.reading import Sheet
+from pipeline.readers.table.reading import Record, Sheet
 
 _HELD_OUT = 0.1
 
@@ -49,6 +54,8 @@ class Request:
     replace: bool = False
     only: bool = False
     store: Store | None = None
+    fresh: bool = False
+    """Whether a replacement leaves out what the dataset has gained since it was added."""
 
 
 def add(root: Path, request: Request) -> list[str]:
@@ -60,6 +67,8 @@ def add(root: Path, request: Request) -> list[str]:
         )
     if request.task != "faq" and (extra := request.files.keys() - {*SPLITS}):
         raise UserError(f"--{min(extra)} goes with `--task faq`.")
+    if request.fresh and not request.replace:
+        raise UserError("--fresh goes with --replace.")
     with editing(root):
         finish_installs(root)
         return _add(root, request)
@@ -70,11 +79,17 @@ def _add(root: Path, request: Request) -> list[str]:
     draft = Draft(root)
     draft.complete(models=False)  # a mistake that is there already is named as such
     params, before = draft.params, own_ingest(draft.params, name)
+    declining = params.get("faqs", {}).get(run := f"{name}-faq", {}).get("decline")
     if request.only:
         drop_presets(root, params)
-    _make_room(params, request, folder)
+    dropped = _make_room(params, request, folder)
+    originals, earlier = list(request.files.values()), None if request.fresh else before
+    if earlier:
+        require_pulled(root, earlier.path)
+        beside = side_files(root / earlier.path) if faq else {}
+        request = replace(request, files=beside | dict(request.files))
 
-    sheets, table, corpus = _read(request)
+    sheets, table, batches, corpus = _read(root, request, earlier)
     ingest: dict[str, Any] = {"reader": "table", "path": f"sources/{name}"}
     ingest["table"], ledger = table.model_dump(exclude_none=True), None
     if missing := [split for split in SPLITS if split not in sheets]:
@@ -92,6 +107,8 @@ def _add(root: Path, request: Request) -> list[str]:
     segment = {"tokenizer": "jieba" if chinese else "english", "dictionary": NONE}
     simplified = {"simplify": True} if chinese else {}
     sections["datasets"] = {name: {"ingest": ingest, "segment": segment | simplified}}
+    if faq and earlier and declining:
+        sections["faqs"][run]["decline"] = declining
     _merge(params, sections)
     draft.complete(models=not faq)
     copies = _copies(request.files, sheets)
@@ -103,10 +120,22 @@ def _add(root: Path, request: Request) -> list[str]:
         for inner, path in copies.items():
             (new / inner).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(path, new / inner)
+        for _, batch in batches:
+            origin = partial(_origin, batch)
+            write_batch(new / batch.grid.file, batch.records, origin)
         if ledger:
             ledger.write(new / FILE)
 
+    if dropped:
+        shutil.copyfile(root / "params.yaml", copy := root / ".pairflow" / "params.yaml")
+        kept = set_aside(root, copy, "replaced")
+        say(f"Settings start anew for {', '.join(dropped)}. The earlier ones are in {kept}.")
+        if faq and earlier and declining:
+            say(f"{run} declines as before: {', '.join(f'{k} {v}' for k, v in declining.items())}.")
     install(draft, folder, fill, where, models=not faq)
+    keep_originals_private(root, folder, originals)
+    if dropped:
+        discard_kept(root, run)
     say(f"Language: {table.language} (--language). The files are copied to sources/{name}/.")
     say(whereabouts(root, folder))
     if corpus.right_only and not faq:
@@ -119,7 +148,13 @@ def _add(root: Path, request: Request) -> list[str]:
     return [*sections["runs"], *sections.get("faqs", ())]
 
 
-def _read(request: Request) -> tuple[dict[str, Sheet], TableParams, Corpus]:
+def _origin(batch: Sheet, record: Record) -> str:
+    return batch.other_cells(record).get("source", "")
+
+
+def _read(
+    root: Path, request: Request, earlier: IngestParams | None
+) -> tuple[dict[str, Sheet], TableParams, list[tuple[str, Sheet]], Corpus]:
     files, layout = request.files, request.layout
     sheets = read_splits(files, layout, request.task)
     read = {(files.get(s, files["train"]).resolve(), *sheets[s].grid.notes) for s in sheets}
@@ -129,7 +164,10 @@ def _read(request: Request) -> tuple[dict[str, Sheet], TableParams, Corpus]:
         say(sheet.describe())
     language = request.language or detect_language(sheets["train"].records)
     table = TableParams(task=request.task, language=language, **layout.model_dump())
-    corpus = as_corpus(sheets, table)
+    batches = []
+    if earlier and earlier.table:
+        batches = appended(root / earlier.path, earlier.table, sheets, table)
+    corpus = as_corpus(sheets, table, batches)
     if sheets["train"].labelled and not find_classes([*sheets.values()], layout.classes).ordered:
         corpus.warnings.append(
             f"the classes have no known order, so {corpus.classes[-1]!r} is the positive one, by "
@@ -137,7 +175,7 @@ def _read(request: Request) -> tuple[dict[str, Sheet], TableParams, Corpus]:
         )
     if "answers" in files:
         add_unpaired(corpus, read_answers(files["answers"], layout))
-    return sheets, table, corpus
+    return sheets, table, batches, corpus
 
 
 def _ledger(root: Path, name: str, before: IngestParams | None, resplit: Resplit) -> Ledger:
@@ -172,8 +210,8 @@ def _copies(files: Mapping[str, Path], sheets: Mapping[str, Sheet]) -> dict[str,
     return copies
 
 
-def _make_room(params: Any, request: Request, folder: Path) -> None:
-    """Names that differ only in case would share their files on some systems."""
+def _make_room(params: Any, request: Request, folder: Path) -> list[str]:
+    """Returns the params that went. Names that differ in case would share files on some systems."""
     for other in [*params["datasets"], *params["three_class"]]:
         if other.lower() != request.name.lower():
             continue
@@ -181,10 +219,10 @@ def _make_room(params: Any, request: Request, folder: Path) -> None:
         if not (own and request.replace):
             fix = ", or pass --replace" if own else ""
             raise UserError(f"There is a dataset '{other}' already. Choose another name{fix}.")
-        drop_dataset(params, other)
-        return
+        return drop_dataset(params, other)
     if folder.exists() and not request.replace:
         raise UserError(f"{folder} exists already. Choose another name, or pass --replace.")
+    return []
 
 
 def _check_splits(corpus: Corpus) -> None:

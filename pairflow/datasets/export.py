@@ -3,9 +3,11 @@
 from pathlib import Path
 
 from lineage.recorded import Recorded
+from lineage.sources import is_private, keep_out_of_git, sources_of
 from pairflow.datasets.spreadsheet import write_rows
 from pairflow.projects.folders import drafted
 from pipeline.core.errors import UserError
+from pipeline.core.progress import say
 from pipeline.core.tables import read_table
 
 TABLE_SUFFIXES = (".parquet", ".jsonl", ".csv")
@@ -19,10 +21,18 @@ def dataset_file(recorded: Recorded, name: str) -> Path:
     return recorded.path(f"data/pairs/{name}.parquet")
 
 
+def keep_private(recorded: Recorded, stage: str, target: Path) -> None:
+    """Keeps an export out of git, if a source behind the stage that made it is kept out."""
+    root, sources = recorded.root, sources_of(recorded.snapshot, [stage])
+    if any(is_private(root, root / path) for path in sources) and keep_out_of_git(root, target):
+        say(f"{target} holds private texts, so git ignores it here, by .git/info/exclude.")
+
+
 def export_dataset(recorded: Recorded, name: str, target: Path) -> None:
     source = dataset_file(recorded, name)
     if target.exists():
         raise UserError(f"{target} exists already. Delete it, or name another file.")
+    keep_private(recorded, recorded.snapshot.datasets[name], target)
     table, form = read_table(source, "pairs"), target.suffix.lower()[1:]
     with drafted(target) as draft:
         if form == "parquet":

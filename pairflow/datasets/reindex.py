@@ -4,12 +4,13 @@ Training reads the mined dataset alone. A copy of the one that it last read beco
 project and stands in for a new one. DVC then finds training up to date, and the lineage stays true.
 """
 
-import shutil
 from pathlib import Path
 
 from lineage.kinds.faq import FaqRun
 from lineage.kinds.find import find_run, require_kind
 from lineage.recorded import Recorded
+from lineage.sources import in_dvc, require_all_pulled
+from pairflow.datasets.storage import store, store_beside
 from pairflow.projects.repro import repro
 from pairflow.projects.wiring.draft import Draft
 from pairflow.projects.wiring.lock import editing
@@ -26,20 +27,32 @@ def reindex(root: Path, run: str, retrain: bool) -> None:
 
 def prepare(root: Path, run: str, retrain: bool) -> None:
     with editing(root):
-        draft, kept = Draft(root), f"sources/{run}_mined.parquet"
+        draft, kept = Draft(root), kept_path(run)
+        require_all_pulled(root)
         require_kind(find_run(run, Recorded(root)), FaqRun, "{} is no FAQ. Run `dvc repro`.")
         mine = draft.params["faqs"][run]["mine"]
         if retrain:
             was, mine["keep"] = mine["keep"], NONE
             draft.fix(models=False)
             if was == kept:
-                (root / kept).unlink(missing_ok=True)
+                discard_kept(root, run)
         elif mine["keep"] == NONE and (taught := _taught(root, run)):
             (root / kept).parent.mkdir(exist_ok=True)
-            shutil.copyfile(taught, root / kept)
+            dataset = draft.params["datasets"][draft.params["faqs"][run]["dataset"]]
+            store_beside(root, root / kept, taught, root / dataset["ingest"]["path"])
             mine["keep"] = kept
             draft.fix(models=False)
             say(f"The encoder stays as {kept} taught it, until `pairflow reindex {run} --retrain`.")
+
+
+def kept_path(run: str) -> str:
+    return f"sources/{run}_mined.parquet"
+
+
+def discard_kept(root: Path, run: str) -> None:
+    if (path := root / kept_path(run)).exists() or in_dvc(path):
+        path.unlink(missing_ok=True)
+        store(root, path, "git")
 
 
 def _taught(root: Path, run: str) -> Path | None:

@@ -1,22 +1,22 @@
 """Whether git or DVC holds a dataset's source folder."""
 
+import shutil
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
+from lineage.sources import git_ignores, in_dvc, is_private, keep_out_of_git
 from lineage.tools import dvc, git
 from pipeline.core.errors import UserError
+from pipeline.core.progress import say
 
 Store = Literal["git", "dvc"]
 LARGE_MB = 10
 
 
-def in_dvc(folder: Path) -> bool:
-    return Path(f"{folder}.dvc").is_file()
-
-
 def choose_store(root: Path, folder: Path, size: int, asked: Store | None) -> Store:
     """What is in DVC stays there unless git is asked for, since it may be private."""
-    can = (root / ".dvc").is_dir() and not _git_ignores(root, Path(f"{folder}.dvc"))
+    can = (root / ".dvc").is_dir() and not git_ignores(root, Path(f"{folder}.dvc"))
     if asked == "dvc" and not can:
         raise UserError(
             f"`--store dvc` needs a DVC project in which git does not ignore {folder}.dvc."
@@ -36,7 +36,7 @@ def store(root: Path, folder: Path, where: Store) -> None:
         dvc(root, "remove", "--quiet", f"{path}.dvc")
     if (root / ".git").exists():  # `dvc exp run --temp` copies only what git knows of
         held = [Path(f"{folder}.dvc"), folder.parent / ".gitignore"] if where == "dvc" else [folder]
-        if known := [str(p) for p in held if p.exists() and not _git_ignores(root, p)]:
+        if known := [str(p) for p in held if p.exists() and not git_ignores(root, p)]:
             git(root, "add", "--all", "--", *known)
 
 
@@ -49,13 +49,29 @@ def whereabouts(root: Path, folder: Path) -> str:
         return (
             f"{path}/ is kept in DVC, and out of git. Commit {path}.dvc; `dvc push` shares it."
         ) + (" Earlier commits still hold its former files." if had else "")
-    if _git_ignores(root, folder):
+    if git_ignores(root, folder):
         return f"git ignores {path}/, and DVC does not keep it, so it has no history or backup."
     return f"{path}/ goes into git with your next commit. `add --store dvc` keeps data out of git."
 
 
-def _git_ignores(root: Path, path: Path) -> bool:
-    try:
-        return bool(git(root, "check-ignore", "--", str(path)))
-    except UserError:  # its way of saying no
-        return False
+def keep_originals_private(root: Path, folder: Path, files: Iterable[Path]) -> None:
+    """The user's own files may lie in the project, where `git add --all` would take them."""
+    for file in files if is_private(root, folder) else ():
+        if not keep_out_of_git(root, file):
+            continue
+        if git(root, "--literal-pathspecs", "ls-files", "--", str(file.resolve())):
+            say(f"warning: git holds {file} already. `git rm --cached` takes it out from now on.")
+        else:
+            say(f"{file} holds the same texts, so git ignores it here, by .git/info/exclude.")
+
+
+def store_beside(root: Path, path: Path, source: Path, folder: Path) -> None:
+    """Copies a file that holds the texts of the dataset in `folder`, and keeps it as that is."""
+    hidden = is_private(root, folder) and not git_ignores(root, path)
+    if hidden:  # before it is there, should this command be killed
+        with (path.parent / ".gitignore").open("a", encoding="utf-8") as rules:
+            rules.write(f"\n/{path.name}\n")
+    if source != path:
+        path.unlink(missing_ok=True)
+        shutil.copyfile(source, path)
+    store(root, path, "dvc" if in_dvc(folder) else "git")

@@ -1,12 +1,9 @@
 """Has the `suspects` stage judge a dataset's labels, and reads its result."""
 
-import os
-import subprocess
-import sys
 from pathlib import Path
 from typing import Any
 
-from lineage.tools import DVC, stages_path
+from pairflow.projects.repro import repro
 from pairflow.projects.wiring.draft import Draft
 from pairflow.projects.wiring.slots import language_of, put
 from pipeline.core.errors import UserError
@@ -22,13 +19,12 @@ def find_suspects(root: Path, dataset: str, top: int) -> list[dict[str, Any]]:
     language_of(params, dataset)
     if new := dataset not in (params.get("suspects") or {}):
         _switch(root, dataset, on=True)
-    # DVC's own words must not come between the rows on standard output.
-    command = [*DVC, "repro", "--quiet", f"suspects@{dataset}"]
-    environment = os.environ | {"PATH": stages_path()}
-    if subprocess.run(command, cwd=root, env=environment, stdout=sys.__stderr__).returncode:
+    try:
+        repro(root, "--quiet", f"suspects@{dataset}")
+    except UserError:
         if new:
             _switch(root, dataset, on=False)
-        raise UserError(f"The stage suspects@{dataset} did not finish.")
+        raise
     if new:
         say(f"params.yaml now has suspects.{dataset}, so `dvc repro` keeps this list up to date.")
 

@@ -1,11 +1,16 @@
 """Where a new project or an export goes."""
 
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from filelock import FileLock
+
 from pipeline.core.errors import UserError
+
+_SCRATCH, _OWN = ".pairflow-", {"draft", "lock", ".gitignore"}
 
 
 def require_empty(folder: Path) -> None:
@@ -15,9 +20,21 @@ def require_empty(folder: Path) -> None:
 
 @contextmanager
 def drafted(target: Path) -> Iterator[Path]:
-    """`target` appears whole, or not at all."""
+    """Gives a path to write, which then appears as `target`, whole or not at all."""
     target = target.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".pairflow-", dir=target.parent) as scratch:
+    for left in target.parent.glob(f"{_SCRATCH}????????/"):  # by a command that was killed
+        with suppress(OSError):  # which it is too if another command holds the lock
+            names = {path.name for path in left.iterdir()}
+            if names <= _OWN and names - {"lock"}:
+                with _lock(left):
+                    shutil.rmtree(left)
+    with TemporaryDirectory(prefix=_SCRATCH, dir=target.parent) as scratch, _lock(Path(scratch)):
+        Path(scratch, ".gitignore").write_text("*\n")
         yield Path(scratch, "draft")
         Path(scratch, "draft").replace(target)
+
+
+def _lock(scratch: Path) -> FileLock:
+    """The system frees it when its holder dies."""
+    return FileLock(scratch / "lock", timeout=0)

@@ -8,12 +8,15 @@ from lineage.kinds.run import Run
 from lineage.releases import recorded_at
 from lineage.tools import git
 from lineage.trace import trace
-from pairflow.datasets.export import TABLE_SUFFIXES
+from pairflow.datasets.export import TABLE_SUFFIXES, keep_private
 from pairflow.projects.folders import drafted, require_empty
 from pairflow.releases.card import model_card
 from pairflow.releases.threshold import chosen_cut
 from pipeline.core.errors import UserError
 from pipeline.core.formats import write_json
+
+_OF_THIS_SITE = (("machine", "host"), ("server", "url"))
+"""Receipts name these, and an export that leaves the house does not."""
 
 
 def export_run(
@@ -40,6 +43,10 @@ def export_run(
                 f"edit. Run `dvc repro --force --single-item {stage}`, then `dvc repro`."
             )
     lineage = trace(recorded.snapshot, f"runs/{name}/metrics.json")
+    for receipt in filter(None, (stage["receipt"] for stage in lineage["stages"].values())):
+        for part, key in _OF_THIS_SITE:
+            receipt.get(part, {}).pop(key, None)
+    keep_private(recorded, run.scoring, folder)
     head = recorded.snapshot.commit or git(root, "rev-parse", "HEAD")
     with drafted(folder) as draft, TemporaryDirectory() as scratch:
         run = run.in_int8(Path(scratch)) if int8 else run

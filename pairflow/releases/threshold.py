@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from lineage.kinds.find import runs_of
 from lineage.kinds.run import Run
-from pairflow.projects.repro import repro
+from pairflow.projects.repro import refresh_report, repro
 from pairflow.projects.wiring.draft import Draft
 from pipeline.core.errors import UserError
 from pipeline.core.progress import say
@@ -32,4 +33,6 @@ def keep_precision(run: Run, precision: float) -> None:
     draft.params[run.SECTION][run.name][section]["precision"] = precision
     draft.fix(models=False)
     repro(root, "--single-item", f"{stage}@{run.name}", run.scoring)
+    if all(other.is_scored for other in runs_of(run.recorded)):
+        refresh_report(root)
     say(f"It now uses this cut, by {run.SECTION}.{run.name}.{section}.precision in params.yaml.")

@@ -10,8 +10,9 @@ from lineage.history import Version, predecessor, versions
 from lineage.kinds.find import find_run, runs_of
 from lineage.kinds.run import Run
 from lineage.recorded import Recorded
-from lineage.releases import PRODUCTION, Release, recorded_at, releases
+from lineage.releases import PRODUCTION, Release, recorded_at, releases, standing
 from lineage.rivalry import flipped
+from pairflow.projects.repro import refresh_report
 from pipeline.core.errors import UserError
 from pipeline.core.progress import progress
 from pipeline.learning.bootstrap import FAQ_TITLES, TITLES
@@ -26,6 +27,7 @@ _TIME = "%Y-%m-%d %H:%M"
 
 def write_weekly(root: Path, since: str | None = None) -> Path:
     """`since` is the revision to compare with; else each run's production or previous model."""
+    refresh_report(root)
     source, target = root / "reports" / "index.html", root / "reports" / "weekly.html"
     page = source.read_text(encoding="utf-8") if source.exists() else ""
     before, mark, rest = page.partition(HISTORY[0])
@@ -34,7 +36,7 @@ def write_weekly(root: Path, since: str | None = None) -> Path:
     now, released = Recorded(root), releases(root)
     scored = [run for run in runs_of(now) if run.is_scored]
     runs = [_run(run, since, released) for run in progress(scored, "reading git")]
-    history = render("history.html", runs=runs, promotions=_promotions(released))
+    history = render("history.html", runs=runs, promotions=_promotions(root, released))
     target.write_text(before + history + rest.partition(HISTORY[1])[2], encoding="utf-8")
     return target
 
@@ -104,12 +106,14 @@ def _trend(history: list[Version], key: str) -> Chart:
     return chart("From version to version", "version", f"{_TITLES[key]}, %", series)
 
 
-def _promotions(released: list[Release]) -> Table:
-    standing = {one.run: one for one in released}
+def _promotions(root: Path, released: list[Release]) -> Table:
+    live = [one for held in standing(root).values() for one in held[-1:]]
     lines = []
     for one in reversed(released):
         texts = [f"{one.run} {one.version}", f"{one.time:{_TIME}}", one.reason, one.commit[:7]]
-        state, kind = ("in production", "best") if standing[one.run] is one else ("", "")
+        state, kind = (
+            ("in production", "best") if one in live else ("withdrawn" * one.withdrawn, "")
+        )
         lines.append(Line([*map(Cell, [*texts, state])], kind))
     notes = [] if lines else ["Nothing has been promoted. `pairflow promote RUN` does that."]
     return Table("Promotions", ["version", "time, UTC", "why", "commit", "now"], lines, notes)

@@ -54,6 +54,7 @@ class Batcher:
     def _answer(self, batch: list[Request], top: int | None) -> None:
         served, items = self.served, [item for request in batch for item in request.items]
         try:
+            served.require_model()
             if top is None:
                 assert served.predict
                 answers = iter(served.predict(items).tolist())

@@ -14,7 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from pairflow.service.batching import Batcher, Request
 from pairflow.service.guard import Guard
-from pairflow.service.served import Served
+from pairflow.service.served import Served, WithdrawnError
 from pipeline.core.errors import UserError
 
 MOST_ITEMS = 256
@@ -84,12 +84,13 @@ def make_app(name: str, batcher: Batcher, token: str | None = None) -> FastAPI:
     @app.get("/health")
     async def health() -> Health:
         """Whether the service is up, and the version of the model that answers."""
+        batcher.served.require_model()
         return Health(status="ok", version=batcher.served.version)
 
     @app.post("/predict", dependencies=described)
     async def predict(body: Pairs, response: Response) -> Probabilities:
         """For a model of pairs: each pair's probability of each class."""
-        if batcher.served.predict is None:
+        if batcher.served.ask:
             raise HTTPException(400, "This model is a FAQ. Send questions to /ask.")
         served, answers = await answered(Request(body.pairs), response)
         return Probabilities(classes=list(served.classes), probabilities=answers)
@@ -97,7 +98,7 @@ def make_app(name: str, batcher: Batcher, token: str | None = None) -> FastAPI:
     @app.post("/ask", dependencies=described)
     async def ask(body: Questions, response: Response) -> list[Reply]:
         """For a FAQ: each question's best answers, and whether the first can be trusted."""
-        if batcher.served.ask is None:
+        if batcher.served.predict:
             raise HTTPException(400, "This model scores pairs. Send them to /predict.")
         _, replies = await answered(Request(body.questions, body.top), response)
         return [Reply(**reply) for reply in replies]
@@ -106,6 +107,10 @@ def make_app(name: str, batcher: Batcher, token: str | None = None) -> FastAPI:
     async def docs() -> HTMLResponse:
         page = Path(__file__).with_name("docs.html").read_text(encoding="utf-8")
         return HTMLResponse(Template(page, autoescape=True).render(api=app.openapi()))
+
+    @app.exception_handler(WithdrawnError)
+    async def withdrawn(_: Any, error: WithdrawnError) -> JSONResponse:
+        return JSONResponse({"detail": "The production version was withdrawn."}, 503)
 
     @app.exception_handler(RequestValidationError)
     async def refuse(_: Any, error: RequestValidationError) -> JSONResponse:

@@ -5,12 +5,13 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from time import monotonic
+from typing import Any, cast
 
 from lineage.kinds.find import find_run
 from lineage.kinds.run import Run
 from lineage.recorded import Recorded
-from lineage.releases import Release, production
+from lineage.releases import Release, production, releases
 from pipeline.core.errors import UserError
 from pipeline.core.hashing import file_digest
 from pipeline.core.progress import say
@@ -20,15 +21,23 @@ _LOOK_EVERY_S = 1
 _RETRY_S = 30
 
 
+class WithdrawnError(Exception):
+    """The production version was withdrawn, and none has taken its place."""
+
+
 @dataclass(frozen=True)
 class Served:
-    """Exactly one of `predict` and `ask` is set. Each gives an answer for each of its items."""
+    """The model that answers, by `predict` or by `ask`. With neither, nothing is in production."""
 
     version: str
     classes: Sequence[str] = ()
     predict: Callable[[Sequence[tuple[str, str]]], Any] | None = None
     ask: Callable[[Sequence[str], int], list[dict[str, Any]]] | None = None
     held: ExitStack = field(default_factory=ExitStack)
+
+    def require_model(self) -> None:
+        if not (self.predict or self.ask):
+            raise WithdrawnError
 
 
 def load(run: Run, device: Any, version: str | None = None) -> Served:
@@ -56,19 +65,29 @@ def follow(
     take_up: Callable[[Served], None],
     stopping: threading.Event,
 ) -> None:
-    """Loads each new production version beside the one that answers. If that fails, it stays."""
+    """Loads each new production version beside the one that answers.
+
+    If that fails the old one stays, unless it was withdrawn.
+    """
+    run, serving, retry = current.run, cast("Release | None", current), 0.0
     while not stopping.wait(_LOOK_EVERY_S):
         try:
-            latest = production(root, current.run)
-            if latest and latest.commit != current.commit:
-                take_up(
-                    load(
-                        find_run(latest.run, Recorded(root, latest.commit)), device, latest.version
-                    )
-                )
-                say(f"Now serving {latest.run} {latest.version}.")
-                current = latest
+            latest = production(root, run)
+            if latest and latest.commit != (serving and serving.commit) and monotonic() > retry:
+                retry = monotonic() + _RETRY_S
+                take_up(load(find_run(run, Recorded(root, latest.commit)), device, latest.version))
+                say(f"Now serving {run} {latest.version}.")
+                serving, retry = latest, 0
+            elif serving and latest != serving and _is_withdrawn(root, serving):
+                take_up(Served("none"))
+                say(f"{run} {serving.version} is withdrawn, so nothing is served.")
+                serving = None
         except Exception as error:  # whatever it is, this thread must live to try again
             cause = error if isinstance(error, UserError) else repr(error)
-            say(f"error: still serving {current.version}, since the new version fails: {cause}")
-            stopping.wait(_RETRY_S)
+            say(f"error: the new version of {run} cannot be served: {cause}")
+
+
+def _is_withdrawn(root: Path, version: Release) -> bool:
+    """`gto deprecate --delete` leaves no tag at all."""
+    own = [one for one in releases(root) if (one.run, one.commit) == (version.run, version.commit)]
+    return not own or own[-1].withdrawn

@@ -1,6 +1,7 @@
 """Every artifact says what it is and which version of its format it follows."""
 
 import json
+import shlex
 from pathlib import Path
 from typing import Any
 
@@ -36,8 +37,8 @@ def read_json(path: Path) -> Any:
 
 
 def damaged(path: Path, how: str) -> UserError:
-    """Scores and published results lie in git, where `dvc checkout` does not reach."""
-    advice = "`dvc checkout --force` restores it"
+    """Says how to restore this one file. A bare `dvc checkout --force` would revert sources too."""
+    advice = f"`dvc checkout --force {shlex.quote(str(path))}` restores it"
     if path.match("runs/*/metrics.json") or path.match("runs/labeler.json"):
         advice = "`dvc repro` writes it again, and `git restore` brings the committed one back"
     elif path.match("results/*.json"):

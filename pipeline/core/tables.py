@@ -7,8 +7,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from pipeline.core.errors import UserError
-from pipeline.core.formats import checked, require, stamped
+from pipeline.core.formats import checked, damaged, require, stamped
 
 SPLITS = ("train", "dev", "test")
 
@@ -29,7 +28,7 @@ def read_about(path: Path, kind: str) -> dict[str, Any]:
     try:
         metadata = pq.read_schema(require(path)).metadata or {}
     except pa.ArrowInvalid:
-        raise UserError(f"{path} is damaged. `dvc checkout --force` restores it.") from None
+        raise damaged(path, "it is no Parquet file") from None
     content = checked(json.loads(metadata.get(b"pairflow", b"{}")), kind, path)
     return {key: value for key, value in content.items() if key not in ("format", "version")}
 

@@ -11,9 +11,9 @@ from pipeline.core.params import NONE
 from pipeline.core.tables import read_about, read_table, write_table
 from pipeline.features.faq.bank import Bank, read_bank
 from pipeline.features.faq.params import MineParams
-from pipeline.features.faq.texts import identity
 from pipeline.features.faq.vectors import encode
 from pipeline.learning.faq.mining import mine, training_texts
+from pipeline.readers.spelling import wording
 
 _TEXT, _NUMBER = pa.string(), pa.int64()
 _SCHEMA = pa.schema(
@@ -47,9 +47,9 @@ def run(job: Job) -> None:
 def _require_unasked(path: Path, bank: Bank, run: str) -> int:
     """Returns how many rows it has."""
     taught = read_table(path, "pairs", ["left"])["left"]
-    known = set(map(identity, taught.unique().to_pylist()))
+    known = set(map(wording, taught.unique().to_pylist()))
     for question in bank.questions:
-        if question.split != "train" and identity(question.text) in known:
+        if question.split != "train" and wording(question.text) in known:
             raise UserError(
                 f"{question.file}, line {question.line}, is now a {question.split} question, and "
                 f"the kept encoder was tuned on it. Run `pairflow reindex {run} --retrain`."

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import pairflow
+from lineage.audit import audit
 from tests.support import RELEASES, ROOT, Project, manual_examples, released_code
 from tests.test_tables import delimited
 
@@ -175,3 +176,29 @@ def test_the_second_releases_model_stage_rows_and_promoted_faq_come_through(tmp_
     old.call("pairflow", "export", "help-faq", tmp_path / "again", "--rev", "production")
     assert_as_before(tmp_path / "again")
     assert old.json("pairflow", "diff", "production")["flipped"]["help-faq"]["compared"] > 9
+
+
+def test_a_private_faq_that_reindex_put_into_git_is_told_of_and_taken_out(tmp_path):
+    old, kept = made_by(RELEASES[1], tmp_path), "sources/help-faq_mined.parquet"
+    old.call(
+        "pairflow",
+        "add",
+        "help",
+        "--task=faq",
+        "--train=sample/faq/help.csv",
+        "--only",
+        "--store=dvc",
+    )
+    (old / kept).write_bytes(b"texts")
+    old.set("faqs.help-faq.mine.keep", kept)
+    leaked = old.commit()
+    assert kept in [f.artifact for f in audit(old.root).findings if f.kind == "private"]
+    said = old.call("pairflow", "upgrade").stderr
+    assert f"{kept} is now kept in DVC" in said and f"has it since {leaked[:7]}" in said
+    old.commit()
+    assert kept not in old.call("git", "ls-files").stdout.split()
+    assert (old / kept).read_bytes() == b"texts"
+    found = old.json("pairflow", "audit", code=1)
+    assert "private" in {w["kind"] for w in found["warnings"]} - {
+        f["kind"] for f in found["findings"]
+    }

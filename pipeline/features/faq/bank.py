@@ -9,7 +9,7 @@ from typing import NamedTuple
 from pipeline.core.errors import UserError
 from pipeline.core.tables import SPLITS, read_about, read_table
 from pipeline.features.faq.params import FEWEST_DEV_QUESTIONS
-from pipeline.features.faq.texts import identity
+from pipeline.readers.spelling import folded, wording
 
 
 class Entry(NamedTuple):
@@ -62,7 +62,7 @@ def bank_of(dataset: str, path: Path, unpaired: Path) -> Bank:
     numbers: dict[str, int] = {}
 
     def number(text: str, file: str, line: int) -> int:
-        if (found := numbers.setdefault(identity(text), len(answers))) == len(answers):
+        if (found := numbers.setdefault(folded(text), len(answers))) == len(answers):
             answers.append(Entry(text, file, line))
         return found
 
@@ -72,7 +72,7 @@ def bank_of(dataset: str, path: Path, unpaired: Path) -> Bank:
         answer = number(row["right"], *place)
         if row["label"] != len(about["classes"]) - 1:
             continue
-        known = questions.get(key := identity(row["left"]))
+        known = questions.get(key := wording(row["left"]))
         if known is None or SPLITS.index(known.split) < SPLITS.index(row["split"]):
             questions[key] = Question(row["left"], row["split"], [answer], n, *place)
         elif known.split == row["split"] and answer not in known.answers:

@@ -1,14 +1,8 @@
-"""How a FAQ's texts are compared and cut."""
+"""How a FAQ's texts are cut."""
 
-import unicodedata
 from collections.abc import Iterable
 
 from pipeline.features.retrieval.search import passage
-
-
-def identity(text: str) -> str:
-    """The same for texts that differ only in case, width or spacing."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def readable(text: str) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 from pipeline.core.progress import progress
 from pipeline.features.faq.bank import Bank
 from pipeline.features.faq.encoder import Floats
-from pipeline.features.faq.texts import identity
+from pipeline.readers.spelling import folded
 
 _AT_ONCE = 256
 _SAME_ANSWER = 0.97  # an answer this near a right one is most likely a copy of it
@@ -35,10 +35,10 @@ def mine(bank: Bank, vectors: Floats, count: int) -> Iterator[dict[str, Any]]:
     first = sum(n < offset for n in pool)
     spelt, related = defaultdict(list), defaultdict(set)
     for position, entry in enumerate(entries):
-        spelt[identity(entry.text)].append(position)
+        spelt[folded(entry.text)].append(position)
     for position, entry in enumerate(entries):
         for answer in entry.answers if position >= first else [pool[position]]:
-            related[answer].update(spelt[identity(entry.text)])
+            related[answer].update(spelt[folded(entry.text)])
 
     for start in progress(range(first, len(pool), _AT_ONCE), "mining"):
         cosines = vectors[start : start + _AT_ONCE] @ vectors.T

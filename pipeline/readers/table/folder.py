@@ -57,9 +57,13 @@ def contents_of(folder: Path, task: str) -> Contents:
             pull = " `dvc pull` fetches it." if Path(f"{folder}.dvc").exists() else ""
             raise UserError(f"{folder} must hold one {role} file, such as {role}.csv.{pull}")
         files |= {role: found[0]} if found else {}
-    batches = sorted((path for path in paths if BATCH.fullmatch(path.name)), key=batch_number)
+    batches = batches_in(folder)
     known = {*files.values(), *batches, folder / ledger.FILE}
     return Contents(files, batches, [p for p in paths if p not in known and p.suffix != ".dvc"])
+
+
+def batches_in(folder: Path) -> list[Path]:
+    return sorted((p for p in folder.glob("*") if BATCH.fullmatch(p.name)), key=batch_number)
 
 
 def batch_number(path: Path) -> int:
@@ -83,19 +87,24 @@ def read_answers(path: Path, layout: Layout) -> list[Answer]:
     return [Answer(text, path.name, line) for line, text in found]
 
 
+def read_batch(path: Path, written: set[str], params: TableParams) -> Sheet:
+    """Reads a file that `append` wrote. `written` has the labels of the dataset's first file."""
+    layout = Layout(left="left", right="right", label="label" if written else "none")
+    known = sorted({*map(labels.plain, [*written, *(params.classes or ())])})
+    layout = layout.model_copy(update={"classes": known, "skip_bad_rows": params.skip_bad_rows})
+    return read_sheet(path, layout, asking=False)
+
+
 def read_source(folder: Path, params: TableParams) -> Source:
     contents = contents_of(folder, params.task)
     sheets = read_splits(contents.files, params, params.task, asking=False)
     written = {record.label for record in sheets["train"].records if record.label}
-    layout = Layout(left="left", right="right", label="label" if written else "none")
-    known = sorted({*map(labels.plain, [*written, *(params.classes or ())])})
-    layout = layout.model_copy(update={"classes": known, "skip_bad_rows": params.skip_bad_rows})
     added = []
     for path in contents.batches:
         if (split := path.name.partition("-")[0]) not in sheets:
             raise UserError(f"{path} adds to a {split} file, and there is none. Move it away.")
         if path.stat().st_size:
-            added.append((split, read_sheet(path, layout, asking=False)))
+            added.append((split, read_batch(path, written, params)))
     corpus = as_corpus(sheets, params, added)
     if "answers" in contents.files:
         add_unpaired(corpus, read_answers(contents.files["answers"], params))

@@ -1,12 +1,12 @@
 """Which rows belong together, and so must share a split."""
 
 import hashlib
-import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 
 from pipeline.readers.corpus import Pair
+from pipeline.readers.spelling import folded, wording
 from pipeline.readers.table.reading import Record
 
 _LARGEST_CLUSTER = 0.1  # of the rows
@@ -14,9 +14,14 @@ _LARGEST_CLUSTER = 0.1  # of the rows
 
 @cache
 def identity(text: str) -> str:
-    """The same in any case, width and spacing."""
-    spelling = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
-    return hashlib.sha256(spelling.encode()).hexdigest()[:16]
+    """Names a text, in any case, width and spacing."""
+    return hashlib.sha256(folded(text).encode()).hexdigest()[:16]
+
+
+@cache
+def family(text: str) -> str:
+    """Names a text, whatever its sentence punctuation too."""
+    return identity(wording(text))
 
 
 def groups_of(rows: Sequence[Record | Pair], both_are_questions: bool) -> list[str]:

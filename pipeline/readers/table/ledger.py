@@ -15,9 +15,11 @@ from pipeline.core.formats import checked, read_json, stamped, write_json
 from pipeline.core.tables import SPLITS
 from pipeline.readers.corpus import Corpus, Pair
 from pipeline.readers.resplit import Resplit
-from pipeline.readers.table.groups import clusters_of, identity, linked
+from pipeline.readers.table.groups import clusters_of, family, identity, linked
 
 FILE = "splits.json"
+_VERSION = 2
+"""Version 1 knows no families, and draws an unknown row's lot by its identity."""
 
 
 @dataclass
@@ -26,7 +28,8 @@ class Ledger:
     clustered: bool = False
     """Whether a right text counts too. Else rows go by their left one alone."""
     splits: dict[str, str] = field(default_factory=dict)
-    """The split of each text's identity; and of both of a row's, if not its left text's."""
+    """The split of each text's identity and family; and of a row that is not its left text's."""
+    version: int = _VERSION
 
     @classmethod
     def load(cls, folder: Path, resplit: Resplit) -> "Ledger | None":
@@ -34,9 +37,9 @@ class Ledger:
         if not (path := folder / FILE).exists():
             return None
         try:
-            held = checked(read_json(path), "splits", path)
+            held = checked(read_json(path), "splits", path, _VERSION)
             splits = {name: split for split in SPLITS for name in held[split]}
-            ledger = cls(Resplit(**held["resplit"]), held["clustered"], splits)
+            ledger = cls(Resplit(**held["resplit"]), held["clustered"], splits, held["version"])
         except (UserError, KeyError, TypeError, ValueError):
             raise UserError(
                 f"{path}, the record of the splits, is damaged or from a later pairflow. Restore "
@@ -44,20 +47,29 @@ class Ledger:
             ) from None
         return ledger if ledger.resplit == resplit else None
 
+    @property
+    def is_current(self) -> bool:
+        return self.version == _VERSION
+
     def write(self, path: Path) -> None:
         about = {"resplit": self.resplit.model_dump(), "clustered": self.clustered}
         names = {s: sorted(name for name, at in self.splits.items() if at == s) for s in SPLITS}
-        write_json(path, stamped("splits", about | names))
+        write_json(path, stamped("splits", about | names, self.version))
 
     def recorded(self, pair: Pair) -> str | None:
         left, right = identity(pair.left), identity(pair.right)
         found = self.splits.get(f"{left} {right}") or self.splits.get(left)
-        return found or (self.splits.get(right) if self.clustered else None)
+        found = found or (self.splits.get(right) if self.clustered else None)
+        if found or not self.is_current:
+            return found
+        sides = (pair.left, pair.right)[: 1 + self.clustered]
+        return next(filter(None, (self.splits.get(family(text)) for text in sides)), None)
 
     def split_of(self, pair: Pair) -> str:
         if found := self.recorded(pair):
             return found
-        draw = int.from_bytes(self._draw(identity(pair.left))[:8]) / 2**64
+        name = (family if self.is_current else identity)(pair.left)
+        draw = int.from_bytes(self._draw(name)[:8]) / 2**64
         dev, test = self.resplit.dev, self.resplit.test
         return "dev" if draw < dev else "test" if draw < dev + test else "train"
 
@@ -77,8 +89,12 @@ class Ledger:
         rows = uncut_rows(corpus)
         self.clustered = corpus.task == "pairs" and clusters_of(rows) is not None
         links = [(identity(p.left), identity(p.right if self.clustered else p.left)) for p in rows]
-        new = {name for link in links for name in link} - self.splits.keys()
-        root = linked(link for link in links if new.issuperset(link))
+        texts = (text for pair in rows for text in (pair.left, pair.right)[: 1 + self.clustered])
+        families = {identity(text): family(text) for text in texts}
+        self._join_families(families)
+        new, first = families.keys() - self.splits.keys(), dict[str, str]()
+        kin = [(name, first.setdefault(families[name], name)) for name in sorted(new)]
+        root = linked(link for link in (*links, *kin) if new.issuperset(link))
         votes: dict[str, Counter[str]] = defaultdict(Counter)
         for link in links:
             for name, other in (link, link[::-1]):
@@ -97,6 +113,16 @@ class Ledger:
             placed |= dict.fromkeys(free[:due], split)
             free = free[due:]
         self.splits |= {name: placed.get(root(name), "train") for name in new}
+        self._join_families(families)
+        self.version = _VERSION
+
+    def _join_families(self, families: dict[str, str]) -> None:
+        """Gives a new text the split of a known one that differs only in its punctuation."""
+        for name in sorted(families.keys() & self.splits.keys()):
+            self.splits.setdefault(families[name], self.splits[name])
+        for name, kin in families.items():
+            if kin in self.splits:
+                self.splits.setdefault(name, self.splits[kin])
 
     def _draw(self, name: str) -> bytes:
         """The order in which `resplit` takes groups, so that a first cut is the same as its."""
@@ -112,7 +138,7 @@ def leaks(corpus: Corpus, cut: Sequence[Pair]) -> list[str]:
     both = corpus.task == "pairs"
 
     def questions(pair: Pair) -> list[str]:
-        return [identity(text) for text in (pair.left, pair.right)[: 1 + both] if text]
+        return [family(text) for text in (pair.left, pair.right)[: 1 + both] if text]
 
     learnt = {name for pair in cut if pair.split == "train" for name in questions(pair)}
     held = [now for was, now in zip(corpus.pairs, cut, strict=True) if was.split != now.split]

@@ -13,8 +13,9 @@ from pipeline.features.faq.confidence import Calibration
 from pipeline.features.faq.encoder import Floats, Network
 from pipeline.features.faq.index import DEPTH, Index, Query
 from pipeline.features.faq.ranking import shortlist
-from pipeline.features.faq.texts import identity, terms_of
+from pipeline.features.faq.texts import terms_of
 from pipeline.features.runtime import on_all_cores
+from pipeline.readers.spelling import folded, wording
 from pipeline.serving.faq.reranker import Judge, open_reranker
 from pipeline.serving.faq.store import read_config, read_heads, read_index
 
@@ -41,7 +42,8 @@ class Asker:
         self.mix, self.calibration, self._judge = config.mix, calibration, judge
         self.answers = read_table(folder / "answers.parquet", "faq_answers")
         questions = read_table(folder / "questions.parquet", "faq_questions").to_pydict()
-        self._known = dict(zip(map(identity, questions["text"]), questions["answers"], strict=True))
+        known = list(zip(questions["text"], questions["answers"], strict=True))
+        self._known = {key(text): own for key in (wording, folded) for text, own in known}
         self._segment = config.segmenter()
         self._encoder = Network(folder / "encoder")
         self._heads = read_heads(folder) if self.mix.uses_heads else None
@@ -77,7 +79,7 @@ class Asker:
         return found.scores[0] >= self.calibration.threshold
 
     def find(self, question: str) -> Found:
-        own = self._known.get(identity(question), [])
+        own = self._known.get(folded(question)) or self._known.get(wording(question), [])
         text = question[:_CHARACTERS_READ].encode(errors="replace").decode()
         query = Query(text, self._encoder(text), terms_of(self._segment(text)))
         ranking = self.mix.rank(shortlist(self._index, self._heads, query), text, self._rerank)
