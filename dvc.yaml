@@ -30,6 +30,7 @@ stages:
       outs:
         - data/pairs/${key}.parquet
         - data/answers/${key}.parquet
+        - data/asked/${key}.parquet
         - receipts/ingest@${key}.json
 
   segment:
@@ -565,16 +566,20 @@ stages:
       cmd: python -m pipeline faq_select@${key}
       params:
         - faqs.${key}.dataset
+        - faqs.${key}.encoder
         - faqs.${key}.select
+        - faqs.${key}.unanswerable.dev
         - datasets.${item.dataset}.ingest.path
       deps:
         - data/pairs/${item.dataset}.parquet
         - data/answers/${item.dataset}.parquet
+        - data/asked/${item.dataset}.parquet
         - data/tokens/${item.dataset}.parquet
         - data/faq/${key}/untrained
         - data/faq/${key}/tuned
         - data/faq/${key}/vectors.safetensors
         - ${item.select.rerank.path}
+        - ${item.unanswerable.dev}
         - models/base.py
         - models/cross_encoder.py
         - models/layers/attention.py
@@ -594,6 +599,7 @@ stages:
         - pipeline/compute/weights.py
         - pipeline/core
         - pipeline/features/faq/bank.py
+        - pipeline/features/faq/codes.py
         - pipeline/features/faq/conversion.py
         - pipeline/features/faq/encoder.py
         - pipeline/features/faq/heads.py
@@ -613,9 +619,14 @@ stages:
         - pipeline/features/vectors/reserve.py
         - pipeline/features/vectors/store.py
         - pipeline/features/wordnet
+        - pipeline/learning/faq/asked.py
         - pipeline/learning/faq/classifiers.py
+        - pipeline/learning/faq/exams.py
         - pipeline/learning/faq/knowledge.py
+        - pipeline/learning/faq/priors.json
+        - pipeline/learning/faq/priors.py
         - pipeline/learning/faq/ranks.py
+        - pipeline/learning/faq/trials.py
         - pipeline/learning/matcher/dataset.py
         - pipeline/learning/matcher/encoder.py
         - pipeline/learning/matcher/examples.py
@@ -625,10 +636,22 @@ stages:
         - pipeline/learning/matcher/registry.py
         - pipeline/learning/matcher/store.py
         - pipeline/learning/matcher/vocabulary.py
+        - pipeline/readers/sources/archives.py
         - pipeline/readers/sources/checksums.py
         - pipeline/readers/sources/fetch.py
+        - pipeline/readers/sources/limits.py
         - pipeline/readers/sources/params.py
         - pipeline/readers/spelling.py
+        - pipeline/readers/table/column.py
+        - pipeline/readers/table/delimited.py
+        - pipeline/readers/table/formats.py
+        - pipeline/readers/table/grid.py
+        - pipeline/readers/table/labels.py
+        - pipeline/readers/table/names.py
+        - pipeline/readers/table/params.py
+        - pipeline/readers/table/parts.py
+        - pipeline/readers/table/structured.py
+        - pipeline/readers/table/workbook.py
         - pipeline/serving/faq/reranker.py
         - pipeline/serving/faq/store.py
         - pipeline/serving/folder.py
@@ -653,7 +676,10 @@ stages:
       deps:
         - data/pairs/${item.dataset}.parquet
         - data/answers/${item.dataset}.parquet
+        - data/asked/${item.dataset}.parquet
         - data/tokens/${item.dataset}.parquet
+        - data/faq/${key}/untrained
+        - data/faq/${key}/tuned
         - data/faq/${key}/vectors.safetensors
         - data/faq/${key}/selection.json
         - runs/${key}/model
@@ -678,6 +704,7 @@ stages:
         - pipeline/compute/weights.py
         - pipeline/core
         - pipeline/features/faq/bank.py
+        - pipeline/features/faq/codes.py
         - pipeline/features/faq/conversion.py
         - pipeline/features/faq/encoder.py
         - pipeline/features/faq/heads.py
@@ -697,7 +724,9 @@ stages:
         - pipeline/features/vectors/reserve.py
         - pipeline/features/vectors/store.py
         - pipeline/features/wordnet
+        - pipeline/learning/faq/asked.py
         - pipeline/learning/faq/classifiers.py
+        - pipeline/learning/faq/exams.py
         - pipeline/learning/faq/knowledge.py
         - pipeline/learning/faq/ranks.py
         - pipeline/learning/matcher/dataset.py
@@ -749,11 +778,24 @@ stages:
         - pipeline/__main__.py
         - pipeline/compute/params.py
         - pipeline/core
+        - pipeline/features/faq/bank.py
+        - pipeline/features/faq/codes.py
         - pipeline/features/faq/confidence.py
+        - pipeline/features/faq/encoder.py
+        - pipeline/features/faq/heads.py
+        - pipeline/features/faq/index.py
         - pipeline/features/faq/params.py
+        - pipeline/features/faq/ranking.py
+        - pipeline/features/faq/texts.py
         - pipeline/features/pretrained/params.py
+        - pipeline/features/retrieval/bm25.py
+        - pipeline/features/retrieval/search.py
+        - pipeline/features/runtime.py
         - pipeline/learning/cuts.py
         - pipeline/learning/faq/calibration.py
+        - pipeline/learning/faq/priors.json
+        - pipeline/learning/faq/priors.py
+        - pipeline/readers/spelling.py
         - pipeline/stages/faq_calibrate.py
       outs:
         - runs/${key}/calibration.json
@@ -765,16 +807,24 @@ stages:
       cmd: python -m pipeline faq_evaluate@${key}
       params:
         - faqs.${key}.dataset
+        - faqs.${key}.decline
       deps:
         - data/pairs/${item.dataset}.parquet
         - data/faq/${key}/outcomes.parquet
         - runs/${key}/calibration.json
         - pipeline/__main__.py
+        - pipeline/compute/params.py
         - pipeline/core
+        - pipeline/features/faq/bank.py
+        - pipeline/features/faq/codes.py
         - pipeline/features/faq/confidence.py
         - pipeline/features/faq/encoder.py
+        - pipeline/features/faq/heads.py
         - pipeline/features/faq/index.py
+        - pipeline/features/faq/params.py
+        - pipeline/features/faq/ranking.py
         - pipeline/features/faq/texts.py
+        - pipeline/features/pretrained/params.py
         - pipeline/features/retrieval/bm25.py
         - pipeline/features/retrieval/search.py
         - pipeline/features/runtime.py
@@ -783,10 +833,14 @@ stages:
         - pipeline/learning/clusters.py
         - pipeline/learning/cuts.py
         - pipeline/learning/faq/calibration.py
+        - pipeline/learning/faq/declining.py
         - pipeline/learning/faq/intervals.py
+        - pipeline/learning/faq/priors.json
+        - pipeline/learning/faq/priors.py
         - pipeline/learning/faq/ranks.py
         - pipeline/learning/scores.py
         - pipeline/learning/workplace.py
+        - pipeline/readers/spelling.py
         - pipeline/stages/faq_evaluate.py
       outs:
         - runs/${key}/predictions.parquet
@@ -801,11 +855,10 @@ stages:
       - data/cards
       - receipts
       - runs
-      - pipeline/stages/report/published.yaml
-      - pipeline/stages/report/templates
       - pipeline/__main__.py
       - pipeline/compute/params.py
       - pipeline/core
+      - pipeline/features/faq/params.py
       - pipeline/features/pretrained/params.py
       - pipeline/learning/bootstrap.py
       - pipeline/learning/caveats.py

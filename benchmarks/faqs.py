@@ -53,7 +53,7 @@ def clinc(data, target):
         write(target / f"clinc150/oos-{split}.csv", ["text"], [row[:1] for row in parts[part]])
 
 
-def bq_groups(data, target):
+def bq_rows(data):
     """Questions that BQ's training pairs call equal are a group. Its first stands for the answer.
 
     Small groups are left out. Most are splinters of a large one, whose answer would count as wrong.
@@ -67,8 +67,11 @@ def bq_groups(data, target):
     for text, group in zip(numbers, connected_components(links, directed=False)[1], strict=True):
         groups[group].append(text)
     large = (group for group in groups.values() if len(group) >= 10)
-    rows = [(text, first) for first, *others in large for text in others]
-    write(target / "bq_faq/train.csv", ["question", "answer"], rows)
+    return [(text, first) for first, *others in large for text in others]
+
+
+def bq_groups(data, target):
+    write(target / "bq_faq/train.csv", ["question", "answer"], bq_rows(data))
 
 
 def datasets(data, files):

@@ -89,7 +89,8 @@ def publish_scores(root: Path, leave_out: set[str]) -> None:
         {"run": run.name, "split": split}
         | {n: round(scores[split][n], 4) if n in scores[split] else None for n in names}
         for run, scores in scored.items()
-        for split in ("dev", "test")
+        for split in ("dev", "test", "traffic")
+        if split in scores
     ]
     if rows:
         create_table_artifact(rows, key="scores", description="Each run's scores.")

@@ -54,7 +54,8 @@ def diff(earlier: Recorded, later: Recorded) -> dict[str, Any]:
             {"run": run, "split": split, "score": name, "old": before[split][name], "new": value}
             for run, after in scores["new"].items()
             if (before := scores["old"].get(run))
-            for split in ("dev", "test")
+            for split in ("dev", "test", "traffic")
+            if split in before and split in after
             for name, value in after[split].items()
             if name in shown.get(run, ()) and before[split].get(name, value) != value
         ],

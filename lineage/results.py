@@ -108,4 +108,5 @@ def publish(root: Path, name: str) -> Path:
 def _entry(recorded: Recorded, run: str, about: Entry, scores: Any) -> Entry:
     made = recipe(run, recorded.snapshot.graph, recorded.snapshot.parents)
     origin = {"commit": git(recorded.root, "rev-parse", "HEAD"), "recipe": made}
-    return {"run": run, **about, "dev": scores["dev"], "test": scores["test"], **origin}
+    splits = {split: scores[split] for split in ("dev", "test", "traffic") if split in scores}
+    return {"run": run, **about, **splits, **origin}

@@ -7,7 +7,7 @@ from typing import Any
 
 from lineage.kinds.run import Outcome, Run
 from pipeline.core.errors import UserError
-from pipeline.learning.bootstrap import FAQ_TITLES, TITLES
+from pipeline.learning.bootstrap import FAQ_TITLES, STORED, TITLES
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,8 @@ class Match:
         return self.new - self.old
 
     def __str__(self) -> str:
-        scores = f"{(TITLES | FAQ_TITLES)[self.score]} {self.new:.4f} against {self.old:.4f}"
+        title = (TITLES | FAQ_TITLES).get(self.score, self.score)
+        scores = f"{title} {self.new:.4f} against {self.old:.4f}"
         return f"{scores} on {self.rows:,} rows (p = {self.p:.2f})"
 
 
@@ -33,7 +34,7 @@ def shared_scores(old: Run, new: Run) -> Iterator[tuple[str, int, str, float, fl
     for split in ("dev", "test"):
         if (both := _shared(old, new, split, every_seed=True))[0]:
             before, now = map(new.score, both)
-            for name in (name for name in new.SCORES if name in before and name in now):
+            for name in (name for name in (*new.SCORES, STORED) if name in before and name in now):
                 yield split, len(both[0]), name, before[name], now[name]
 
 

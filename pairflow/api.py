@@ -51,6 +51,8 @@ class Reply:
     """The chance that the first answer is right."""
     answers: list[Answer]
     """Best first. They are there even if the reply is not `confident`."""
+    truncated: bool = False
+    """Whether the question was too long for the encoder, which read only its start."""
 
 
 class _WrongCallError(PairflowError, AttributeError):
@@ -194,7 +196,8 @@ def scores(project: Place = ".") -> "pd.DataFrame":
         {"run": run, "split": split}
         | {name: value for name, value in metrics[split].items() if isinstance(value, int | float)}
         for run, metrics in by_run.items()
-        for split in ("dev", "test")
+        for split in ("dev", "test", "traffic")
+        if split in metrics
     ]
     return pd.DataFrame(rows) if rows else pd.DataFrame(columns=["run", "split"])
 

@@ -128,7 +128,7 @@ CLEAN = delimited(PAIRS)
             {"task": "qa"},
             "--label none",
         ),
-        (delimited([["как дела", "что нового", n % 2] for n in range(9)]), [], {}, "--language"),
+        (CLEAN, ["--language", "German"], {}, "ISO 639"),
     ],
     ids=range(17),
 )

@@ -108,10 +108,10 @@ def test_evaluate_warns_of_a_leaky_tiny_test_split_and_stores_it(bare, capsys):
         csv.writer(file).writerows([["sentence1", "sentence2", "label"], *leaked])
     run = "sample_bq-mriim"
     bare.set("runs", {run: preset("sample")["runs"][run] | {"epochs": 1, "options": {"hidden": 4}}})
-    assert stored_caveats(bare.root, run) is None
+    assert stored_caveats(bare.root, f"evaluate@{run}") is None
     bare.stages(*(f"{kind}@sample_bq" for kind in ("ingest", "segment", "word2vec", "card")))
     bare.stages(f"train@{run}", f"evaluate@{run}")
-    stored, said = stored_caveats(bare.root, run), capsys.readouterr().err
+    stored, said = stored_caveats(bare.root, f"evaluate@{run}"), capsys.readouterr().err
     assert stored[0].startswith("100% of the test texts") and "only 8 rows" in stored[1]
     assert all(f"warning: {run}: {sentence}" in said for sentence in stored)
     assert bare.read(f"runs/{run}/metrics.json").keys() == {"dev", "test"}

@@ -10,17 +10,16 @@ from sklearn.linear_model import LogisticRegression
 
 from pipeline.core.params import read_yaml
 from pipeline.features.faq.bank import Bank, Entry, Question
-from pipeline.features.faq.confidence import Calibration
+from pipeline.features.faq.heads import grams_of
 from pipeline.features.faq.index import DEPTH, LocalIndex, Query
 from pipeline.features.faq.ranking import Mix, Shortlist
 from pipeline.features.retrieval.bm25 import Postings
-from pipeline.learning.faq.calibration import calibrate, graded
 from pipeline.learning.faq.classifiers import fit_words
 from pipeline.learning.faq.lessons import Lessons
 from pipeline.learning.faq.mining import mine, training_texts
 from pipeline.learning.faq.ranks import rank_scores
+from pipeline.learning.faq.trials import Trial, best_of, fit_softmax
 from pipeline.learning.faq.tuning import contrast
-from pipeline.stages.faq_select.trials import Trial, best_of, fit_softmax
 from tests.faqs import save
 
 
@@ -103,10 +102,11 @@ def test_with_one_partner_each_the_loss_is_cross_entropy():
 def test_the_word_head_learns_each_answers_own_word(answers):
     random = np.random.default_rng(0)
     labels = [n % answers for n in range(100)]
-    head = fit_words(
-        [[*t, f"own{n}"] for t, n in zip(texts(random, 100), labels, strict=True)], labels
-    )
-    assert [head([f"own{n}", "unseen"]).argmax() for n in range(answers)] == [*range(answers)]
+    own = ["mattress", "delivery", "warranty", "payment", "cushion"][:answers]
+    rows = [[*t, own[n]] for t, n in zip(texts(random, 100), labels, strict=True)]
+    head = fit_words([grams_of(" ".join(row), row) for row in rows], labels)
+    for words in (own, [word[:3] + word[4:] for word in own]):  # and with a typing error
+        assert [head(f"{w} unseen", [w, "unseen"]).argmax() for w in words] == [*range(answers)]
 
 
 def test_the_mix_is_a_logistic_regression_that_gives_noise_no_weight():
@@ -140,26 +140,6 @@ def test_a_reranker_orders_only_the_first_answers():
 def test_scores_of_ranks():
     expected = {"p_at_1": 0.25, "mrr": (1 + 1 / 2 + 1 / 20) / 4, "hit_at_10": 0.5}
     assert rank_scores([1, 2, 20, 0]) == pytest.approx(expected)
-
-
-def test_confidence_is_a_probability_and_falls_with_unanswerable_examples():
-    random = np.random.default_rng(0)
-    signals = random.normal(size=4000)
-    right = random.random(4000) < 1 / (1 + np.exp(-2 * signals))
-    asked = [
-        {"signals": [s], "hidden_signals": None, "rank": 2 - r}
-        for s, r in zip(signals, right, strict=True)
-    ]
-    alone = calibrate(asked, [], 0.15)
-    assert (alone.weights[0], alone.bias) == pytest.approx((2, 0), abs=0.15)
-    assert calibrate(asked, [{"signals": [0.0]}] * 100, 0.15)([0]) < alone([0]) - 0.05
-
-
-def test_a_reply_to_an_unanswerable_question_costs_precision_and_no_recall():
-    facts = [(3, 1, True), (2, 0, False), (1, 2, True), (-1, 1, True)]
-    rows = [{"signals": [s], "rank": rank, "answerable": has} for s, rank, has in facts]
-    found = graded(rows, Calibration(weights=[1], bias=0)).at(0.5)
-    assert found == pytest.approx({"precision": 1 / 3, "recall": 1 / 3})
 
 
 @pytest.mark.parametrize(

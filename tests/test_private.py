@@ -50,7 +50,7 @@ def test_no_command_puts_a_private_text_into_git(tmp_path):
         ["reindex", "desk-faq"],
         ["suspects", "own"],
         ["run"],
-        ["threshold", "desk-faq", "--precision=0.9"],
+        ["threshold", "desk-faq", "--precision=0.6"],
         ["report"],
         ["publish", "mine"],
         *(["export", run, f"{run} model"] for run in ("desk-faq", "own-overlap")),

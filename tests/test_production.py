@@ -133,15 +133,16 @@ def test_what_gto_withdraws_is_no_longer_served(desk, asked):
         desk.commit("Once more")
         assert "v0.0.3" in desk.pairflow("promote", RUN).stdout
         wait_for(lambda: reply().ok, "an answer", 60)
+    desk.call("gto", "deprecate", RUN, "v0.0.3")
     with pytest.raises(UserError, match="only one version"):
-        desk.pairflow("promote", RUN, "--rev", "HEAD~")
+        desk.pairflow("promote", RUN)
 
 
 def test_the_reports_show_a_new_threshold(desk):
-    cut = json.loads(desk.pairflow("threshold", RUN, "--precision=0.7", "--json").stdout)
+    cut = json.loads(desk.pairflow("threshold", RUN, "--threshold=0.7", "--json").stdout)
     said = f"its confidence reaches {cut['threshold']:.2f}"
     assert round(cut["threshold"], 2) != 0.5 and said in (desk / "reports/index.html").read_text()
-    desk.set(f"faqs.{RUN}.decline.precision", None)
+    desk.set(f"faqs.{RUN}.decline.threshold", None)
     desk.repro(f"faq_evaluate@{RUN}")
     desk.pairflow("report")
     assert "its confidence reaches 0.50" in (desk / "reports/weekly.html").read_text()
@@ -160,7 +161,7 @@ def test_a_promotion_on_a_full_disk_says_so_and_can_be_tried_again(desk_of):
             text=True,
             preexec_fn=lambda room=room: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
         )
-        assert "Traceback" not in done.stderr
+        assert "Traceback" not in done.stderr, done.stderr
         assert done.returncode == 1 and "Free some space" in done.stderr, done.stderr
         assert production(desk.root, RUN) is None
     assert "v0.0.1" in desk.pairflow("promote", RUN).stdout

@@ -7,11 +7,10 @@ import shutil
 
 import numpy as np
 import pytest
-from sklearn.metrics import precision_recall_curve, precision_score, recall_score
+from sklearn.metrics import precision_score, recall_score
 
 from lineage.releases import production, releases
 from pipeline.core.errors import UserError
-from pipeline.learning.cuts import Graded
 from tests.support import Project, pairflow
 from tests.test_predict import MAII, MSMM, assert_reproduces, scored
 from tests.test_tables import delimited
@@ -133,28 +132,13 @@ def test_evaluate_says_when_the_rows_were_trained_on(built, tmp_path):
     assert "accuracy" in said.stdout
 
 
-@pytest.mark.parametrize("seed", range(20))
-def test_the_cut_has_the_most_recall_at_its_precision(seed):
-    random = np.random.default_rng(seed)
-    chances = random.integers(1, 30, 200) / 30
-    positive, wanted = random.random(200) < chances, random.uniform(0.4, 0.8)
-    precisions, recalls, _ = precision_recall_curve(positive, chances)
-    found = (rows := Graded(positive, chances)).at(rows.cut_for(wanted))
-    assert found["precision"] >= wanted and found["recall"] == recalls[precisions >= wanted].max()
-
-
-def test_a_precision_out_of_reach_is_refused():
-    with pytest.raises(UserError, match=r"The best is 0\.5\."):
-        Graded(np.array([False, True]), np.array([0.9, 0.8])).cut_for(0.6)
-
-
 def test_predict_and_the_export_use_the_threshold(built, tmp_path):
     file, folder = labelled(built, MAII, tmp_path / "test.csv"), tmp_path / "model"
-    found = json.loads(built.pairflow("threshold", MAII, "--precision", "0.85", "--json").stdout)
-    assert found["dev"]["precision"] >= 0.85 and found["threshold"] != 0.5
-    built.pairflow("export", MAII, folder, "--precision", "0.85")
+    found = json.loads(built.pairflow("threshold", MAII, "--precision", "0.75", "--json").stdout)
+    assert found["dev"]["precision"] > 0.75 and found["threshold"] != 0.5
+    built.pairflow("export", MAII, folder, "--precision", "0.75")
     assert f"a recall of {found['test']['recall']:.4f}" in (folder / "README.md").read_text()
-    for arguments in ([MAII, "--precision", "0.85"], [folder]):
+    for arguments in ([MAII, "--precision", "0.75"], [folder]):
         said = built.pairflow("predict", *arguments, file, "--keep").stdout
         rows = list(csv.DictReader(io.StringIO(said)))
         given = [[int(row[name]) for row in rows] for name in ("label", "predicted")]

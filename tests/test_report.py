@@ -10,10 +10,11 @@ from sklearn.metrics import f1_score
 
 from pipeline.learning.bootstrap import Scored, compare, interval, resample
 from pipeline.learning.cards.facts import Row, facts
+from pipeline.learning.cuts import reliability
 from pipeline.learning.scores import score
 from pipeline.stages.report.diagram import lay_out as draw
 from pipeline.stages.report.tables import BASELINE
-from pipeline.stages.report.thresholds import answered_against_right, reliability
+from pipeline.stages.report.thresholds import answered_against_right
 from pipeline.stages.report.verdict import pair_verdict
 from tests.support import lay_out, real_data
 
@@ -111,7 +112,7 @@ def test_the_curves_of_trust_agree_with_scikit_learn_and_keep_ties_together():
     random = np.random.default_rng(0)
     said = random.random(20_000)
     true = random.random(20_000) < said**2
-    points, error = reliability(true, said)
+    points, error = reliability(true, said, 10)
     assert np.array(points).T[::-1] == pytest.approx(
         np.array(calibration_curve(true, said, n_bins=10))
     )

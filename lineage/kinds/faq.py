@@ -17,10 +17,10 @@ from lineage.kinds.run import Answer, Examined, Opened, Outcome, Run, Scores
 from pipeline.compute.params import DeviceName
 from pipeline.core.errors import UserError
 from pipeline.core.progress import progress
-from pipeline.core.tables import read_table
+from pipeline.core.tables import read_about, read_table
 from pipeline.features.faq.bank import Bank, bank_of
-from pipeline.features.faq.confidence import Calibration
-from pipeline.learning.bootstrap import FAQ_TITLES, exchange_p
+from pipeline.features.faq.confidence import DEFAULT_CUT, Calibration
+from pipeline.learning.bootstrap import FAQ_TITLES, STORED, exchange_p
 from pipeline.learning.caveats import too_small
 from pipeline.learning.cuts import Graded
 from pipeline.readers.spelling import folded, wording
@@ -28,6 +28,7 @@ from pipeline.readers.table.params import Layout
 from pipeline.serving.manifest import read_manifest, write_manifest
 
 if TYPE_CHECKING:
+    from pipeline.learning.faq.calibration import Evidence
     from pipeline.serving.faq.asker import Asker
 
 _CALIBRATION = "calibration.json"
@@ -40,6 +41,7 @@ class FaqRun(Run):
     TRAINING, SCORING, KEPT_CUT = "faq_select", "faq_evaluate", ("decline", "faq_calibrate")
     READERS = ("faq_ask", "faq_evaluate")
     SCORES, TOLERANCES = tuple(FAQ_TITLES), {"p_at_1": 0.015, "mrr": 0.015}
+    LOWEST_CUT = DEFAULT_CUT
     LEAST = 0.25  # among many answers, the commonest is right too seldom to be a test
     PREDICTIONS = (
         "faq_predictions",
@@ -99,9 +101,9 @@ class FaqRun(Run):
         return [
             f"A FAQ of {about['answers']:,} answers and {about['known_questions']:,} known "
             f"questions, built by pairflow from `{about['dataset']}`.",
-            "It holds every answer and every known question as text, those of dev and test too. "
+            "It holds every answer and every known question as text, held-out and real ones too. "
             "Treat it as you treat that data.",
-            f"The {about['test']['questions']:,} test questions were asked before it knew them.",
+            "Each question was scored by a model that did not know it.",
             "A reply whose confidence reaches the cut is `confident`.",
             *about["selection"]["notes"],
         ]
@@ -121,6 +123,7 @@ class FaqRun(Run):
     def examine(self, file: Path, layout: Layout, seed: int | None, device: DeviceName) -> Examined:
         """Asks each of the file's different questions once."""
         from pipeline.features.runtime import on_all_cores
+        from pipeline.learning.faq.declining import as_they_came
         from pipeline.learning.faq.intervals import with_intervals
         from pipeline.learning.faq.ranks import rank_of
         from pipeline.readers.table.sheet import read_sheet
@@ -132,25 +135,54 @@ class FaqRun(Run):
             for _, question, answer, _ in sheet.records:
                 asked = questions.setdefault(wording(question), question)
                 right[asked] += [numbers[key]] if (key := folded(answer)) in numbers else []
-            if (lacking := sum(not answers for answers in right.values())) == len(right):
+            inside, lacking = len(right), sum(not answers for answers in right.values())
+            if lacking == inside:
                 raise UserError(f"The FAQ has no answer of {file.name}. Check --left and --right.")
+            for record in sheet.unanswerable:
+                right.setdefault(questions.setdefault(wording(record.left), record.left), [])
             found = list(progress(on_all_cores(asker.find, list(right)), "asking", len(right)))
         ranks = [*map(rank_of, (np.array(one.answers) for one in found), right.values())]
-        rows = Graded(np.array(ranks) == 1, np.array([one.scores[0] for one in found]), len(ranks))
-        doubts = too_small(np.arange(len(ranks)), "The file")
+        rows = Graded(np.array(ranks) == 1, np.array([one.scores[0] for one in found]), inside)
+        doubts = too_small(np.arange(inside), "The file")
         if lacking:
             doubts.append(
-                f"The FAQ lacks the answers to {lacking:,} of these; they count as wrong."
+                f"The FAQ lacks the answers to {lacking:,} of these; they count as wrong. "
+                "--out-of-scope names a label that marks unanswerable questions."
             )
-        scores = {"accuracy": float(rows.hit.mean()), **with_intervals(ranks)}
+        scores = {"accuracy": float(rows.hit[:inside].mean()), **with_intervals(ranks[:inside])}
+        scores |= as_they_came(
+            rows.hit, np.arange(len(ranks)) < inside, rows.confidence, self.threshold
+        )
         return Examined(scores, rows, sheet.describe(), doubts, sum(one.known for one in found))
 
     def graded(self, split: str, seed: int | None = None) -> Graded:
         from pipeline.learning.faq.calibration import graded
 
-        rows = read_table(self.input("data/faq/"), "faq_outcomes").to_pylist()
-        rows = [row for row in rows if (row["split"] == "test") == (split == "test")]
-        return graded(rows, Calibration.read(self._parts[1]))
+        (rows, evidence), calibration = self._evidence, Calibration.read(self._parts[1])
+        if split == "dev" or evidence.is_real:
+            return evidence.graded(calibration)
+        return graded([row for row in rows if row["split"] == split], calibration)
+
+    def basis(self) -> str:
+        if (evidence := self._evidence[1]).is_real:
+            share = np.mean([not row["answerable"] for row in evidence.traffic])
+            return (
+                f"These figures are of its {len(evidence.traffic):,} real questions, of which "
+                f"{share:.0%} have no answer. Each was scored by a model that did not know it."
+            )
+        return (
+            f"These figures are of the FAQ's own questions, and assume that {evidence.share:.0%} "
+            "have no answer. Real questions are often harder; `append --traffic` measures them."
+        )
+
+    @cached_property
+    def _evidence(self) -> tuple[list[dict[str, Any]], "Evidence"]:
+        from pipeline.learning.faq.calibration import evidence_of
+
+        rows = read_table(path := self.input("data/faq/"), "faq_outcomes").to_pylist()
+        settings = self.recorded.receipt(f"faq_calibrate@{self.name}")["settings"]
+        share = settings[f"faqs.{self.name}.decline"]["share"]
+        return rows, evidence_of(rows, read_about(path, "faq_outcomes"), share)
 
     @cached_property
     def _bank(self) -> Bank:
@@ -176,18 +208,32 @@ class FaqRun(Run):
                 row["answer"],
                 row["confidence"],
                 {"row": row["row"], "left": row["question"], "right": row["expected"]}
-                | {"file": row["source_file"], "line": row["source_line"]},
+                | {
+                    "file": row["source_file"],
+                    "line": row["source_line"],
+                    "stored": row.get("stored"),
+                },
             )
             for row in table.to_pylist()
             if row["split"] == split
         ]
 
     def score(self, rows: Sequence[Outcome]) -> Scores:
-        return {"p_at_1": sum(row.is_right for row in rows) / len(rows)}
+        """A stored question shows whether its answer has changed, and nothing of new questions."""
+        marks: dict[str, list[bool]] = defaultdict(list)
+        for row in rows:
+            marks[STORED if row.source["stored"] else "p_at_1"].append(row.is_right)
+        return {name: sum(right) / len(right) for name, right in marks.items()}
 
     def lead(self, ours: Sequence[Outcome], theirs: Sequence[Outcome]) -> tuple[str, float]:
-        gaps = [a.is_right - b.is_right for a, b in zip(ours, theirs, strict=True)]
-        return "p_at_1", exchange_p(np.array(gaps, float))
+        stored = 2 * sum(bool(row.source["stored"]) for row in ours) > len(ours)
+        both = (
+            pair
+            for pair in zip(ours, theirs, strict=True)
+            if bool(pair[0].source["stored"]) == stored
+        )
+        gaps = np.array([a.is_right - b.is_right for a, b in both], float)
+        return STORED if stored else "p_at_1", exchange_p(gaps)
 
     def successors(self, old: "FaqRun") -> Mapping[Answer, Answer]:
         return {} if self.objection(old) else dict(corrections(old._right, self._right).items())
@@ -201,4 +247,6 @@ class FaqRun(Run):
 
     def content(self) -> object:
         declining = self.recorded.snapshot.records[f"faq_calibrate@{self.name}"].params
-        return self._answers, self._right, declining
+        asked = self.recorded.snapshot.records[f"faq_ask@{self.name}"].deps
+        real = [md5 for path, md5 in asked.items() if path.startswith("data/asked/")]
+        return self._answers, self._right, declining, real

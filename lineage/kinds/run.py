@@ -78,7 +78,9 @@ class Run(ABC):
     READERS: ClassVar[tuple[str, ...]]
     """The stages whose inputs are needed to answer, or to compare two versions."""
     KEPT_CUT: ClassVar[tuple[str, str] | None] = None
-    """For a kind that keeps a wanted precision: its section of the run's params, and its stage."""
+    """For a kind that keeps its cut: its section of the run's params, and its stage."""
+    LOWEST_CUT: ClassVar[float] = 0
+    """To ask for a precision never brings the cut below this."""
     SCORES: ClassVar[tuple[str, ...]]
     TOLERANCES: ClassVar[dict[str, float]]
     """How far other hardware may move a score: it rounds otherwise, as another seed would."""
@@ -173,6 +175,10 @@ class Run(ABC):
     @abstractmethod
     def graded(self, split: str, seed: int | None = None) -> Graded:
         """Gives the rows that a cut is chosen on (`dev`), or tried on (`test`)."""
+
+    def basis(self) -> str:
+        """Says which rows `graded` gives, where the splits' names do not say it all."""
+        return ""
 
     @abstractmethod
     def outcomes(self, split: str, every_seed: bool = False) -> list[Outcome]: ...

@@ -17,7 +17,6 @@ app = typer.Typer()
 Task = StrEnum("Task", ["pairs", "qa", "faq"])
 Store = StrEnum("Store", ["git", "dvc"])
 Split = StrEnum("Split", ["train", "dev", "test"])
-Language = StrEnum("Language", ["zh", "en"])
 _SHOWN = 5
 
 
@@ -38,7 +37,9 @@ def add(
     encoder: Annotated[
         str | None, typer.Option(help="A hub model, for a FAQ or cross_encoder.")
     ] = None,
-    language: Annotated[Language | None, typer.Option(help="Else it is detected.")] = None,
+    language: Annotated[
+        str | None, typer.Option(metavar="CODE", help="Such as de. Else it is detected.")
+    ] = None,
     seed: Annotated[int | None, typer.Option(help="Of the splits cut from train. Else 1.")] = None,
     replace: Annotated[
         bool, typer.Option("--replace", help="An earlier NAME and its runs.")
@@ -66,11 +67,21 @@ def add(
     given = {"train": train, "dev": dev, "test": test}
     given |= {"answers": answers, "unanswerable": unanswerable}
     files = {role: path for role, path in given.items() if path}
-    tongue: Any = language and language.value
     kind: Any = task.value
     kept_by: Any = store and store.value
     request = Request(
-        name, kind, files, layout, model or [], tongue, encoder, seed, replace, only, kept_by, fresh
+        name,
+        kind,
+        files,
+        layout,
+        model or [],
+        language,
+        encoder,
+        seed,
+        replace,
+        only,
+        kept_by,
+        fresh,
     )
     with editing(root := project_root()):
         runs = add(root, request)
@@ -90,15 +101,30 @@ def append(
     split: Annotated[
         Split, typer.Option(help="dev or test, if it was given a file.")
     ] = Split.train,
+    traffic: Annotated[
+        bool, typer.Option("--traffic", help="A FAQ's real questions, labelled, as they came.")
+    ] = False,
+    unanswerable: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Questions that a FAQ should decline.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Add new rows to a dataset of yours. Its old rows keep their splits."""
-    from pairflow.datasets.append import append
+    from pairflow.datasets.append import Batch, append
     from pairflow.projects.project import project_root
 
-    done = append(project_root(), name, file, layout, split.value)
+    done = append(project_root(), name, Batch(file, layout, split.value, traffic, unanswerable))
     if as_json:
         return print_json(vars(done))
+    if traffic and not done.traffic:
+        return print("These questions were appended before, so none is added.")
+    if traffic:
+        counts = f"{done.traffic:,} real questions, {done.unanswerable:,} of them unanswerable"
+        return print(f"{counts}, are in {done.file}. Next: dvc repro")
+    if unanswerable or done.unanswerable:
+        print(f"{done.unanswerable:,} new unanswerable questions. Next: dvc repro")
+    if unanswerable and file is None:
+        return None
     if file is None:
         return print(f"Every row of {name} will keep the split that it has.")
     print(
@@ -113,7 +139,7 @@ def append(
         )
     if done.contradicting:
         print("Those are not added; --json lists all. Where the old row is wrong, edit its line.")
-    if done.file:
+    if done.new:
         shares = ", ".join(f"{n:,} to {part}" for part, n in sorted(done.splits.items()))
         print(f"The new rows are in {done.file}: {shares}. Next: dvc repro")
     return None

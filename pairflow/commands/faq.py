@@ -55,6 +55,8 @@ def ask(
 def _print_reply(reply: dict[str, Any], with_question: bool) -> None:
     if with_question:
         print(f"\n{_plain(reply['question'])}")
+    if reply["truncated"]:
+        print("The question is long, and the encoder read only its start.")
     if not reply["confident"]:
         print("Nothing fits well. The nearest answers:")
     for place, one in enumerate(reply["answers"], 1):

@@ -34,6 +34,9 @@ Shape = Annotated[
 PositiveFrom = Annotated[
     float | None, typer.Option(metavar="SCORE", help="For graded labels: the lowest match.")
 ]
+OutOfScope = Annotated[
+    str | None, typer.Option(metavar="LABEL", help="In a FAQ: the answer of unanswerable rows.")
+]
 SkipBadRows = Annotated[
     bool | None, typer.Option("--skip-bad-rows", help="Pass over them, and list them.")
 ]
@@ -53,11 +56,12 @@ _FLAGS = {
     "sheet": SheetName,
     "shape": Shape,
     "positive_from": PositiveFrom,
+    "out_of_scope": OutOfScope,
     "skip_bad_rows": SkipBadRows,
     "drop_extra_cells": DropExtraCells,
 }
 """The flags, by their keys in `Layout`."""
-_OF_LABELS = ("label", "classes", "positive_from")
+_OF_LABELS = ("label", "classes", "positive_from", "out_of_scope")
 
 Command = Callable[..., None]
 

@@ -12,13 +12,15 @@ import typer
 
 from pairflow.commands.layout import reads_table
 from pairflow.commands.output import AsJson, print_json, print_table
+from pipeline.core.errors import UserError
 
 if TYPE_CHECKING:
     from pipeline.readers.table.params import Layout
 
 app = typer.Typer()
 
-_SHOWN = "accuracy precision recall f1 macro_f1 weighted_f1 auc map p_at_1 mrr hit_at_10"
+_SHOWN = "accuracy precision recall f1 macro_f1 weighted_f1 auc map p_at_1 mrr hit_at_10 "
+_SHOWN += "answered share out_of_scope_recall decisions_right calibration_error"
 
 Form = StrEnum("Form", ["csv", "jsonl"])
 Device = StrEnum("Device", ["auto", "cpu", "cuda", "mps"])
@@ -78,7 +80,8 @@ def predict(
     if predictor.new_words:
         typer.echo(f"Words that are new to this run: {len(predictor.new_words):,}.", err=True)
     if count := predictor.foreign_texts:
-        language = {"en": "English", "zh": "Chinese"}[predictor.saved.segmentation["language"]]
+        code = predictor.saved.segmentation["language"]
+        language = {"en": "English", "zh": "Chinese"}.get(code, repr(code))
         typer.echo(
             f"warning: this model learnt {language}, and {count:,} of the texts look like another "
             "language. Its scores do not hold for them.",
@@ -110,7 +113,8 @@ def evaluate(
     rows = [["score", f"{found['rows']:,} rows", "95% interval"]]
     for name in (name for name in _SHOWN.split() if found.get(name) is not None):
         ends = found.get("intervals", {}).get(name, ())
-        rows.append([name, f"{found[name]:.4f}", " to ".join(f"{end:.4f}" for end in ends)])
+        title = "unanswerable" if name == "share" else name
+        rows.append([title, f"{found[name]:.4f}", " to ".join(f"{end:.4f}" for end in ends)])
     for name, value in found.get("at_threshold", {}).items():
         rows.append([name if name == "threshold" else f"{name} at it", figure(value), ""])
     return print_table(rows)
@@ -119,28 +123,34 @@ def evaluate(
 @app.command()
 def threshold(
     run: str,
-    precision: Annotated[float, typer.Option(min=0, max=1, help="As a fraction, such as 0.9.")],
+    precision: Precision = None,
+    threshold: Annotated[float | None, typer.Option(min=0, max=1, help="The cut itself.")] = None,
     rev: Revision = None,
     as_json: AsJson = False,
 ) -> None:
     """Pick, on dev, the cut for a wanted precision, and show what it gives on test."""
     from pairflow.releases.finding import find_model
     from pairflow.releases.score_tables import figure
-    from pairflow.releases.threshold import at_cut, chosen_cut, keep_precision
+    from pairflow.releases.threshold import at_cut, chosen_cut, keep_cut
 
+    if (precision is None) == (threshold is None):
+        raise UserError("Give either --precision, such as 0.9, or --threshold.")
+    key, value = ("precision", precision) if threshold is None else ("threshold", threshold)
     model = find_model(run, rev)
-    found = at_cut(model, chosen_cut(model, None, precision) or 0)
+    found = at_cut(model, chosen_cut(model, threshold, precision) or 0)
     if kept := model.KEPT_CUT and not rev:
-        keep_precision(model, precision)
+        keep_cut(model, key, value or 0)
     if as_json:
         return print_json(found)
     print(f"Threshold: {found['threshold']:.6f}")
     names = ("precision", "recall")
     rows = [[split, *(figure(found[split][name]) for name in names)] for split in ("dev", "test")]
     print_table([["split", *names], *rows])
+    if found["basis"]:
+        print(found["basis"])
     if not kept:
         who = "`export` uses" if model.KEPT_CUT else "`predict` and `export` use"
-        print(f"{who} it when given --precision {precision:g}.")
+        print(f"{who} it when given --{key} {value:g}.")
     return None
 
 

@@ -7,12 +7,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from lineage.sources import require_pulled
 from pairflow.datasets.batches import write_batch
+from pairflow.datasets.language import detect_language, segmentation
 from pairflow.datasets.reindex import discard_kept
-from pairflow.datasets.replacement import appended, side_files
+from pairflow.datasets.replacement import appended, asked_since, side_files
 from pairflow.datasets.sources import finish_installs, install, set_aside
 from pairflow.datasets.splits import own_ingest, present_ledger
 from pairflow.datasets.storage import Store, choose_store, keep_originals_private, whereabouts
@@ -23,14 +24,14 @@ from pairflow.projects.wiring.draft import Draft
 from pairflow.projects.wiring.lock import editing
 from pairflow.projects.wiring.slots import put
 from pipeline.core.errors import UserError
-from pipeline.core.params import NONE
 from pipeline.core.progress import say
 from pipeline.core.tables import SPLITS
 from pipeline.readers.corpus import Corpus
 from pipeline.readers.params import IngestParams
 from pipeline.readers.resplit import Resplit
+from pipeline.readers.table.asked import write_lines
 from pipeline.readers.table.classes import find_classes
-from pipeline.readers.table.dataset import add_unpaired, as_corpus, detect_language
+from pipeline.readers.table.dataset import add_unpaired, as_corpus
 from pipeline.readers.table.folder import read_answers, read_source, read_splits, stored_name
 from pipeline.readers.table.ledger import FILE, Ledger, leaks
 from pipeline.readers.table.params import Layout, TableParams, Task
@@ -47,7 +48,7 @@ class Request:
     """Each split's file; and a FAQ's `answers` and `unanswerable`."""
     layout: Layout
     models: list[str]
-    language: Literal["zh", "en"] | None = None
+    language: str | None = None
     encoder: str | None = None
     seed: int | None = None
     """The seed of the splits. The default is the replaced dataset's, or 1."""
@@ -67,6 +68,8 @@ def add(root: Path, request: Request) -> list[str]:
         )
     if request.task != "faq" and (extra := request.files.keys() - {*SPLITS}):
         raise UserError(f"--{min(extra)} goes with `--task faq`.")
+    if request.language and not re.fullmatch("[a-z]{2,3}", request.language):
+        raise UserError("--language takes an ISO 639 code, such as de; or mul, for several.")
     if request.fresh and not request.replace:
         raise UserError("--fresh goes with --replace.")
     with editing(root):
@@ -90,6 +93,9 @@ def _add(root: Path, request: Request) -> list[str]:
         request = replace(request, files=beside | dict(request.files))
 
     sheets, table, batches, corpus = _read(root, request, earlier)
+    asked = {}
+    if faq and earlier and earlier.table:
+        asked = asked_since(root / earlier.path, earlier.table, sheets)
     ingest: dict[str, Any] = {"reader": "table", "path": f"sources/{name}"}
     ingest["table"], ledger = table.model_dump(exclude_none=True), None
     if missing := [split for split in SPLITS if split not in sheets]:
@@ -103,10 +109,7 @@ def _add(root: Path, request: Request) -> list[str]:
     _check_splits(corpus)
 
     sections = _sections(request, corpus)
-    chinese = table.language == "zh"
-    segment = {"tokenizer": "jieba" if chinese else "english", "dictionary": NONE}
-    simplified = {"simplify": True} if chinese else {}
-    sections["datasets"] = {name: {"ingest": ingest, "segment": segment | simplified}}
+    sections["datasets"] = {name: {"ingest": ingest, "segment": segmentation(table.language)}}
     if faq and earlier and declining:
         sections["faqs"][run]["decline"] = declining
     _merge(params, sections)
@@ -123,6 +126,8 @@ def _add(root: Path, request: Request) -> list[str]:
         for _, batch in batches:
             origin = partial(_origin, batch)
             write_batch(new / batch.grid.file, batch.records, origin)
+        for file, lines in asked.items():
+            write_lines(new / file, lines)
         if ledger:
             ledger.write(new / FILE)
 
@@ -136,7 +141,8 @@ def _add(root: Path, request: Request) -> list[str]:
     keep_originals_private(root, folder, originals)
     if dropped:
         discard_kept(root, run)
-    say(f"Language: {table.language} (--language). The files are copied to sources/{name}/.")
+    language = table.language.replace("mul", "several")
+    say(f"Language: {language} (--language). The files are copied to sources/{name}/.")
     say(whereabouts(root, folder))
     if corpus.right_only and not faq:
         say(f"All its answers are right ones, so retrieval will add wrong ones, as {name}_3.")
@@ -146,6 +152,12 @@ def _add(root: Path, request: Request) -> list[str]:
     for warning in corpus.warnings:
         say(f"warning: {warning}")
     return [*sections["runs"], *sections.get("faqs", ())]
+
+
+def _texts(sheet: Sheet) -> list[str]:
+    """Lists what people wrote, which an intent's name is not."""
+    sides = 1 if sheet.shape == "intents" else 2
+    return list(dict.fromkeys(text for r in sheet.records for text in (r.left, r.right)[:sides]))
 
 
 def _origin(batch: Sheet, record: Record) -> str:
@@ -162,7 +174,7 @@ def _read(
         raise UserError("One file is given for two splits. Give only --train, and it is split.")
     for sheet in sheets.values():
         say(sheet.describe())
-    language = request.language or detect_language(sheets["train"].records)
+    language = request.language or detect_language(_texts(sheets["train"]))
     table = TableParams(task=request.task, language=language, **layout.model_dump())
     batches = []
     if earlier and earlier.table:

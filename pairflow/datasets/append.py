@@ -2,10 +2,12 @@
 
 from collections import Counter
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from lineage.sources import in_dvc, require_pulled
+from pairflow.datasets.asked import next_file, real_questions, unanswerable
 from pairflow.datasets.batches import Outcome, sift, write_batch
 from pairflow.datasets.sources import finish_installs, set_aside, write_whole
 from pairflow.datasets.splits import own_ingest, present_ledger
@@ -15,6 +17,7 @@ from pipeline.core.errors import UserError
 from pipeline.core.params import read_yaml
 from pipeline.core.progress import say
 from pipeline.readers.params import IngestParams
+from pipeline.readers.table.asked import write_lines
 from pipeline.readers.table.classes import find_classes
 from pipeline.readers.table.dataset import as_corpus
 from pipeline.readers.table.folder import batch_number, read_source, stray_warnings
@@ -25,8 +28,18 @@ from pipeline.readers.table.reading import Record, Sheet
 from pipeline.readers.table.sheet import read_sheet
 
 
-def append(root: Path, name: str, file: Path | None, layout: Layout, split: str) -> Outcome:
-    """Adds the file's new rows. With no `file`, it records the present rows' splits."""
+@dataclass(frozen=True)
+class Batch:
+    file: Path | None
+    layout: Layout
+    split: str = "train"
+    traffic: bool = False
+    """Whether the file holds real questions, in the proportions in which they came."""
+    unanswerable: Path | None = None
+
+
+def append(root: Path, name: str, given: Batch) -> Outcome:
+    """Adds the file's new rows. With no file, it records the present rows' splits."""
     with editing(root):
         finish_installs(root)
         params = read_yaml(root / "params.yaml")
@@ -36,13 +49,20 @@ def append(root: Path, name: str, file: Path | None, layout: Layout, split: str)
                 f"'{name}' is no dataset that `pairflow add` made. "
                 + (f"Choose from {own}." if own else "Add one first.")
             )
-        return _append(root, name, ingest, file, layout, split)
+        return _append(root, name, ingest, given)
 
 
-def _append(
-    root: Path, name: str, ingest: IngestParams, file: Path | None, layout: Layout, split: str
-) -> Outcome:
+def _append(root: Path, name: str, ingest: IngestParams, given: Batch) -> Outcome:
     assert ingest.table
+    file, split, label = given.file, given.split, given.layout.out_of_scope
+    layout = given.layout.model_copy(update={"out_of_scope": label or ingest.table.out_of_scope})
+    if (given.traffic or given.unanswerable) and ingest.table.task != "faq":
+        raise UserError("--traffic and --unanswerable go with a FAQ.")
+    if given.traffic and (file is None or split != "train" or given.unanswerable):
+        raise UserError(
+            "--traffic takes one file, with all the questions as they came, and no --split. "
+            "--out-of-scope names the label of those that have no answer."
+        )
     require_pulled(root, ingest.path)
     source = read_source(folder := root / ingest.path, ingest.table)
     if split not in source.sheets:
@@ -50,11 +70,19 @@ def _append(
             f"{name}'s {split} split is cut from train, and so grows by itself. Omit --split."
         )
     ledger = present_ledger(root, name, ingest, source.corpus) if ingest.resplit else None
-    outcome, new = Outcome(), list[Record]()
+    outcome, new, sheet = Outcome(), list[Record](), None
     if file:
         sheet = _read_batch(file, layout, ingest.table, source.sheets["train"], split)
         say(sheet.describe())
-        new = sift(sheet, layout, source.corpus, source.sheets["train"], ingest.table, outcome)
+    if sheet and given.traffic:
+        asked = real_questions(sheet, source.corpus, folder)
+        outcome.traffic = len(asked)
+        outcome.repeated = len(sheet.records) + len(sheet.unanswerable) - len(asked)
+    else:
+        asked = unanswerable(sheet, given.unanswerable, layout, source.corpus, split)
+        if sheet:
+            new = sift(sheet, layout, source.corpus, source.sheets["train"], ingest.table, outcome)
+    outcome.unanswerable = sum(line.right is None for line in asked)
     number = 1 + max(map(batch_number, source.contents.batches), default=0)
     batch = folder / f"{split}-{number:04}.jsonl"
     added = Sheet(Grid(batch.name), new, source.sheets["train"].labelled, False)
@@ -65,10 +93,14 @@ def _append(
     outcome.splits = dict(Counter(pair.split for pair in cut if pair.source_file == batch.name))
 
     require_no_run(root)
-    keep_originals_private(root, folder, [file] if file else [])
+    keep_originals_private(root, folder, filter(None, [file, given.unanswerable]))
     if ledger:  # first, as a record of rows that never came does no harm
         write_whole(root, folder / FILE, ledger.write)
-    if file and new:
+    if asked:
+        target = next_file(folder, "traffic" if given.traffic else "unanswerable")
+        write_whole(root, target, lambda part: write_lines(part, asked))
+        outcome.file = f"{ingest.path}/{target.name}"
+    if sheet and new:
         origin = f"{sheet.grid.file}, {sheet.grid.unit}"
         write_whole(
             root, batch, lambda part: write_batch(part, new, lambda r: f"{origin} {r.line}")

@@ -24,6 +24,9 @@ class Outcome:
     """How many new rows each split got."""
     file: str | None = None
     """Where they now are."""
+    traffic: int = 0
+    unanswerable: int = 0
+    """How many questions with no answer were added, as traffic or as examples."""
 
 
 def sift(

@@ -11,6 +11,7 @@ from pairflow.datasets.batches import Outcome, sift
 from pipeline.core.errors import UserError
 from pipeline.core.progress import say
 from pipeline.readers.spelling import wording
+from pipeline.readers.table.asked import Line, asked_files, read_lines
 from pipeline.readers.table.dataset import as_corpus
 from pipeline.readers.table.folder import batches_in, read_batch, read_source, stored_name
 from pipeline.readers.table.params import Layout, TableParams
@@ -54,6 +55,20 @@ def appended(
             f"and no longer have the answers of {orphans:,}."
         )
     return kept
+
+
+def asked_since(
+    folder: Path, old: TableParams, sheets: Mapping[str, Sheet]
+) -> dict[str, list[Line]]:
+    """Gives the batches of real and of unanswerable questions, with today's answers."""
+    now = _answers_now(folder, old, sheets) if asked_files(folder) else {}
+    return {
+        path.name: [
+            line.model_copy(update={"right": now.get(line.right or "") or line.right})
+            for _, line in read_lines(path)
+        ]
+        for path in asked_files(folder)
+    }
 
 
 def _answers_now(folder: Path, old: TableParams, sheets: Mapping[str, Sheet]) -> dict[str, str]:

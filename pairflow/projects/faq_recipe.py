@@ -5,19 +5,17 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
+from pairflow.projects.recipes import MULTILINGUAL
 from pipeline.core.errors import UserError
 from pipeline.core.params import NONE
 from pipeline.core.progress import say
-from pipeline.features.faq.params import FEWEST_DEV_QUESTIONS, DeclineParams, MineParams
+from pipeline.features.faq.params import FEWEST_QUESTIONS, DeclineParams, MineParams
 from pipeline.features.pretrained.params import pinned
 from pipeline.readers.corpus import Corpus
 from pipeline.readers.table.column import read_column
 from pipeline.readers.table.params import Layout
 
-_ENCODERS = {
-    "en": "sentence-transformers/all-MiniLM-L6-v2",
-    "zh": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
-}
+ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
 _RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 _A_PASSAGE = 20  # words
 
@@ -41,17 +39,13 @@ def faq_sections(
     if unanswerable:
         say(f"Questions that no answer fits: {len(read_column(unanswerable[0], Layout())):,}.")
     say(f"Different answers: {len(answers):,}.")
-    small = len({pair.left for pair in corpus.pairs if pair.split == "dev"}) < FEWEST_DEV_QUESTIONS
-    if small:
-        say(
-            f"With under {FEWEST_DEV_QUESTIONS} dev questions, this FAQ is too small to tell what "
-            "helps. It gets the untrained encoder joined with BM25."
-        )
+    small = len({pair.left for pair in corpus.pairs if pair.split == "dev"}) < FEWEST_QUESTIONS
     wordings = Counter(pair.right for pair in corpus.pairs if pair.split == "train")
     rerank = _reranker(wordings) if corpus.language == "en" and not small else {}
     entry = {
         "dataset": name,
-        "encoder": pinned(encoder or _ENCODERS[corpus.language]) | {"path": NONE},
+        "encoder": pinned(encoder or (ENGLISH if corpus.language == "en" else MULTILINGUAL))
+        | {"path": NONE},
         "mine": MineParams().model_dump(),
         "tune": _tuning(wordings),
         "select": {"precision": "auto", "rerank": rerank | {"path": NONE}},

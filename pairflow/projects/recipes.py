@@ -14,6 +14,7 @@ from pipeline.readers.corpus import Corpus
 
 DEFAULT_MODEL = "esim"
 _MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _ENCODERS = {"en": _MINILM, "zh": "google-bert/bert-base-chinese"}
 _FEWEST_ANSWERS = 10
 _OPTIONS: dict[str, dict[str, Any]] = {
@@ -67,7 +68,7 @@ def run_entry(
     run: dict[str, Any] = {"dataset": dataset, "model": model, "seeds": [1]}
     run |= {"options": options | _OPTIONS.get(model, {}), **training}
     if "encoder" in defaults.needs:
-        run |= {"encoder": pinned(encoder or _ENCODERS[language]), "options": {}}
+        run |= {"encoder": pinned(encoder or _ENCODERS.get(language, MULTILINGUAL)), "options": {}}
         run |= {"epochs": 2, "batch_size": 32, "average": 0, "clip": 1}
     return run
 
@@ -79,7 +80,7 @@ def feature_entry(slot: str, dataset: str, language: str) -> dict[str, Any]:
     if language != "en":
         raise UserError(
             f"A run of {dataset} reads roles or WordNet, which exist for English only, and its "
-            "texts are Chinese. Choose another model, such as esim or re2."
+            f"language is '{language}'. Choose another model, such as esim or re2."
         )
     usual: Sections = {
         "srl": {"labeler": "data/labeler", "path": NONE, "by_sentence": True},
@@ -113,7 +114,10 @@ def faq_three_class(name: str, last: int = 100) -> dict[str, Any]:
 
 def _vectors(name: str, language: str) -> dict[str, Any]:
     """A Chinese word that training never saw is mostly made of characters that it did see."""
-    source: dict[str, Any] = {"source": "encoder", **pinned(_MINILM)}
+    source: dict[str, Any] = {
+        "source": "encoder",
+        **pinned(_MINILM if language == "en" else MULTILINGUAL),
+    }
     if language == "zh":
         source = {"source": "skipgram", "size": 128, "characters": True}
     return {"dataset": name, **source, "path": NONE, "center": True, "norm": 5}
@@ -126,7 +130,9 @@ def _training(corpus: Corpus) -> dict[str, Any]:
     steps = math.ceil(rows / batch)
 
     def limit(texts: list[str]) -> int:
-        sizes = [len(text if corpus.language == "zh" else text.split()) for text in texts]
+        sizes = [
+            len(text if corpus.language in ("zh", "ja", "th") else text.split()) for text in texts
+        ]
         return int(np.clip(10 * math.ceil(np.quantile(sizes, 0.95) * 1.1 / 10), 20, 100))
 
     return {

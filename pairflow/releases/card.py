@@ -3,7 +3,7 @@
 from typing import Any
 
 from lineage.kinds.run import Run
-from pairflow.releases.score_tables import figure, score_rows
+from pairflow.releases.score_tables import SCORED, figure, score_rows
 from pipeline.stages.report.pages import as_markdown
 
 
@@ -13,11 +13,11 @@ def model_card(run: Run, lineage: Any, cut: float | None) -> str:
     encoders = {model["name"] for r in receipts for model in r.get("pretrained", [])}
     caveats = run.recorded.receipt(run.scoring).get("caveats", [])
     metrics, (summary, *facts) = run.metrics(), run.describe()
-    head, *rows = score_rows("split", run.SCORES, {s: metrics[s] for s in ("dev", "test")})
+    head, *rows = score_rows("split", run.SCORES, {s: metrics[s] for s in SCORED if s in metrics})
     if cut is not None:
         precision, recall = map(figure, run.graded("test").at(cut).values())
-        gives = f"On test, that gives a precision of {precision} and a recall of {recall}."
-        facts.insert(0, f"Its cut is {cut:.4f}. {gives}")
+        gives = f"Held out, that gives a precision of {precision} and a recall of {recall}."
+        facts.insert(0, f"Its cut is {cut:.4f}. {gives} {run.basis()}".strip())
     facts += [f"Built on {as_markdown(name)}, whose licence applies." for name in sorted(encoders)]
     facts += [f"Source: {as_markdown(text)}" for text in sorted(terms)]
     return "\n".join(

@@ -7,14 +7,16 @@ from typing import Any
 from lineage.kinds.run import Run
 
 Table = list[list[str]]
+SCORED = ("traffic", "test", "dev")
 
 
 def score_tables(scored: Mapping[Run, Any]) -> Iterator[Table]:
     """Gives a table for each split and kind of run."""
-    for split in ("test", "dev"):
+    for split in SCORED:
         for kind, runs in groupby(scored, lambda run: type(run)):
-            found = {run.name: scored[run] and scored[run][split] for run in runs}
-            yield score_rows(f"{kind.TITLE}, on {split}", kind.SCORES, found)
+            found = {run.name: (scored[run] or {}).get(split) for run in runs}
+            if split != "traffic" or any(found.values()):
+                yield score_rows(f"{kind.TITLE}, on {split}", kind.SCORES, found)
 
 
 def score_rows(title: str, names: Sequence[str], scored: Mapping[str, Any]) -> Table:

@@ -19,20 +19,26 @@ def chosen_cut(
     if threshold is not None or run.exported:
         raise UserError("--precision goes with a run of a project, and without --threshold.")
     run.recorded.scoring_stage(run.name)
-    return run.graded("dev", seed).cut_for(precision)
+    return run.graded("dev", seed).cut_for(precision, run.LOWEST_CUT)
 
 
 def at_cut(run: Run, cut: float) -> dict[str, Any]:
-    return {"threshold": cut} | {split: run.graded(split).at(cut) for split in ("dev", "test")}
+    return (
+        {"threshold": cut}
+        | {s: run.graded(s).at(cut) for s in ("dev", "test")}
+        | {"basis": run.basis()}
+    )
 
 
-def keep_precision(run: Run, precision: float) -> None:
-    """Writes the precision into params.yaml, and runs the short stages that follow from it."""
+def keep_cut(run: Run, key: str, value: float) -> None:
+    """Writes a `precision` or a `threshold` into params.yaml, and runs the stages after it."""
     assert run.KEPT_CUT
     (section, stage), draft = run.KEPT_CUT, Draft(root := run.recorded.root)
-    draft.params[run.SECTION][run.name][section]["precision"] = precision
+    entry = draft.params[run.SECTION][run.name][section]
+    entry.pop("threshold" if key == "precision" else "precision", None)
+    entry[key] = value
     draft.fix(models=False)
     repro(root, "--single-item", f"{stage}@{run.name}", run.scoring)
     if all(other.is_scored for other in runs_of(run.recorded)):
         refresh_report(root)
-    say(f"It now uses this cut, by {run.SECTION}.{run.name}.{section}.precision in params.yaml.")
+    say(f"It now uses this cut, by {run.SECTION}.{run.name}.{section}.{key} in params.yaml.")

@@ -67,7 +67,9 @@ def _run(run: Run, since: str | None, released: list[Release]) -> dict[str, Any]
         "columns": run.FLIP_COLUMNS,
         "named": run.name_of,
         "table": _scores(history, key, {one.commit: one.version for one in own}),
-        "charts": [_trend(history, key)] if history[1:] else [],
+        "charts": [_trend(history, key)]
+        if sum(key in one.scores["dev"] for one in history) > 1
+        else [],
         "rival": rival and rival[0],
         "flips": found and found | {change: shown(change) for change in ("fixed", "broken")},
     }

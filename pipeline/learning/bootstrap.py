@@ -22,6 +22,8 @@ TITLES = {
     "map": "MAP",
 }
 FAQ_TITLES = {"p_at_1": "P@1", "mrr": "MRR", "hit_at_10": "hit@10"}
+STORED = "stored_found"
+"""The share of a FAQ's own questions that get their answer. Only a changed answer lowers it."""
 _CELLS_AT_ONCE = 4_000_000
 
 

@@ -23,6 +23,18 @@ class Answer(NamedTuple):
     source_line: int
 
 
+class Asked(NamedTuple):
+    """A question that was put to a FAQ, and is none of its own."""
+
+    text: str
+    answer: str | None
+    """None if no answer fits."""
+    kind: str
+    """`traffic` for a real one. An example of an unanswerable one is `dev`, or `test`."""
+    source_file: str
+    source_line: int
+
+
 @dataclass
 class Corpus:
     task: Literal["pairs", "qa"]
@@ -40,6 +52,7 @@ class Corpus:
     """Warnings that bear on the scores, and so go into the report."""
     is_cut: bool = False
     """Whether its reader has applied `resplit` already."""
+    asked: list[Asked] = field(default_factory=list)
 
     @property
     def right_only(self) -> bool:

@@ -18,12 +18,15 @@ def reads_chinese(characters: str) -> bool:
     return len(_HAN.findall(characters)) > len(_LATIN.findall(characters))
 
 
-def is_foreign(words: Sequence[str], chinese: bool, new: Container[str]) -> bool:
-    """Says whether a text is in another script, or lacks the language's commonest words."""
+def is_foreign(words: Sequence[str], chinese: bool | None, new: Container[str]) -> bool:
+    """Says whether a text is in another script, or lacks the language's commonest words.
+
+    `chinese` is None for a language whose script is not known here.
+    """
     terms = [word for word in words if any(map(str.isalpha, word))]
     letters = "".join(filter(str.isalpha, "".join(terms)))
     if chinese and len(terms) > 1 and not _HAN.search(letters):
         return True
-    if not chinese and 2 * len(_LATIN.findall(letters)) < len(letters):
+    if chinese is False and 2 * len(_LATIN.findall(letters)) < len(letters):
         return True
     return len(terms) >= _FEWEST_WORDS and sum(t in new for t in terms) >= _NEW_SHARE * len(terms)

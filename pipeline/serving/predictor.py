@@ -72,7 +72,8 @@ class Predictor:
         """Those met so far that the run has never seen."""
         self.foreign_texts = 0
         """How many so far were in another language."""
-        self._chinese = reads_chinese(saved.vocabulary.characters)
+        known = saved.segmentation.get("language", "en") in ("en", "zh")
+        self._chinese = reads_chinese(saved.vocabulary.characters) if known else None
         self._newcomers = NewWords(self.model, saved.vocabulary, bundle.model)
         self._tokenizer = tokenizer_in(bundle.model)
         self._label = label

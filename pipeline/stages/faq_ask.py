@@ -10,24 +10,20 @@ import pyarrow as pa
 
 from pipeline.core.formats import checked, read_json
 from pipeline.core.job import Job
-from pipeline.core.params import NONE
 from pipeline.core.progress import progress
 from pipeline.core.tables import write_table
 from pipeline.features.faq.bank import Question
-from pipeline.features.faq.index import Query
-from pipeline.features.faq.params import UnanswerableParams
-from pipeline.features.faq.ranking import Mix, Rerank, Shortlist, shortlist, unheaded
-from pipeline.features.faq.texts import terms_of
-from pipeline.features.faq.vectors import encode
-from pipeline.learning.faq.knowledge import KNOWN_TO, Knowledge, Materials
+from pipeline.features.faq.index import Numbers
+from pipeline.features.faq.params import TRAFFIC, UnanswerableParams
+from pipeline.features.faq.ranking import Mix, Rerank, shortlist
+from pipeline.learning.faq.exams import Exam
+from pipeline.learning.faq.knowledge import RunMaterials
 from pipeline.learning.faq.ranks import rank_of
-from pipeline.readers.table.column import read_column
-from pipeline.readers.table.params import Layout
+from pipeline.readers.spelling import wording
 from pipeline.serving.faq.reranker import open_reranker, remembering
-from pipeline.serving.faq.store import Config, read_config
+from pipeline.serving.faq.store import read_config
 
 Row = dict[str, Any]
-_MOST_LEFT_OUT = 1000
 _SCHEMA = pa.schema(
     dict.fromkeys(["split", "question", "expected", "answer"], pa.string())
     | dict.fromkeys(["source_file", "answer_file"], pa.string())
@@ -39,89 +35,79 @@ _SCHEMA = pa.schema(
 
 
 def run(job: Job) -> None:
-    others = job.params(UnanswerableParams, f"faqs.{job.key}.unanswerable")
-    made = Materials(job.key, job.params(str, f"faqs.{job.key}.dataset"))
+    examples = job.params(UnanswerableParams, f"faqs.{job.key}.unanswerable").model_dump()
+    made = RunMaterials(job.key, job.params(str, f"faqs.{job.key}.dataset"), examples)
     model, path = Path("runs", job.key, "model"), made.folder / "selection.json"
     chosen = checked(read_json(path), "faq_selection", path)
-    baselines = {name: Mix(**mix) for name, mix in chosen["baselines"].items()}
-    config, encoder, rows = read_config(model), chosen["selection"]["encoder"], list[Row]()
     with open_reranker(model / "reranker") as judge:
-        exam = _Exam(made, model, config, judge and remembering(judge, made.bank.texts))
-        for split, splits in KNOWN_TO.items():
-            plain = made.knowledge("untrained", splits)
-            same = encoder == "untrained" and config.mix.uses_heads == bool(plain.heads)
-            known = plain if same else made.knowledge(encoder, splits, config.mix.uses_heads)
-            rows += exam.held_out(split, known, plain, baselines)
-            if (file := getattr(others, split)) != NONE:
-                rows += exam.unanswerable(split, Path(file), known)
-            if split == "dev" and made.bank.too_small:
-                rows += exam.left_out(known)
-    about = {"answers": len(made.bank.answers), "known_questions": len(made.bank.questions)}
-    about |= {"selection": chosen["selection"]}
-    write_table(
-        made.folder / "outcomes.parquet",
-        "faq_outcomes",
-        pa.Table.from_pylist(rows, _SCHEMA),
-        **about,
-    )
+        rerank = judge and remembering(judge, made.bank.texts)
+        examiner = _Examiner(made, model, read_config(model).mix, rerank, chosen)
+        rows = [
+            row for exam in progress(made.exams.for_scoring(), "exams") for row in examiner(exam)
+        ]
+    rows += map(examiner.looked_up, made.exams.looked_up())
+    known = sum(bool(made.questions[n].answers) for n in made.exams.shipped())
+    about = {"answers": len(made.bank.answers), "known_questions": known}
+    about |= {"selection": chosen["selection"], "prior": chosen["prior"], "lost": made.lost}
+    table = pa.Table.from_pylist(rows, _SCHEMA)
+    write_table(made.folder / "outcomes.parquet", "faq_outcomes", table, **about)
     job.count_rows(len(rows), len(rows))
 
 
 @dataclass
-class _Exam:
-    made: Materials
+class _Examiner:
+    made: RunMaterials
     model: Path
-    config: Config
+    mix: Mix
     rerank: Rerank | None
+    chosen: dict[str, Any]
 
-    def held_out(
-        self, split: str, known: Knowledge, plain: Knowledge, baselines: dict[str, Mix]
-    ) -> Iterator[Row]:
-        """Ours go through the very encoder that is shipped."""
-        both = (self.made.queries(split, e) for e in (self.model / "encoder", "untrained"))
-        questions = progress(self.made.questions([split]), f"asking {split}")
-        for question, ours, theirs in zip(questions, *both, strict=True):
+    def __call__(self, exam: Exam) -> Iterator[Row]:
+        """Asks the questions. Ours go through the very encoder that is shipped."""
+        if not exam.asked:
+            return
+        made, encoder, heads = self.made, self.chosen["selection"]["encoder"], self.mix.uses_heads
+        baselines = {name: Mix(**mix) for name, mix in self.chosen["baselines"].items()}
+        plain = made.knowledge("untrained", exam.known)
+        same = encoder == "untrained" and heads == bool(plain.heads)
+        known = plain if same else made.knowledge(encoder, exam.known, heads)
+        both = (made.queries(exam.asked, e) for e in (self.model / "encoder", "untrained"))
+        for number, ours, theirs in zip(
+            progress(exam.asked, f"asking {exam.split}"), *both, strict=True
+        ):
+            question, listed = made.questions[number], shortlist(known.index, known.heads, ours)
+            ranking = self.mix.rank(listed, question.text, self.rerank, known.codes)
+            row = self._row(question, exam.split, ranking.answers) | {"signals": ranking.signals}
+            if question.answers and len((rest := listed.without(question.answers)).answers):
+                hidden = self.mix.rank(rest, question.text, self.rerank, known.codes)
+                row["hidden_signals"] = hidden.signals
             listed = shortlist(plain.index, plain.heads, theirs)
-            yield self._row(question, shortlist(known.index, known.heads, ours)) | {
+            yield row | {
                 f"rank_{name}": rank_of(mix.rank(listed).answers, question.answers)
                 for name, mix in baselines.items()
             }
 
-    def unanswerable(self, split: str, path: Path, known: Knowledge) -> Iterator[Row]:
-        cells, segment = read_column(path, Layout()), self.config.segmenter()
-        vectors, _ = encode(self.model / "encoder", [cell.text for cell in cells])
-        for (line, text), vector in zip(progress(cells, path.name), vectors, strict=True):
-            listed = shortlist(
-                known.index, known.heads, Query(text, vector, terms_of(segment(text)))
-            )
-            yield self._row(Question(text, split, [], -1, path.name, line), listed)
+    def looked_up(self, number: int) -> Row:
+        """Gives the reply to a question that the FAQ holds, which every baseline finds too."""
+        question = self.made.questions[number]
+        stored = self.made.questions[self.made.exams.stored[wording(question.text)]]
+        row = self._row(
+            question, "test" if question.split == "test" else "dev", np.array(stored.answers)
+        )
+        return row | {f"rank_{name}": row["rank"] for name in self.chosen["baselines"]}
 
-    def left_out(self, known: Knowledge) -> Iterator[Row]:
-        """With nothing learnt, each training question can be asked of the others, to calibrate."""
-        queries, none = self.made.queries("train", "untrained"), np.zeros(0, np.int64)
-        for n in range(0, len(queries), 1 + len(queries) // _MOST_LEFT_OUT):
-            listed = unheaded(*known.index.search(queries[n], none, without=n))
-            yield self._row(known.questions[n], listed)
-
-    def _row(self, question: Question, listed: Shortlist) -> Row:
-        answers, mix, right = self.made.bank.answers, self.config.mix, question.answers
-        ranking = mix.rank(listed, question.text, self.rerank)
-        first, rest = answers[ranking.answers[0]], listed.without(right)
-        can_hide = right and len(rest.answers)
+    def _row(self, question: Question, split: str, ranked: Numbers) -> Row:
+        answers, right = self.made.bank.answers, question.answers
         return {
             "row": question.row,
-            "split": question.split,
+            "split": TRAFFIC if question.split == TRAFFIC else split,
             "question": question.text,
             "answerable": bool(right),
             "expected": answers[right[0]].text if right else None,
-            "answer": first.text,
-            "rank": rank_of(ranking.answers, right),
-            "signals": ranking.signals,
-            "hidden_signals": mix.rank(rest, question.text, self.rerank).signals
-            if can_hide
-            else None,
+            "answer": answers[ranked[0]].text,
+            "rank": rank_of(ranked, right),
             "source_file": question.file,
             "source_line": question.line,
-            "answer_file": first.file,
-            "answer_line": first.line,
+            "answer_file": answers[ranked[0]].file,
+            "answer_line": answers[ranked[0]].line,
         }

@@ -25,6 +25,7 @@ PAIRS = pa.schema(
     {"split": _TEXT, "left": _TEXT, "right": _TEXT, "label": pa.int64(), "group": _TEXT, **_PLACE}
 )
 ANSWERS = pa.schema({"text": _TEXT, **_PLACE})
+ASKED = pa.schema({"text": _TEXT, "answer": _TEXT, "kind": _TEXT, **_PLACE})
 
 
 def reader_named(name: str) -> ModuleType:
@@ -60,6 +61,7 @@ def run(job: Job) -> None:
     write_table(
         Path(f"data/answers/{job.key}.parquet"), "answers", _table(corpus.unpaired, ANSWERS)
     )
+    write_table(Path(f"data/asked/{job.key}.parquet"), "asked", _table(corpus.asked, ASKED))
     job.count_rows(
         len(corpus.pairs), len(pairs), {"replaced by a new split": len(corpus.pairs) - len(pairs)}
     )

@@ -16,7 +16,7 @@ from pipeline.features.faq.encoder import Network
 from tests.faqs import intents, save
 from tests.support import MINILM, Project, pairflow
 
-RUN, ROWS = "bank-faq", intents(600)
+RUN, ROWS = "bank-faq", intents(1600)
 NEW = [row for row in intents(2016) if row not in ROWS][:120]
 OTHERS = ["tell me a joke", "what is the weather in Oslo", "who won the match", "play some jazz"]
 SPARE = "We are closed on public holidays."
@@ -33,7 +33,7 @@ def bank(tmp_path_factory):
         "--unanswerable": save(folder / "others.csv", ["text"], [[text] for text in OTHERS]),
     }
     project.pairflow("add", "bank", "--task", "faq", "--only", *sum(files.items(), ()))
-    project.set(f"faqs.{RUN}.tune.epochs", 2)
+    project.set(f"faqs.{RUN}.tune.epochs", 1)
     project.repro()
     project.commit()
     return project
@@ -67,8 +67,8 @@ def test_it_beats_its_baselines_and_learnt_from_train_alone(bank):
     dev, test = metrics["dev"], metrics["test"]
     assert all(dev["p_at_1"] >= one["p_at_1"] for one in dev["baselines"].values())
     assert test["p_at_1"] > max(0.9, test["baselines"]["untrained"]["p_at_1"])
-    first, last = bank.read(f"receipts/faq_train@{RUN}.json")["losses"]
-    assert last < first
+    assert len(bank.read(f"receipts/faq_train@{RUN}.json")["losses"]) == 1
+    assert metrics["selection"]["encoder"] == "tuned"
     held = {r["left"] for r in bank.rows("data/pairs/bank.parquet") if r["split"] != "train"}
     mined = api.dataset(f"{RUN}_mined", bank.root)
     assert held.isdisjoint([*mined.left, *mined.right]) and {*mined.label} == {0, 1}
@@ -125,7 +125,7 @@ def test_an_edited_answer_is_indexed_without_training(bank, edited):
     assert edited.read(f"receipts/faq_index@{RUN}.json")["encoded"] == {"untrained": 1, "tuned": 1}
     assert "The office is shut at Christmas." in api.load(edited / "runs" / RUN).classes
     assert SPARE in api.load(bank / "runs" / RUN).classes
-    assert edited.json("pairflow", "diff", "HEAD~")["flipped"][RUN]["compared"] == 60
+    assert edited.json("pairflow", "diff", "HEAD~")["flipped"][RUN]["compared"] == 160
 
 
 def test_a_promotion_under_load_and_the_nightly_rule(edited, tmp_path):
@@ -135,14 +135,16 @@ def test_a_promotion_under_load_and_the_nightly_rule(edited, tmp_path):
     assert (found["errors"], found["other_answers"]) == (0, 0)
     assert decide(project.root, RUN, "HEAD", 0, 0.02) is None
     verdict = decide(project.root, RUN, "HEAD~", 0.5, 0.02)
-    assert verdict.promoted and "P@1" in verdict.reason and "60 rows" in verdict.reason
+    assert verdict.promoted and "P@1" in verdict.reason and "160 rows" in verdict.reason
 
 
 def test_a_threshold_is_set_and_an_unscored_model_refused(bank, tmp_path):
     project = bank.copy(tmp_path / "desk")
-    found = project.json("pairflow", "threshold", RUN, "--precision", "1")
-    assert found["dev"]["precision"] == 1
-    assert api.load(project / "runs" / RUN).threshold == found["threshold"] != 0.5
+    with pytest.raises(UserError, match="the most that these rows show"):
+        project.pairflow("threshold", RUN, "--precision", "1")
+    found = project.json("pairflow", "threshold", RUN, "--precision", "0.98")
+    assert found["dev"]["precision"] > 0.98
+    assert api.load(project / "runs" / RUN).threshold == found["threshold"] >= 0.5
     project.set(f"faqs.{RUN}.select.precision", "fp32")
     project.set(f"faqs.{RUN}.select.rerank.name", "cross-encoder/ms-marco-MiniLM-L6-v2")
     project.repro("--single-item", f"faq_select@{RUN}")

@@ -8,8 +8,10 @@ from typing import NamedTuple
 
 from pipeline.core.errors import UserError
 from pipeline.core.tables import SPLITS, read_about, read_table
-from pipeline.features.faq.params import FEWEST_DEV_QUESTIONS
+from pipeline.features.faq.params import FEWEST_DEV_QUESTIONS, FEWEST_QUESTIONS
 from pipeline.readers.spelling import folded, wording
+
+_UNWORDED = 1 / 3
 
 
 class Entry(NamedTuple):
@@ -28,6 +30,8 @@ class Question(NamedTuple):
     """Its row in the dataset."""
     file: str
     line: int
+    cut: bool = False
+    """Whether it came with the training rows, and not in a file for dev or test."""
 
 
 @dataclass(frozen=True)
@@ -41,9 +45,27 @@ class Bank:
         """In the order of the index's vectors."""
         return [entry.text for entry in self.answers] + [q.text for q in self.questions]
 
+    @cached_property
+    def open_ended(self) -> bool:
+        """Whether many answers came with no question, and so must be found by their own text."""
+        worded = {a for q in self.questions if q.cut or q.split == "train" for a in q.answers}
+        return len(worded) <= (1 - _UNWORDED) * len(self.answers)
+
+    @cached_property
+    def irreplaceable(self) -> set[int]:
+        """The held-out questions without which their answers would have none.
+
+        To ask those of a FAQ that lacks them would score another model than the one shipped.
+        """
+        worded = {a for q in self.questions if q.split == "train" for a in q.answers}
+        alone = {n for n, q in enumerate(self.questions) if q.cut and worded.isdisjoint(q.answers)}
+        return set() if self.open_ended else alone
+
     @property
     def too_small(self) -> bool:
-        return len(self.numbers(["dev"])) < FEWEST_DEV_QUESTIONS
+        """Whether dev has too few questions that can be asked, to tune and to choose by."""
+        fewest = FEWEST_QUESTIONS if self.open_ended else FEWEST_DEV_QUESTIONS
+        return len({*self.numbers(["dev"])} - self.irreplaceable) < fewest
 
     def numbers(self, splits: Collection[str]) -> list[int]:
         return [n for n, question in enumerate(self.questions) if question.split in splits]
@@ -72,9 +94,10 @@ def bank_of(dataset: str, path: Path, unpaired: Path) -> Bank:
         answer = number(row["right"], *place)
         if row["label"] != len(about["classes"]) - 1:
             continue
+        cut = (row["group"] or "").startswith("train-")
         known = questions.get(key := wording(row["left"]))
         if known is None or SPLITS.index(known.split) < SPLITS.index(row["split"]):
-            questions[key] = Question(row["left"], row["split"], [answer], n, *place)
+            questions[key] = Question(row["left"], row["split"], [answer], n, *place, cut)
         elif known.split == row["split"] and answer not in known.answers:
             known.answers.append(answer)
     for row in read_table(unpaired, "answers").to_pylist():

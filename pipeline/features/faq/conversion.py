@@ -5,7 +5,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import torch
-from tokenizers import Tokenizer
+from tokenizers import Tokenizer, normalizers
 from torch import Tensor, nn
 
 from pipeline.core.errors import UserError
@@ -65,6 +65,11 @@ class CrossEncoder(nn.Module):
 def _tokenizer(pretrained: Pretrained, max_tokens: int) -> Any:
     own = pretrained.tokenizer()
     tokenizer = Tokenizer.from_str(own.backend_tokenizer.to_str())
+    # Case and width must change no answer. In the tokenizer, that holds wherever the model goes.
+    own_steps = [tokenizer.normalizer] if tokenizer.normalizer else []
+    tokenizer.normalizer = normalizers.Sequence(
+        [normalizers.NFKC(), normalizers.Lowercase(), *own_steps]
+    )
     tokenizer.no_padding()
     tokenizer.enable_truncation(min(max_tokens, own.model_max_length))
     return tokenizer

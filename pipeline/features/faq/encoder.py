@@ -29,7 +29,8 @@ class Network:
         self.folder = folder
         self._tokenizer: Any = Tokenizer.from_file(str(require(folder / TOKENIZER)))
         window: Any = self._tokenizer.truncation
-        self._most = window["max_length"] * _CHARACTERS_A_TOKEN
+        self._window = window["max_length"]
+        self._most = self._window * _CHARACTERS_A_TOKEN
         self._session = open_session(folder / MODEL)
         self._inputs = [given.name for given in self._session.get_inputs()]
 
@@ -39,6 +40,12 @@ class Network:
         feed = {name: np.array([getattr(pieces, name)], np.int64) for name in self._inputs}
         found: Floats = self._session.run(None, feed)[0][0]
         return found
+
+    def cuts(self, text: str) -> bool:
+        """Says whether a text is longer than what is read of it."""
+        if text.isascii() and len(text) < self._window - 8:  # quick, as no piece is shorter
+            return False
+        return len(text) > self._most or bool(self._tokenizer.encode(readable(text)).overflowing)
 
 
 def copy_network(source: Path, target: Path, int8: bool) -> None:

@@ -6,8 +6,14 @@ from pipeline.compute.params import DeviceName, Precision
 from pipeline.core.params import NONE, Name, Params, Rate
 from pipeline.features.pretrained.params import EncoderParams
 
-FEWEST_DEV_QUESTIONS = 50
-"""With fewer, dev cannot tell whether a part helps."""
+TRAFFIC = "traffic"
+"""Stands for a split, where the rows are real questions."""
+FEWEST_QUESTIONS = 50
+"""With fewer to ask, nothing shows whether a reranker or int8 does good or harm."""
+FEWEST_DEV_QUESTIONS = 150
+"""With fewer in dev, cross-validation chooses in its place, and the encoder is not tuned."""
+FEWEST_REAL_QUESTIONS = 30
+"""From so many, real traffic gives the headline and the cut."""
 
 
 class FaqEncoderParams(EncoderParams):
@@ -63,9 +69,16 @@ class UnanswerableParams(Params):
 
 class DeclineParams(Params):
     share: Annotated[float, Field(gt=0, lt=1)] = 0.1
-    """The share of new questions that are expected to have no answer."""
+    """The share of new questions that are expected to have no answer, until traffic tells."""
     precision: Annotated[float, Field(gt=0, le=1)] | None = None
     """Without it, a reply is confident where it is more likely right than wrong."""
+    threshold: Annotated[float, Field(ge=0, le=1)] | None = None
+
+    @model_validator(mode="after")
+    def _one_cut(self) -> Self:
+        if self.precision is not None and self.threshold is not None:
+            raise ValueError("give `precision` or `threshold`, not both")
+        return self
 
 
 class FaqParams(Params):

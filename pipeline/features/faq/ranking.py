@@ -2,18 +2,20 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pipeline.core.params import Params
+from pipeline.features.faq.codes import Codes
 from pipeline.features.faq.encoder import Floats
 from pipeline.features.faq.heads import Heads
 from pipeline.features.faq.index import Index, Numbers, Query, best_of
 
 PARTS = ("dense", "bm25", "head", "words")
-SIGNALS = (*PARTS, "rerank", "lead")
-"""What a confidence is made of: the first answer's own scores, and its lead over the others."""
+SIGNALS = (*PARTS, "rerank", "lead", "inside")
+"""What a confidence is made of: the first answer's own scores, its lead over all else, and its lead
+over the unanswerable questions alone. After them comes a mark for a code that differs."""
 NEVER = 2.0
 """A discount that no cosine makes up for."""
 _WIDEST_LEAD = 15
@@ -25,10 +27,12 @@ Rerank = Callable[[str, Sequence[int]], Floats]
 class Shortlist(NamedTuple):
     answers: Numbers
     scores: Floats  # [6, answers] the index's four, and the heads' two
+    outside: Floats | None = None
+    """The nearest unanswerable question's cosine, and the heads' scores for that class."""
 
     def without(self, hidden: Sequence[int]) -> "Shortlist":
         kept = ~np.isin(self.answers, hidden)
-        return Shortlist(self.answers[kept], self.scores[:, kept])
+        return Shortlist(self.answers[kept], self.scores[:, kept], self.outside)
 
 
 def shortlist(
@@ -36,14 +40,14 @@ def shortlist(
 ) -> Shortlist:
     wanted = np.array(also, np.int64)
     if heads is None:
-        return unheaded(*index.search(query, wanted))
-    classes = heads(query)
+        answers, scores = index.search(query, wanted)
+        return Shortlist(answers, np.concatenate([scores, np.zeros_like(scores[:2])]))
+    classes, outside = heads(query), None
+    if heads.outside is not None:
+        outside = np.append((heads.outside @ query.vector).max(), classes[:, -1])
+        classes = classes[:, :-1]
     answers, scores = index.search(query, np.concatenate([wanted, *map(best_of, classes)]))
-    return Shortlist(answers, np.concatenate([scores, classes[:, answers]]))
-
-
-def unheaded(answers: Numbers, scores: Floats) -> Shortlist:
-    return Shortlist(answers, np.concatenate([scores, np.zeros_like(scores[:2])]))
+    return Shortlist(answers, np.concatenate([scores, classes[:, answers]]), outside)
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,9 @@ class Mix(Params):
     """Whether BM25 searches the known questions too."""
     depth: int = 10
     """So many answers are reranked."""
+    floor: float = 0
+    """The cosine of unrelated questions in this FAQ, from which `dense` counts. Some encoders give
+    0.1 there and others 0.8."""
 
     @property
     def uses_heads(self) -> bool:
@@ -75,11 +82,20 @@ class Mix(Params):
         bm25 = np.maximum(by_answer, by_known) if self.known_terms else by_answer
         # BM25 grows with a question's length, so it counts as a share of the best.
         share = bm25 / (bm25.max(initial=0) + 1)
-        return np.stack([np.maximum(answer, known - self.discount), share, head, words])
+        return np.stack(
+            [self._above_floor(np.maximum(answer, known - self.discount)), share, head, words]
+        )
 
-    def rank(self, listed: Shortlist, question: str = "", rerank: Rerank | None = None) -> Ranking:
+    def rank(
+        self,
+        listed: Shortlist,
+        question: str = "",
+        rerank: Rerank | None = None,
+        codes: Codes | None = None,
+    ) -> Ranking:
         parts = self.parts(listed)
-        scores = np.array([self.weights.get(part, 0) for part in PARTS], np.float32) @ parts
+        weights = np.array([self.weights.get(part, 0) for part in PARTS], np.float32)
+        scores = weights @ parts
         order = np.argsort(-scores, kind="stable")
         judged = np.zeros_like(scores)
         if rerank and "rerank" in self.weights:
@@ -87,12 +103,16 @@ class Mix(Params):
             judged[first] = rerank(question, listed.answers[first].tolist())
             scores[first] += self.weights["rerank"] * (judged[first] - judged[first].min())
             order[: self.depth] = first[np.argsort(-scores[first], kind="stable")]
-        scores, best = scores[order], order[0]
+        scores, best, inside = scores[order], order[0], 0.0
         others = np.logaddexp.reduce(scores[1:], initial=scores[0] - _WIDEST_LEAD)
+        if listed.outside is not None:  # they compete as one more answer, with the same BM25
+            rival = [self._above_floor(listed.outside[0]), parts[1, best], *listed.outside[1:]]
+            inside = min(float(weights @ (parts[:, best] - rival)), _WIDEST_LEAD)
+            others = np.logaddexp(others, scores[0] - inside)
         kept = [part in self.weights for part in PARTS]
-        signals = [*parts[:, best] * kept, judged[best], scores[0] - others]
+        differs = codes is not None and codes.differ(question, int(listed.answers[best]))
+        signals = [*parts[:, best] * kept, judged[best], scores[0] - others, inside, differs]
         return Ranking(listed.answers[order], scores, [*map(float, signals)])
 
-
-HYBRID = Mix(weights={"dense": 20, "bm25": 5})
-"""For a FAQ whose dev split is too small to choose by."""
+    def _above_floor(self, cosine: Any) -> Any:
+        return (cosine - self.floor) / (1 - self.floor)

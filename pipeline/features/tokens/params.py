@@ -6,8 +6,8 @@ from pipeline.core.params import NONE, Params
 
 
 class SegmentParams(Params):
-    tokenizer: Literal["jieba", "characters", "spaces", "english"]
-    """`spaces` is for text that is tokenised already, and `english` for raw text."""
+    tokenizer: Literal["jieba", "characters", "spaces", "english", "unicode"]
+    """`spaces` is for text that is tokenised already, and `unicode` for any other language."""
     dictionary: str = NONE
     """Domain terms for jieba: one a line, optionally followed by a frequency."""
     nfkc: bool = True

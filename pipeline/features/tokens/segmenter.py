@@ -5,12 +5,17 @@ import unicodedata
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+import regex
+
 from pipeline.core.errors import UserError
 from pipeline.features.tokens.chinese import Entry, Jieba
 from pipeline.features.tokens.english import english_words
 from pipeline.features.tokens.params import SegmentParams
 
 _CHARACTER = re.compile(r"[A-Za-z]+|[0-9]+|\S")
+# A script without spaces is cut into characters. A letter keeps its marks, which `re` would drop.
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+_WORD = rf"{_UNSPACED}\p{{M}}*|(?:(?!{_UNSPACED})\w)+|\S"
 # jieba's: a word, a frequency and a tag, of which either may be missing. After a Latin word, only
 # a short tag is one, so that `apple pay` is named as an entry that cannot work.
 _TAG = r"(?<![ -~])\s+(?:[a-z]+|PER|LOC|ORG|TIME)|\s+(?:[a-z]{1,2}|eng|nrt|nrfg)"
@@ -45,6 +50,8 @@ class Segmenter:
                 self._cut = _CHARACTER.findall
             case "english":
                 self._cut = english_words
+            case "unicode":
+                self._cut = regex.compile(_WORD).findall
             case "spaces":
                 self._cut = str.split
 

@@ -1,27 +1,13 @@
-"""A user's sheets as a corpus: its language, its classes and its pairs."""
+"""A user's sheets as a corpus: its classes and its pairs."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Literal
 
 from pipeline.core.errors import UserError
-from pipeline.readers.corpus import RIGHT_OR_NOT, SAME_OR_NOT, Answer, Corpus, Pair
+from pipeline.readers.corpus import RIGHT_OR_NOT, SAME_OR_NOT, Answer, Asked, Corpus, Pair
 from pipeline.readers.table.classes import find_classes
 from pipeline.readers.table.groups import groups_of
 from pipeline.readers.table.params import TableParams
-from pipeline.readers.table.reading import Record, Sheet
-
-
-def detect_language(records: Sequence[Record]) -> Literal["zh", "en"]:
-    """Tells the language by script. A Chinese character says as much as three letters."""
-    text = "".join(r.left[:200] + r.right[:200] for r in records[:: 1 + len(records) // 1000])
-    han, latin = len(re.findall("[\u3400-\u9fff]", text)), len(re.findall("[A-Za-zÀ-ž]", text))
-    if han + latin <= 0.7 * sum(map(str.isalpha, text)):
-        raise UserError(
-            "The texts seem to be neither Chinese nor English. Pass `--language en` to cut them at "
-            "spaces and punctuation, or `--language zh` for jieba."
-        )
-    return "zh" if 3 * han > latin else "en"
+from pipeline.readers.table.reading import Sheet
 
 
 def as_corpus(
@@ -63,6 +49,11 @@ def as_corpus(
             unseen.source_line, f"no training row has the label {names[unseen.label]!r}"
         )
     corpus = Corpus("qa" if qa else "pairs", params.language, names, pairs)
+    corpus.asked = [
+        Asked(row.left, None, "test" if split == "test" else "dev", sheet.grid.file, row.line)
+        for split, sheet in every
+        for row in sheet.unanswerable
+    ]
     corpus.directed = any(sheet.directed for sheet in sheets.values())
     corpus.notes = [sheet.describe() for _, sheet in every]
     corpus.warnings = [warning for _, sheet in every for warning in sheet.grid.warnings]

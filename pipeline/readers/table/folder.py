@@ -10,6 +10,7 @@ from pipeline.core.tables import SPLITS
 from pipeline.readers.corpus import Answer, Corpus
 from pipeline.readers.sources.archives import PACKED, is_data
 from pipeline.readers.table import labels, ledger
+from pipeline.readers.table.asked import asked_files, read_asked
 from pipeline.readers.table.column import read_column
 from pipeline.readers.table.dataset import add_unpaired, as_corpus
 from pipeline.readers.table.formats import SUFFIXES
@@ -58,7 +59,7 @@ def contents_of(folder: Path, task: str) -> Contents:
             raise UserError(f"{folder} must hold one {role} file, such as {role}.csv.{pull}")
         files |= {role: found[0]} if found else {}
     batches = batches_in(folder)
-    known = {*files.values(), *batches, folder / ledger.FILE}
+    known = {*files.values(), *batches, *asked_files(folder), folder / ledger.FILE}
     return Contents(files, batches, [p for p in paths if p not in known and p.suffix != ".dvc"])
 
 
@@ -108,6 +109,7 @@ def read_source(folder: Path, params: TableParams) -> Source:
     corpus = as_corpus(sheets, params, added)
     if "answers" in contents.files:
         add_unpaired(corpus, read_answers(contents.files["answers"], params))
+    corpus.asked += [row for path in asked_files(folder) for row in read_asked(path)]
     return Source(contents, sheets, added, corpus)
 
 

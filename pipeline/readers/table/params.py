@@ -27,10 +27,13 @@ class Layout(Params):
     """A module of `layouts`."""
     positive_from: float | None = None
     """Turns graded scores into two classes."""
+    out_of_scope: str | None = None
+    """In a FAQ, the answer that marks a question as unanswerable."""
     skip_bad_rows: bool | None = None
     drop_extra_cells: bool | None = None
 
 
 class TableParams(Layout):
     task: Task
-    language: Literal["zh", "en"]
+    language: str = Field(pattern=r"^[a-z]{2,3}$")
+    """An ISO 639 code; `mul` for several."""

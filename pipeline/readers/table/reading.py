@@ -57,6 +57,8 @@ class Sheet:
     """The names of the columns that are not used."""
     cells: dict[int, list[str]] = field(default_factory=dict)
     """Each line's cells in those columns."""
+    unanswerable: list[Record] = field(default_factory=list)
+    """The rows that `out_of_scope` marks, which are not among the records."""
 
     def describe(self) -> str:
         return f"{self.grid.file}: {len(self.records):,} rows; {'; '.join(self.grid.notes)}."

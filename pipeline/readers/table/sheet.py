@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from pipeline.core.errors import UserError
+from pipeline.readers.spelling import folded
 from pipeline.readers.table import labels, names
 from pipeline.readers.table.classes import find_classes
 from pipeline.readers.table.columns import is_guess
@@ -29,7 +30,17 @@ def read_sheet(
         sheet = _read(table)
     except MemoryError:
         raise UserError(f"{path} does not fit in the memory. Use a part of it.") from None
-    return _right_answers(sheet, layout) if task == "faq" and sheet.labelled else sheet
+    sheet = _right_answers(sheet, layout) if task == "faq" and sheet.labelled else sheet
+    if layout.out_of_scope is None:
+        return sheet
+    if task != "faq":
+        raise UserError("--out-of-scope goes with a FAQ.")
+    marked = {
+        record for record in sheet.records if folded(record.right) == folded(layout.out_of_scope)
+    }
+    sheet.grid.notes.append(f"out of scope: {len(marked):,} more")
+    kept = [record for record in sheet.records if record not in marked]
+    return replace(sheet, records=kept, unanswerable=sorted(marked))
 
 
 def _read(table: Table) -> Sheet:

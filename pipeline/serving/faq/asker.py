@@ -9,6 +9,7 @@ import numpy as np
 
 from pipeline.core.errors import UserError
 from pipeline.core.tables import read_table
+from pipeline.features.faq.codes import Codes
 from pipeline.features.faq.confidence import Calibration
 from pipeline.features.faq.encoder import Floats, Network
 from pipeline.features.faq.index import DEPTH, Index, Query
@@ -17,7 +18,7 @@ from pipeline.features.faq.texts import terms_of
 from pipeline.features.runtime import on_all_cores
 from pipeline.readers.spelling import folded, wording
 from pipeline.serving.faq.reranker import Judge, open_reranker
-from pipeline.serving.faq.store import read_config, read_heads, read_index
+from pipeline.serving.faq.store import read_config, read_heads, read_index, read_unanswerable
 
 IndexPlace = Literal["local", "server"]
 _CHARACTERS_READ = 10_000
@@ -30,6 +31,7 @@ class Found(NamedTuple):
     """The first is the confidence. The others are less, as their odds are."""
     known: bool
     """Whether the FAQ holds this very question."""
+    truncated: bool
 
 
 class Asker:
@@ -44,6 +46,8 @@ class Asker:
         questions = read_table(folder / "questions.parquet", "faq_questions").to_pydict()
         known = list(zip(questions["text"], questions["answers"], strict=True))
         self._known = {key(text): own for key in (wording, folded) for text, own in known}
+        self._unanswerable = {*map(wording, read_unanswerable(folder))}
+        self._codes = Codes(known)
         self._segment = config.segmenter()
         self._encoder = Network(folder / "encoder")
         self._heads = read_heads(folder) if self.mix.uses_heads else None
@@ -73,6 +77,7 @@ class Asker:
                     | {place: self._cell(place, answer) for place in ("file", "line")}
                     for answer, score in zip(found.answers[:top], found.scores, strict=False)
                 ],
+                "truncated": found.truncated,
             }
 
     def is_confident(self, found: Found) -> bool:
@@ -82,15 +87,23 @@ class Asker:
         own = self._known.get(folded(question)) or self._known.get(wording(question), [])
         text = question[:_CHARACTERS_READ].encode(errors="replace").decode()
         query = Query(text, self._encoder(text), terms_of(self._segment(text)))
-        ranking = self.mix.rank(shortlist(self._index, self._heads, query), text, self._rerank)
+        ranking = self.mix.rank(
+            shortlist(self._index, self._heads, query), text, self._rerank, self._codes
+        )
         # A text without one word has a vector all the same, which means nothing.
-        confidence = self.calibration(ranking.signals) if query.terms else 0
+        hopeless = not query.terms or wording(text) in self._unanswerable
+        confidence = 0 if hopeless else self.calibration(ranking.signals)
         scores = confidence * np.exp(ranking.scores[:DEPTH] - ranking.scores[0])
         ranked = dict(zip(ranking.answers[:DEPTH].tolist(), scores.tolist(), strict=True))
         if own:
             others = {answer: score for answer, score in ranked.items() if answer not in own}
             ranked = dict.fromkeys(own, 1.0) | others
-        return Found(list(ranked)[:DEPTH], list(ranked.values())[:DEPTH], bool(own))
+        return Found(
+            list(ranked)[:DEPTH],
+            list(ranked.values())[:DEPTH],
+            bool(own),
+            not own and (len(question) > len(text) or self._encoder.cuts(text)),
+        )
 
     def _rerank(self, question: str, answers: Sequence[int]) -> Floats:
         assert self._judge

@@ -18,7 +18,9 @@ from pipeline.features.tokens.params import SegmentParams
 from pipeline.features.tokens.segmenter import Segmenter
 from pipeline.learning.faq.knowledge import Knowledge
 
-CONFIG = "faq.json"
+CONFIG, _UNANSWERABLE = "faq.json", "unanswerable.json"
+_VERSION = 2
+"""Version 1 has no floor, no runs of letters and no unanswerable questions."""
 _POSTINGS = ("by_answer", "by_question")
 _ARRAYS = ("starts", "documents", "weights")
 
@@ -34,7 +36,9 @@ class Config(Params):
 
 def write_model(folder: Path, config: Config, answers: list[Entry], known: Knowledge) -> None:
     """Writes a FAQ's index and settings. The caller writes the encoder and the reranker."""
-    write_json(folder / CONFIG, stamped("faq", {"config": config.model_dump(mode="json")}))
+    write_json(
+        folder / CONFIG, stamped("faq", {"config": config.model_dump(mode="json")}, _VERSION)
+    )
     listed = pa.Table.from_pylist([entry._asdict() for entry in answers])
     write_table(folder / "answers.parquet", "faq_answers", listed)
     questions = [{"text": one.text, "answers": one.answers} for one in known.questions]
@@ -47,14 +51,16 @@ def write_model(folder: Path, config: Config, answers: list[Entry], known: Knowl
         terms[name] = {"terms": list(postings.terms), "size": postings.size}
     save_file(arrays, folder / "index.safetensors")
     write_json(folder / "terms.json", terms)
+    write_json(folder / _UNANSWERABLE, [one.text for one in known.unanswerable])
     if heads := known.heads:
         words = {"idf": heads.words.idf, "weights": heads.words.weights, "bias": heads.words.bias}
-        save_file({"dense": heads.dense, **words}, folder / "heads.safetensors")
+        outside = {} if heads.outside is None else {"outside": heads.outside}
+        save_file({"dense": heads.dense, **words, **outside}, folder / "heads.safetensors")
         write_json(folder / "grams.json", list(heads.words.grams))
 
 
 def read_config(folder: Path) -> Config:
-    return Config(**checked(read_json(folder / CONFIG), "faq", folder / CONFIG)["config"])
+    return Config(**checked(read_json(folder / CONFIG), "faq", folder / CONFIG, _VERSION)["config"])
 
 
 def read_index(folder: Path) -> LocalIndex:
@@ -71,8 +77,12 @@ def read_index(folder: Path) -> LocalIndex:
 
 def read_heads(folder: Path) -> Heads:
     arrays = load_file(require(folder / "heads.safetensors"))
-    dense = arrays.pop("dense")
-    return Heads(dense, WordHead(_numbered(read_json(folder / "grams.json")), **arrays))
+    dense, outside = arrays.pop("dense"), arrays.pop("outside", None)
+    return Heads(dense, WordHead(_numbered(read_json(folder / "grams.json")), **arrays), outside)
+
+
+def read_unanswerable(folder: Path) -> list[str]:
+    return list(read_json(path)) if (path := folder / _UNANSWERABLE).exists() else []
 
 
 def _numbered(names: list[str]) -> dict[str, int]:

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from pipeline.core.formats import read_json
 from pipeline.core.tables import read_table
+from pipeline.features.faq.params import TRAFFIC
 from pipeline.learning.bootstrap import FAQ_TITLES, exchange_p
 from pipeline.learning.caveats import stored_caveats
 from pipeline.stages.report import thresholds
@@ -25,9 +26,13 @@ BASELINES = {
 _DECLINING = {
     "answered": "questions answered",
     "precision": "right, of those answered",
+    "share": "unanswerable questions that this counts",
+    "precision_at_half": "right, of those answered, if half are unanswerable",
     "accuracy": "answered and right",
+    "decisions_right": "answered rightly, or rightly declined",
     "hidden_recall": "declined when the right answer is hidden",
     "unanswerable_recall": "declined, of your unanswerable examples",
+    "out_of_scope_recall": "declined, of the unanswerable ones",
 }
 _ERRORS = 10
 
@@ -37,7 +42,22 @@ class Faq:
     name: str
     metrics: dict[str, Any]
     test: pa.Table
+    """The questions that the headline is of: the real ones, or else test's."""
+    unasked: list[dict[str, Any]]
+    """Questions that are their answers' only wordings, and so could not be scored."""
     caveats: list[str]
+
+    @property
+    def headline(self) -> str:
+        return str(self.metrics.get("headline", "test"))
+
+    @property
+    def scores(self) -> dict[str, Any]:
+        return dict(self.metrics[self.headline])
+
+    @property
+    def in_scope(self) -> np.ndarray:
+        return np.array([answer is not None for answer in self.test["expected"].to_pylist()], bool)
 
     def column(self, name: str) -> np.ndarray:
         values: np.ndarray = self.test[name].to_numpy()
@@ -45,7 +65,7 @@ class Faq:
 
     @property
     def rivals(self) -> dict[str, Rival]:
-        scores, right = self.metrics["test"], self.column("right").astype(float)
+        scores, right = self.scores, self.column("right").astype(float)
         return {
             key: Rival(
                 BASELINES[key],
@@ -65,24 +85,50 @@ class Faq:
 
 def read_faq(name: str) -> Faq:
     table = read_table(Path(f"runs/{name}/predictions.parquet"), "faq_predictions")
-    test, metrics = table.filter(pc.field("split") == "test"), Path(f"runs/{name}/metrics.json")
-    return Faq(name, read_json(metrics), test, stored_caveats(Path(), f"faq_evaluate@{name}") or [])
+    metrics, stored = read_json(Path(f"runs/{name}/metrics.json")), pc.field("stored")
+    if "stored" not in table.column_names:  # an earlier release scored it
+        stored = pc.scalar(False)
+    real = metrics.get("headline") == TRAFFIC
+    test = table.filter(
+        pc.field("split") == TRAFFIC if real else (pc.field("split") == "test") & ~stored
+    )
+    unasked = [] if real else table.filter(stored & (pc.field("split") == "test")).to_pylist()
+    caveats = stored_caveats(Path(), f"faq_evaluate@{name}") or []
+    return Faq(name, metrics, test, unasked[:_ERRORS], caveats)
 
 
 def faq_verdict(faqs: list[Faq]) -> Verdict:
-    return verdict([*map(_entrant, faqs)], lambda a, b: (float((a - b).mean()), exchange_p(a - b)))
+    if not (measured := [faq for faq in faqs if faq.scores["questions"]]):
+        said = [
+            f"{faqs[0].name} has one wording for each answer, so it has no new question to be "
+            "scored on. Its mix and its confidence are estimates from other FAQs.",
+            "To find out how good it is, label some fifty questions that people have asked.",
+        ]
+        return Verdict(faqs[0].name, "Not measured yet", "unsure", said, faqs[0].caveats)
+    return verdict(
+        [*map(_entrant, measured)], lambda a, b: (float((a - b).mean()), exchange_p(a - b))
+    )
 
 
 def _entrant(faq: Faq) -> Entrant:
-    test, remark = faq.metrics["test"], "At its threshold it declines every one."
-    found = with_interval(test["p_at_1"], *test["intervals"]["p_at_1"])
-    if (declining := test["declining"])["precision"] is not None:
+    scores, real = faq.scores, faq.headline == TRAFFIC
+    found = with_interval(scores["p_at_1"], *scores["intervals"]["p_at_1"])
+    fared, remark = scores["declining"], "At its threshold it declines every one."
+    if fared["precision"] is not None and real:
         remark = (
-            f"At its threshold it answers {declining['answered']:.1%} of them, and "
-            f"{declining['precision']:.1%} of those answers are right."
+            f"Of all {scores['rows']:,} real questions, {fared['share']:.0%} have no answer. It "
+            f"answers {fared['answered']:.1%}, and {fared['precision']:.1%} of those rightly."
         )
-    claim = f"puts a right answer first for {found} of the test questions"
-    dev, right = faq.metrics["dev"]["p_at_1"], faq.column("right").astype(float)
+    elif fared["precision"] is not None:
+        remark = (
+            f"At its threshold it answers {fared['answered']:.1%} of them. If "
+            f"{fared.get('share', 0):.0%} of all questions have no answer, an estimated "
+            f"{fared['precision']:.1%} of its answers are right. No real question has been "
+            "measured, and those are often harder."
+        )
+    which = "real questions that have an answer" if real else "test questions"
+    claim = f"puts a right answer first for {found} of the {which}"
+    dev, right = faq.metrics["dev"].get("p_at_1", 0), faq.column("right").astype(float)
     return Entrant(faq.name, dev, claim, right, [*faq.rivals.values()], faq.caveats, remark)
 
 
@@ -90,29 +136,42 @@ def faq_results(faq: Faq) -> Table:
     def cells(scores: dict[str, Any]) -> list[Cell]:
         return [Cell(percent(scores[n]), bounds(*scores["intervals"][n])) for n in FAQ_TITLES]
 
-    test = faq.metrics["test"]
+    if not (test := faq.scores)["questions"]:
+        return Table("Results", [], [], ["Nothing has been measured."], faq.caveats)
+    which = "real" if faq.headline == TRAFFIC else "test"
     lines = [Line([Cell(faq.name), *cells(test), Cell("")], "best")]
     for key, rival in faq.rivals.items():
         first = Cell(rival.name.removeprefix("the "), "baseline")
         found = [first, *cells(test["baselines"][key]), Cell(p_value(rival.p))]
         lines.append(Line(found, "baseline"))
     note = (
-        f"Percent, on {test['questions']:,} test questions and {faq.metrics['answers']:,} answers. "
-        "P@1 is how often the first answer is right, hit@10 how often one of the first ten is, "
-        "and MRR the mean of 1 over the first right answer's rank. Brackets hold 95% intervals; "
-        f"p is a paired randomisation test of P@1 against {faq.name}."
+        f"Percent, on {test['questions']:,} {which} questions and {faq.metrics['answers']:,} "
+        "answers. P@1 is how often the first answer is right, hit@10 how often one of the first "
+        "ten is, and MRR the mean of 1 over the first right answer's rank. Brackets hold 95% "
+        f"intervals; p is a paired randomisation test of P@1 against {faq.name}."
     )
     return Table("Results", ["run", *FAQ_TITLES.values(), "p"], lines, [note], faq.caveats)
 
 
 def faq_tables(faq: Faq) -> list[Table]:
-    dev, test = (faq.metrics[split]["declining"] for split in ("dev", "test"))
+    splits = (s for s in (TRAFFIC, "dev", "test") if faq.metrics.get(s, {}).get("questions"))
+    fared = {split: faq.metrics[split]["declining"] for split in splits}
     lines = [
-        plain(title, percent(dev.get(key)), percent(test.get(key)))
+        plain(title, *(percent(one.get(key)) for one in fared.values()))
         for key, title in _DECLINING.items()
-        if key in dev or key in test
+        if any(key in one for one in fared.values())
     ]
-    note = f"Percent. It answers when its confidence reaches {faq.metrics['threshold']:.2f}."
+    note = (
+        f"Percent. It answers when its confidence reaches {faq.metrics['threshold']:.2f}. Traffic "
+        "is measured. For dev and test, the share right is an estimate at the share assumed."
+    )
+    unasked = [
+        plain(r["question"], f"{r['source_file']}, line {r['source_line']}") for r in faq.unasked
+    ]
+    how = (
+        "Drawn by lot. With no real questions at hand, have someone ask each of these in their own "
+        f"words, and give those with their answers to `pairflow evaluate {faq.name} FILE`."
+    )
     selection = faq.metrics["selection"]
     trials = [
         Line(
@@ -125,18 +184,26 @@ def faq_tables(faq: Faq) -> list[Table]:
         for trial in selection["trials"]
     ]
     return [
-        Table("Declining", ["", "dev", "test"], lines, [note]),
+        Table("Declining", ["", *fared], lines, [note]),
+        *(
+            [Table("Questions to label", ["stored question", "source"], unasked, [how])]
+            if unasked
+            else []
+        ),
         Table("What was tried on dev", ["ranker", "P@1", "MRR"], trials, selection["notes"]),
     ]
 
 
 def faq_charts(faq: Faq) -> list[Chart]:
-    right, confidence = faq.column("right"), faq.column("confidence")
+    if not faq.scores["questions"]:
+        return []
+    right, confidence, on = faq.column("right"), faq.column("confidence"), faq.headline
     series = {"as the threshold falls": thresholds.answered_against_right(right, confidence)}
-    if (now := faq.metrics["test"]["declining"])["precision"] is not None:
-        series["at its threshold"] = [(100 * now["answered"], 100 * now["precision"])]
+    if (sure := faq.column("confident")).any():
+        series["at its threshold"] = [(100 * float(sure.mean()), 100 * float(right[sure].mean()))]
     axes = ("questions answered, %", "answers right, %")
+    note = f"{1 - faq.in_scope.mean():.0%} of these questions have no answer."
     return [
-        chart("Answered against right, on test", *axes, series, False, ((0, 100), (100,))),
-        thresholds.calibration(right, confidence, "confidence", "answers right"),
+        chart(f"Answered against right, on {on}", *axes, series, False, ((0, 100), (100,)), note),
+        thresholds.calibration(right, confidence, "confidence", "answers right", on),
     ]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pipeline.learning.cuts import Graded
+from pipeline.learning.cuts import Graded, reliability
 from pipeline.learning.scores import tie_blocks
 from pipeline.stages.report.charts import Chart, Points, chart
 from pipeline.stages.report.runs import Run
@@ -40,23 +40,16 @@ def trust(run: Run) -> tuple[list[Chart], list[Table]]:
     return [curves, calibration(positive, scores, f"probability of {name}", "truly so")], [table]
 
 
-def reliability(positive: np.ndarray, scores: np.ndarray) -> tuple[Points, float]:
-    """Each bin's mean score and share of positives; and the gap between them, averaged by rows."""
-    bins = 10 if len(scores) >= _MANY else 5
-    place = np.minimum((scores * bins).astype(int), bins - 1)
-    rows, said, seen = (np.bincount(place, w, bins) for w in (None, scores, positive.astype(float)))
-    points = [(float(said[b] / rows[b]), float(seen[b] / rows[b])) for b in np.flatnonzero(rows)]
-    return points, float(abs(said - seen).sum() / len(scores))
-
-
-def calibration(positive: np.ndarray, scores: np.ndarray, said: str, seen: str) -> Chart:
-    points, error = reliability(positive, scores)
+def calibration(
+    positive: np.ndarray, scores: np.ndarray, said: str, seen: str, on: str = "test"
+) -> Chart:
+    points, error = reliability(positive, scores, 10 if len(scores) >= _MANY else 5)
     series: dict[str, Points] = {
         "this model": [(x, 100 * y) for x, y in points],
         "perfect": [(0, 0), (1, 100)],
     }
     note = f"Its probabilities are off by {100 * error:.1f} points on average."
-    return chart("Calibration on test", said, f"{seen}, %", series, True, ((0, 1), _PERCENT), note)
+    return chart(f"Calibration on {on}", said, f"{seen}, %", series, True, ((0, 1), _PERCENT), note)
 
 
 def answered_against_right(right: np.ndarray, confidence: np.ndarray) -> Points:

@@ -32,7 +32,7 @@ def gather(
     a, b = (np.array([number[text] for text in side]) for side in (left, right))
     lengths = np.array([len(text) for text in number])
     terms, measures = [], [np.minimum(lengths[a], lengths[b]), np.abs(lengths[a] - lengths[b])]
-    for options in _TERMS[language]:
+    for options in _TERMS["zh" if language in ("zh", "ja", "th") else "en"]:
         vectors = TfidfVectorizer(sublinear_tf=True, max_features=100_000, **options).fit_transform(
             f" {text} " for text in number
         )

@@ -18,7 +18,7 @@ _DISCOUNTS = (0, 0.1, 0.2, 0.3, 0.4)
 _FEW_WORDED = 0.2  # of the dev questions
 _HARMLESS = 0.005  # of MRR
 _UNLISTED = 10  # the loss of a question whose right answers miss the shortlist
-_SHRINK = 0.05
+_SHRINK, _TO_THE_PRIOR = 0.05, 10
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Trial:
 
     @property
     def merit(self) -> tuple[float, float]:
-        return self.scores["p_at_1"], self.scores["mrr"]
+        return self.scores.get("p_at_1", 0), self.scores.get("mrr", 0)
 
 
 @dataclass(frozen=True)
@@ -47,13 +47,14 @@ class Dev:
     encoder: str
     questions: Sequence[Question]
     lists: Sequence[Shortlist]
+    floor: float
 
     def score(self, mix: Mix, loss: float | None = None, rerank: Rerank | None = None) -> Trial:
         ranks = [
             rank_of(mix.rank(listed, question.text, rerank).answers, question.answers)
             for question, listed in zip(self.questions, self.lists, strict=True)
         ]
-        return Trial(self.encoder, mix, rank_scores(ranks), loss)
+        return Trial(self.encoder, mix, rank_scores(ranks) if ranks else {}, loss)
 
     def baselines(self, heads: bool) -> dict[str, Trial]:
         """Each with or without the known questions, whichever is better."""
@@ -71,6 +72,10 @@ class Dev:
         for count in range(len(optional) + 1):
             for others in combinations(optional, count):
                 yield self._fit(base, ["dense", *others])
+
+    def from_prior(self, weights: dict[str, float]) -> Trial:
+        """Fits all of the prior's parts. The more questions there are, the further they move."""
+        return self._fit(Mix(weights={}, floor=self.floor), list(weights), list(weights.values()))
 
     def reranked(self, first: Trial, rerank: Rerank, depth: int) -> tuple[Trial, float]:
         """The trial, and by how much it lowers the total loss among the first answers.
@@ -93,32 +98,38 @@ class Dev:
         """Where most answers have one wording, dev's own are held out. So dev sees known questions
         only mislead, and never help as they will later: they count as far as that does no harm."""
         telling = worded >= _FEW_WORDED
-        bases = [Mix(weights={}, discount=less, known_terms=telling) for less in _DISCOUNTS]
-        bases.append(Mix(weights={}, discount=NEVER, known_terms=False))
+        bases = [
+            Mix(weights={}, discount=less, known_terms=telling, floor=self.floor)
+            for less in _DISCOUNTS
+        ]
+        bases.append(Mix(weights={}, discount=NEVER, known_terms=False, floor=self.floor))
         tried = [self._fit(base, ["dense", "bm25"]) for base in bases]
         if telling:
             return min(tried, key=lambda trial: trial.loss or 0).mix
         return next(t.mix for t in tried if t.scores["mrr"] >= tried[-1].scores["mrr"] - _HARMLESS)
 
-    def _fit(self, base: Mix, parts: list[str]) -> Trial:
+    def _fit(self, base: Mix, parts: list[str], start: list[float] | None = None) -> Trial:
         rows = [PARTS.index(part) for part in parts]
         right = [
             np.isin(listed.answers, question.answers)
             for question, listed in zip(self.questions, self.lists, strict=True)
         ]
-        weights, loss = fit_softmax([base.parts(listed)[rows] for listed in self.lists], right)
+        inputs = [base.parts(listed)[rows] for listed in self.lists]
+        weights, loss = fit_softmax(inputs, right, start)
         return self.score(
             base.model_copy(update={"weights": dict(zip(parts, weights, strict=True))}), loss
         )
 
 
-def fit_softmax(inputs: Sequence[Floats], right: Sequence[Any]) -> tuple[list[float], float]:
+def fit_softmax(
+    inputs: Sequence[Floats], right: Sequence[Any], prior: list[float] | None = None
+) -> tuple[list[float], float]:
     """The weights, none below 0, that make the right answers likeliest; and the mean loss.
 
     For each question, `inputs` has [parts, answers] scores and `right` marks the answers.
     """
     if not (found := [n for n, marks in enumerate(right) if marks.any()]):
-        return [1.0] * len(inputs[0]), _UNLISTED
+        return prior or [1.0] * len(inputs[0]), _UNLISTED
     sizes = np.array([len(right[n]) for n in found])
     starts, marks = np.cumsum(sizes) - sizes, np.concatenate([right[n] for n in found])
     flat = np.concatenate(
@@ -126,12 +137,15 @@ def fit_softmax(inputs: Sequence[Floats], right: Sequence[Any]) -> tuple[list[fl
     )
     flat /= (spread := flat.std(1) + 1e-9)[:, None]
 
+    centre, hold = (0, _SHRINK) if prior is None else (np.array(prior) * spread, _TO_THE_PRIOR)
+
     def loss(w: Any) -> tuple[float, Any]:
         scores = w @ flat
         odds = np.exp(scores - np.repeat(np.maximum.reduceat(scores, starts), sizes)) + 1e-300
         every, own = np.add.reduceat(odds, starts), np.add.reduceat(odds * marks, starts)
         slope = flat @ (odds / np.repeat(every, sizes) - odds * marks / np.repeat(own, sizes))
-        return np.log(every / own).sum() + _SHRINK / 2 * w @ w, slope + _SHRINK * w
+        step = w - centre
+        return np.log(every / own).sum() + hold / 2 * step @ step, slope + hold * step
 
     start, bounds = np.ones(len(flat)), [(0, None)] * len(flat)
     best = minimize(loss, start, jac=True, bounds=bounds, options={"ftol": 1e-6})

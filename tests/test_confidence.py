@@ -1,0 +1,130 @@
+"""What a confidence and a cut are worth, against independent answers."""
+
+import numpy as np
+import pytest
+from scipy.stats import binomtest
+from sklearn.linear_model import LogisticRegression
+
+from pipeline.core.errors import UserError
+from pipeline.features.faq.bank import Bank, Entry, Question
+from pipeline.features.faq.codes import Codes
+from pipeline.features.faq.confidence import DEFAULT_CUT, Calibration
+from pipeline.features.faq.ranking import SIGNALS, Mix, Shortlist
+from pipeline.learning.cuts import Graded
+from pipeline.learning.faq.calibration import Case, Evidence, fit, graded
+from pipeline.learning.faq.exams import Exams
+from pipeline.learning.faq.priors import prior_for
+
+LEAD = SIGNALS.index("lead")
+PRIOR = prior_for(None, "several wordings")
+
+
+def signals(lead):
+    return [lead * (name == "lead") for name in SIGNALS]
+
+
+def outcomes(random, count, split, slope, bias):
+    """The first answer is right with the chance of that logistic curve."""
+    leads = random.normal(1, 2, count)
+    right = random.random(count) < 1 / (1 + np.exp(-slope * leads - bias))
+    return [
+        {"signals": signals(lead), "hidden_signals": None, "rank": 2 - hit, "answerable": True}
+        | {"split": split, "question": f"q{n}"}
+        for n, (lead, hit) in enumerate(zip(leads, right, strict=True))
+    ]
+
+
+def test_the_fit_is_a_logistic_regression():
+    rows = outcomes(np.random.default_rng(0), 3000, "dev", 2, -1)
+    ours = fit([Case(r["signals"], r["rank"] == 1, 1, True) for r in rows], None, 1e-6)
+    theirs = LogisticRegression(C=1e6).fit(
+        [[r["signals"][LEAD]] for r in rows], [r["rank"] == 1 for r in rows]
+    )
+    assert (ours[LEAD], ours[-1]) == pytest.approx((*theirs.coef_[0], *theirs.intercept_), abs=0.01)
+
+
+@pytest.mark.parametrize("split", ["dev", "traffic"])
+def test_a_faqs_own_rows_take_over_from_the_prior(split):
+    rows, start = outcomes(np.random.default_rng(0), 3000, split, 2, -3), PRIOR.confidence_at(0.1)
+    none, few, many = (Evidence(rows[:n], 0.1, PRIOR).calibration() for n in (0, 10, 3000))
+    assert [*none.weights, none.bias] == pytest.approx(start)
+    assert abs(few.bias - start[-1]) < abs(few.bias + 3)
+    assert (many.weights[LEAD], many.bias) == pytest.approx((2, -3), abs=0.4)
+
+
+def test_a_precision_counts_the_unanswerable_questions_at_their_share():
+    facts = [(3, 1, True), (2, 0, False), (1, 2, True), (-1, 1, True)]
+    rows = [
+        {"signals": [s], "hidden_signals": None, "rank": rank, "answerable": has}
+        for s, rank, has in facts
+    ]
+    rows[0]["hidden_signals"] = [2]
+    for share, precision in ((0, 1 / 2), (0.25, 1 / 3), (0.5, 1 / 5)):
+        found = graded(rows, Calibration(weights=[1], bias=0, share=share)).at(0.5)
+        assert found == pytest.approx({"precision": precision, "recall": 1 / 3})
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_cut_has_the_most_recall_of_those_that_show_the_precision(seed):
+    random = np.random.default_rng(seed)
+    chances = random.integers(1, 30, 200) / 30
+    right, wanted = random.random(200) < chances, random.uniform(0.4, 0.7)
+    taken = [right[chances >= cut] for cut in set(chances)]
+    shown = [binomtest(t.sum(), len(t)).proportion_ci(0.7995, "wilson").low for t in taken]
+    most = max(t.sum() for t, low in zip(taken, shown, strict=True) if low >= wanted)
+    found = (rows := Graded(right, chances)).at(rows.cut_for(wanted))
+    assert found["precision"] > wanted and found["recall"] == most / right.sum()
+    assert rows.cut_for(0.01, DEFAULT_CUT) >= DEFAULT_CUT
+
+
+def test_a_precision_that_few_rows_cannot_show_is_refused():
+    with pytest.raises(UserError, match=r"the most that these rows show is 0\.859"):
+        Graded(np.ones(10, bool), np.linspace(0.6, 0.9, 10)).cut_for(0.95)
+
+
+def test_the_scale_of_an_encoders_cosines_changes_no_score():
+    scores = np.random.default_rng(0).random((6, 20)).astype(np.float32)
+    narrow = np.concatenate([0.8 + 0.2 * scores[:2], scores[2:]])
+    wide, near = (
+        Mix(weights=PRIOR.weights, floor=floor).rank(Shortlist(np.arange(20), own))
+        for floor, own in ((0, scores), (0.8, narrow))
+    )
+    assert near.signals == pytest.approx(wide.signals, abs=1e-4)
+    assert near.answers.tolist() == wide.answers.tolist()
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "differs"),
+    [
+        ("How do I reset the Leaf 14?", 0, True),
+        ("reset my ＬＥＡＦ １２", 0, False),
+        ("reset my Leaf", 0, False),
+        ("I reset the Leaf 12 3 times", 0, False),
+        ("where is order 777", 1, False),
+        ("what is error E-405", 2, True),
+        ("error E-404 since 2 days", 2, False),
+    ],
+)
+def test_a_code_differs_only_from_one_that_the_answer_is_about(question, answer, differs):
+    known = [["Reset the Leaf 12"], ["track order 123", "is order 456 sent"], ["Error E-404"]]
+    codes = Codes((text, [n]) for n, own in enumerate(known) for text in own)
+    assert codes.differ(question, answer) == differs
+
+
+@pytest.mark.parametrize("wordings", [1, 3, 200])
+def test_no_exam_asks_what_it_knows_nor_hides_an_answers_only_wording(wordings):
+    random = np.random.default_rng(wordings)
+    splits = random.choice(["train", "dev", "test"], 12 * wordings, p=[0.8, 0.1, 0.1])
+    own = [Question(f"q {n}", s, [n % 12], n, "", n, s != "train") for n, s in enumerate(splits)]
+    real = [
+        Question(f"Real {n % 40}{'?' * (n // 40)}", "traffic", [n % 10][: n % 2], -1, "", n)
+        for n in range(60)
+    ]
+    exams = Exams(Bank([Entry(f"a{n}", "", n) for n in range(12)], own), real)
+    for exam in exams.for_scoring():
+        known, asked = ([exams.questions[n] for n in some] for some in (exam.known, exam.asked))
+        assert {q.text.strip("?") for q in known}.isdisjoint(q.text.strip("?") for q in asked)
+        assert {a for q in asked for a in q.answers} <= {a for q in known for a in q.answers}
+    asked = [n for exam in exams.for_scoring() for n in exam.asked]
+    assert len(asked) == len(set(asked)) and {*range(len(own), len(own) + 60)} <= {*asked}
+    assert len(exams.shipped()) == len(own) + 40
