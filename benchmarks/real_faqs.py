@@ -1,7 +1,7 @@
 """`python -m benchmarks.real_faqs DIR`: small FAQs, scored on questions that they have never seen.
 
 It does as a user does: `add`, `append --traffic`, `dvc repro`, `evaluate` and `threshold`. The
-figures go to results/real_faqs.json. Names after DIR limit it to those FAQs.
+figures go to real_faqs.json. Names after DIR limit it to those FAQs.
 """
 
 import csv
@@ -17,7 +17,7 @@ from benchmarks.faqs import write
 from pipeline.core.formats import read_json, write_json
 from pipeline.core.machine import describe
 
-RESULTS = Path(__file__).resolve().parent.parent / "results/real_faqs.json"
+RESULTS = Path(__file__).with_suffix(".json")
 NO_ANSWER = "NO_NODES_DETECTED"
 LARGER = ["--encoder", "sentence-transformers/all-mpnet-base-v2"]
 HEADER = ["question", "answer"]

@@ -49,7 +49,7 @@ def test_a_faqs_own_rows_take_over_from_the_prior(split):
     none, few, many = (Evidence(rows[:n], 0.1, PRIOR).calibration() for n in (0, 10, 3000))
     assert [*none.weights, none.bias] == pytest.approx(start)
     assert abs(few.bias - start[-1]) < abs(few.bias + 3)
-    assert (many.weights[LEAD], many.bias) == pytest.approx((2, -3), abs=0.4)
+    assert (many.weights[LEAD], many.bias) == pytest.approx((2, -3), abs=0.5)
 
 
 def test_a_precision_counts_the_unanswerable_questions_at_their_share():

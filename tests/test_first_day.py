@@ -109,12 +109,11 @@ def test_traffic_is_the_headline_and_teaches_what_to_decline(desks, busy, tmp_pa
     assert not busy.json("pairflow", "audit")["findings"]
 
 
-def test_a_precision_never_loosens_the_cut_and_a_threshold_does(busy, tmp_path):
-    desk = busy.copy(tmp_path / "desk")
-    found = said(desk, "threshold", RUN, "--precision=0.3")
+def test_a_precision_never_loosens_the_cut_and_a_threshold_does(busy):
+    found = said(busy, "threshold", RUN, "--precision=0.3", "--rev=HEAD")
     assert found["threshold"] >= 0.5 and "30% have no answer" in found["basis"]
-    desk.pairflow("threshold", RUN, "--threshold=0.2")
-    assert api.load(desk / "runs" / RUN).threshold == 0.2
+    found = said(busy, "threshold", RUN, "--threshold=0.2", "--rev=HEAD")
+    assert found["threshold"] == 0.2
 
 
 def test_traffic_is_taken_once_and_outlives_a_replacement(busy, tmp_path):
@@ -124,7 +123,8 @@ def test_traffic_is_taken_once_and_outlives_a_replacement(busy, tmp_path):
     again = desk.pairflow("append", "desk", real, "--traffic", "--out-of-scope", NONE)
     assert "appended before" in again.stdout
     assert desk.call("git", "status", "--short").stdout == ""
-    desk.pairflow("add", "desk", "--task=faq", "--train", busy.beside("first.csv"), "--replace")
+    first = save(tmp_path / "first.csv", HEAD, FaqDesk.ROWS[:300])
+    desk.pairflow("add", "desk", "--task=faq", "--train", first, "--replace")
     desk.stages("ingest@desk")
     assert desk.rows("data/asked/desk.parquet") == busy.rows("data/asked/desk.parquet")
 

@@ -159,6 +159,7 @@ def test_a_promotion_on_a_full_disk_says_so_and_can_be_tried_again(desk_of):
             cwd=desk.root,
             capture_output=True,
             text=True,
+            env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},  # which would be cut short
             preexec_fn=lambda room=room: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
         )
         assert "Traceback" not in done.stderr, done.stderr
