@@ -19,6 +19,7 @@ stages:
         - pipeline/core
         - pipeline/readers/corpora
         - pipeline/readers/corpus.py
+        - pipeline/readers/ids.py
         - pipeline/readers/insuranceqa.py
         - pipeline/readers/params.py
         - pipeline/readers/records.py
@@ -496,6 +497,9 @@ stages:
         - pipeline/features/retrieval/search.py
         - pipeline/features/runtime.py
         - pipeline/learning/faq/mining.py
+        - pipeline/readers/corpus.py
+        - pipeline/readers/ids.py
+        - pipeline/readers/sources/lines.py
         - pipeline/readers/spelling.py
         - pipeline/stages/faq_mine.py
       outs:
@@ -554,6 +558,9 @@ stages:
         - pipeline/features/pretrained/params.py
         - pipeline/features/retrieval/search.py
         - pipeline/features/runtime.py
+        - pipeline/readers/corpus.py
+        - pipeline/readers/ids.py
+        - pipeline/readers/sources/lines.py
         - pipeline/readers/spelling.py
         - pipeline/stages/faq_index.py
       outs:
@@ -602,6 +609,7 @@ stages:
         - pipeline/features/faq/codes.py
         - pipeline/features/faq/conversion.py
         - pipeline/features/faq/encoder.py
+        - pipeline/features/faq/filters.py
         - pipeline/features/faq/heads.py
         - pipeline/features/faq/index.py
         - pipeline/features/faq/params.py
@@ -636,21 +644,29 @@ stages:
         - pipeline/learning/matcher/registry.py
         - pipeline/learning/matcher/store.py
         - pipeline/learning/matcher/vocabulary.py
-        - pipeline/readers/sources/archives.py
-        - pipeline/readers/sources/checksums.py
-        - pipeline/readers/sources/fetch.py
-        - pipeline/readers/sources/limits.py
-        - pipeline/readers/sources/params.py
+        - pipeline/readers/corpus.py
+        - pipeline/readers/ids.py
+        - pipeline/readers/sources
         - pipeline/readers/spelling.py
         - pipeline/readers/table/column.py
+        - pipeline/readers/table/columns.py
         - pipeline/readers/table/delimited.py
+        - pipeline/readers/table/documents
         - pipeline/readers/table/formats.py
         - pipeline/readers/table/grid.py
+        - pipeline/readers/table/header.py
         - pipeline/readers/table/labels.py
+        - pipeline/readers/table/layouts
+        - pipeline/readers/table/lists.py
         - pipeline/readers/table/names.py
         - pipeline/readers/table/params.py
         - pipeline/readers/table/parts.py
+        - pipeline/readers/table/reading.py
+        - pipeline/readers/table/screening.py
+        - pipeline/readers/table/shown.py
         - pipeline/readers/table/structured.py
+        - pipeline/readers/table/table.py
+        - pipeline/readers/table/verdicts.py
         - pipeline/readers/table/workbook.py
         - pipeline/serving/faq/reranker.py
         - pipeline/serving/faq/store.py
@@ -707,6 +723,7 @@ stages:
         - pipeline/features/faq/codes.py
         - pipeline/features/faq/conversion.py
         - pipeline/features/faq/encoder.py
+        - pipeline/features/faq/filters.py
         - pipeline/features/faq/heads.py
         - pipeline/features/faq/index.py
         - pipeline/features/faq/params.py
@@ -738,21 +755,29 @@ stages:
         - pipeline/learning/matcher/registry.py
         - pipeline/learning/matcher/store.py
         - pipeline/learning/matcher/vocabulary.py
-        - pipeline/readers/sources/archives.py
-        - pipeline/readers/sources/checksums.py
-        - pipeline/readers/sources/fetch.py
-        - pipeline/readers/sources/limits.py
-        - pipeline/readers/sources/params.py
+        - pipeline/readers/corpus.py
+        - pipeline/readers/ids.py
+        - pipeline/readers/sources
         - pipeline/readers/spelling.py
         - pipeline/readers/table/column.py
+        - pipeline/readers/table/columns.py
         - pipeline/readers/table/delimited.py
+        - pipeline/readers/table/documents
         - pipeline/readers/table/formats.py
         - pipeline/readers/table/grid.py
+        - pipeline/readers/table/header.py
         - pipeline/readers/table/labels.py
+        - pipeline/readers/table/layouts
+        - pipeline/readers/table/lists.py
         - pipeline/readers/table/names.py
         - pipeline/readers/table/params.py
         - pipeline/readers/table/parts.py
+        - pipeline/readers/table/reading.py
+        - pipeline/readers/table/screening.py
+        - pipeline/readers/table/shown.py
         - pipeline/readers/table/structured.py
+        - pipeline/readers/table/table.py
+        - pipeline/readers/table/verdicts.py
         - pipeline/readers/table/workbook.py
         - pipeline/serving/faq/reranker.py
         - pipeline/serving/faq/store.py
@@ -782,6 +807,7 @@ stages:
         - pipeline/features/faq/codes.py
         - pipeline/features/faq/confidence.py
         - pipeline/features/faq/encoder.py
+        - pipeline/features/faq/filters.py
         - pipeline/features/faq/heads.py
         - pipeline/features/faq/index.py
         - pipeline/features/faq/params.py
@@ -795,6 +821,9 @@ stages:
         - pipeline/learning/faq/calibration.py
         - pipeline/learning/faq/priors.json
         - pipeline/learning/faq/priors.py
+        - pipeline/readers/corpus.py
+        - pipeline/readers/ids.py
+        - pipeline/readers/sources/lines.py
         - pipeline/readers/spelling.py
         - pipeline/stages/faq_calibrate.py
       outs:
@@ -819,6 +848,7 @@ stages:
         - pipeline/features/faq/codes.py
         - pipeline/features/faq/confidence.py
         - pipeline/features/faq/encoder.py
+        - pipeline/features/faq/filters.py
         - pipeline/features/faq/heads.py
         - pipeline/features/faq/index.py
         - pipeline/features/faq/params.py
@@ -840,6 +870,9 @@ stages:
         - pipeline/learning/faq/ranks.py
         - pipeline/learning/scores.py
         - pipeline/learning/workplace.py
+        - pipeline/readers/corpus.py
+        - pipeline/readers/ids.py
+        - pipeline/readers/sources/lines.py
         - pipeline/readers/spelling.py
         - pipeline/stages/faq_evaluate.py
       outs:

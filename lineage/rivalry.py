@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from lineage.kinds.run import Outcome, Run
+from lineage.kinds.run import Answer, Outcome, Run
 from pipeline.core.errors import UserError
 from pipeline.learning.bootstrap import FAQ_TITLES, STORED, TITLES
 
@@ -64,10 +64,16 @@ def flipped(old: Run, new: Run) -> dict[str, Any] | None:
         both = [(before[now.key], now) for now in new.outcomes("test") if now.key in before]
     except UserError:
         return None
+
+    def shown(answer: Answer) -> Answer:
+        return next(
+            one for one in (new.shown(answer), old.shown(answer), answer) if one is not None
+        )
+
     change = {(False, True): "fixed", (True, False): "broken"}
     flips = [
         {key: now.source[key] for key in ("row", "left", "right", "file", "line")}
-        | {"label": now.expected[0], "old": was.given, "new": now.given}
+        | {"label": shown(now.expected[0]), "old": shown(was.given), "new": shown(now.given)}
         | {"change": change.get((was.given in now.expected, now.is_right))}
         for was, now in both
         if was.given != now.given
@@ -92,7 +98,7 @@ def _shared(
 
 
 def _corrected(rows: Sequence[Outcome], old: Run, new: Run) -> list[Outcome]:
-    """Puts each answer that has been corrected since into today's words."""
+    """Gives each answer the name that it has today."""
     now = (new.successors(old) or {}).get
     return [
         row._replace(

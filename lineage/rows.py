@@ -9,6 +9,7 @@ from lineage.recorded import Recorded
 from lineage.status import with_ancestors
 from pipeline.core.errors import UserError
 from pipeline.core.tables import read_table
+from pipeline.readers.corpus import place_in
 
 
 def trace_row(recorded: Recorded, path: str, row: int) -> dict[str, Any]:
@@ -37,6 +38,8 @@ def trace_row(recorded: Recorded, path: str, row: int) -> dict[str, Any]:
             raise UserError(f"Row {row} is in the {pair['split']} split, which is not scored.")
         found["predictions"] = chosen.select(columns).to_pylist()
     found |= {name: pair[name] for name in ("split", "left", "right", "label", "group")}
+    if pair.get("entry"):
+        found["entry"] = pair["entry"]
     if "mined" in pair:
         found |= {"mined": pair["mined"], "teacher_probabilities": pair["probabilities"]}
     if "rank" in pair:
@@ -50,4 +53,7 @@ def trace_row(recorded: Recorded, path: str, row: int) -> dict[str, Any]:
         # A name inside an archive begins with the archive's.
         about = [s for s in sources if "folder" in s or name.startswith(s["file"])]
         found[place] = {**(about[0] if about else {}), "file": name, "line": pair[f"{place}_line"]}
+    if origin := pair.get("origin"):
+        found["stored"] = found["source"]
+        found["source"] = dict(zip(("file", "line"), place_in(origin, origin, 0), strict=True))
     return found

@@ -1,9 +1,9 @@
 """The Python API. It loads torch and pandas only once they are needed."""
 
 import weakref
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self, cast
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from pairflow.door import Door
 
 Place = str | PathLike[str]
+Where = Mapping[str, str | Sequence[str]]
 
 
 class PairflowError(Exception):
@@ -41,6 +42,10 @@ class Answer:
     score: float
     file: str
     line: int
+    id: str = ""
+    """Its entry's id, which outlasts edits."""
+    fields: dict[str, str | list[str]] = field(default_factory=dict, hash=False)
+    """Its entry's other columns."""
 
 
 @dataclass(frozen=True)
@@ -129,23 +134,27 @@ class Faq(_Loaded):
     _OTHERS = ("predict", "rank")
     _REFUSAL = "This model is a FAQ, which scores no pairs. Use `ask`."
 
-    def ask(self, question: str, top: int = 3) -> Reply:
-        """A FAQ's best answers to a new question.
+    def ask(self, question: str, top: int = 3, where: Where | None = None) -> Reply:
+        """A FAQ's best answers to a new question. `where` keeps to the entries with those fields.
 
         model.ask("Can I pay by card?").answers[0].answer
         """
-        return self.ask_many([question], top)[0]
+        return self.ask_many([question], top, where)[0]
 
-    def ask_many(self, questions: Iterable[str], top: int = 3) -> list[Reply]:
+    def ask_many(
+        self, questions: Iterable[str], top: int = 3, where: Where | None = None
+    ) -> list[Reply]:
         """The same replies as `ask` gives, on all cores."""
         if isinstance(questions, str) or hasattr(questions, "columns"):
             raise PairflowError("`ask_many` takes a list of questions, or a DataFrame's column.")
         for number, question in enumerate(texts := list(questions)):
             if not isinstance(question, str):
                 raise PairflowError(f"Question {number} must be a text, and is {question!r:.80}.")
+        if not isinstance(where, Mapping | None):
+            raise PairflowError('`where` takes fields with their values, as {"product": "reader"}.')
         assert self._model.ask
         with _plain_errors(self._door):
-            replies = self._model.ask(texts, top)
+            replies = self._model.ask(texts, top, where)
         for one in replies:
             one["answers"] = [Answer(**answer) for answer in one["answers"]]
         return [Reply(**one) for one in replies]

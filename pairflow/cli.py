@@ -10,6 +10,7 @@ import typer
 
 from pairflow.commands import (
     data,
+    entries,
     faq,
     flows,
     lineage,
@@ -29,7 +30,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (projects, data, models, faq, production, flows, lineage, texts, services, release):
+for commands in (
+    *(projects, data, entries, models, faq, production),
+    *(flows, lineage, texts, services, release),
+):
     app.add_typer(commands.app)
 
 

@@ -7,13 +7,14 @@ import pytest
 
 import pairflow
 from flows.gate import decide, falls
-from lineage.corrections import corrections
 from lineage.recorded import Recorded
 from lineage.releases import production
 from pipeline.core.errors import UserError
 from tests.desks import KINDS
 
 MARGIN = 0.02
+_TWO = ["See the page on card_a.", "See the page on loan_b."]
+_SWAPPED = dict([_TWO, _TWO[::-1]])
 
 
 def night(desk):
@@ -90,19 +91,14 @@ def test_the_gate(desk_of, kind, event):
             ],
             "past the margin",
         ),
+        (lambda rows, one: [[q, _SWAPPED.get(a, a)] for q, a in rows], "exchanged their answers"),
     ],
-    ids=["one removed", "cut short", "all garbled", "one error", "exchanged"],
+    ids=["one removed", "cut short", "all garbled", "one error", "all exchanged", "two exchanged"],
 )
 def test_a_removed_answer_goes_live_and_a_damaged_sheet_does_not(desk_of, change, said):
     desk = in_production(desk_of("faq"))
     desk.rewrite(lambda rows: change(rows, desk.commonest()))
     assert said in night(desk).reason
-
-
-def test_a_correction_is_one_answer_for_one():
-    before = {"a": {"A"}, "b": {"B"}, "c": {"C"}, "d": {"D"}, "e": {"E"}, "f": {"E"}}
-    after = {"a": {"A2"}, "b": {"X"}, "c": {"X"}, "d": {"E"}, "e": {"E"}, "f": {"F"}}
-    assert corrections(before, after) == {"A": "A2"}
 
 
 def test_versions_name_commits_and_a_correction_flips_no_row(desk_of):

@@ -368,8 +368,7 @@ def test_beir_is_read_from_its_folder_or_its_zip(read):
 
 def test_a_source_with_parts_brings_its_own_splits_into_the_project(bare, save):
     folder = save("set", beir(train=range(8), dev=[8, 9], test=[10, 11]) | {"big.bin": "unused"})
-    with pytest.raises(UserError, match="--sheet"):
-        pairflow("inspect", folder)
+    assert "test.tsv: 2 rows" in pairflow("inspect", folder).stdout
     bare.pairflow("add", "mine", "--task", "qa", "--train", folder)
     bare.stages("ingest@mine")
     rows = bare.rows("data/pairs/mine.parquet")
@@ -384,6 +383,7 @@ def test_parts_of_a_json_object_or_an_archive_are_chosen_by_name(read, save):
     content = json.dumps({name: [row[:2] for row in rows] for name, rows in parts.items()})
     assert read("a.json", content, "--sheet", "val") == INTENTS[30:]
     splits = [pair.split for pair in corpus_of(save("a.json", content), "faq").pairs]
+    assert "out of scope: 1 more" in pairflow("inspect", save("a.json", content)).stdout
     assert splits == ["train"] * 30 + ["dev"] * 6
     assert (
         read("a.zip", zipped({"d/one.csv": "x,y", "d/two.csv": CLEAN}), "--sheet", "two") == PAIRS

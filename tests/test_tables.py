@@ -208,7 +208,11 @@ def test_stray_quotes_in_a_tsv_are_text(inspect):
     ("text", "encoding"),
     [
         ("还款", "gbk"),
-        ("为什么", "gbk"),
+        ("为什么要还款", "gbk"),
+        ("還款方式", "big5"),
+        ("パスワードを忘れた", "cp932"),
+        ("Как оплатить заказ", "cp1251"),
+        ("Gdzie jest moja przesyłka, proszę", "cp1250"),
         ("联通", "gbk"),
         ("还款", "utf-16-le"),
         ("café’s “best”", "cp1252"),

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from lineage.corrections import corrections
 from lineage.kinds.run import Answer, Examined, Opened, Outcome, Run, Scores
 from pipeline.compute.params import DeviceName
 from pipeline.core.errors import UserError
@@ -23,7 +22,8 @@ from pipeline.features.faq.confidence import DEFAULT_CUT, Calibration
 from pipeline.learning.bootstrap import FAQ_TITLES, STORED, exchange_p
 from pipeline.learning.caveats import too_small
 from pipeline.learning.cuts import Graded
-from pipeline.readers.spelling import folded, wording
+from pipeline.readers.ids import Finder
+from pipeline.readers.spelling import wording
 from pipeline.readers.table.params import Layout
 from pipeline.serving.manifest import read_manifest, write_manifest
 
@@ -131,10 +131,16 @@ class FaqRun(Run):
         sheet, questions = read_sheet(file, layout, "faq", "test"), dict[str, str]()
         right: dict[str, list[int]] = defaultdict(list)
         with self.asker() as asker:
-            numbers = {folded(t): n for n, t in enumerate(asker.answers["text"].to_pylist())}
-            for _, question, answer, _ in sheet.records:
-                asked = questions.setdefault(wording(question), question)
-                right[asked] += [numbers[key]] if (key := folded(answer)) in numbers else []
+            ids, *rest = (asker.answers[n].to_pylist() for n in ("id", "text", "aliases", "former"))
+            finder, numbers = (
+                Finder(zip(ids, *rest, strict=True)),
+                {own: n for n, own in enumerate(ids)},
+            )
+            for record in sheet.records:
+                asked = questions.setdefault(wording(record.left), record.left)
+                right[asked] += map(
+                    numbers.__getitem__, finder.roughly(sheet.id_of(record), record.right)
+                )
             inside, lacking = len(right), sum(not answers for answers in right.values())
             if lacking == inside:
                 raise UserError(f"The FAQ has no answer of {file.name}. Check --left and --right.")
@@ -191,32 +197,30 @@ class FaqRun(Run):
 
     @cached_property
     def _right(self) -> dict[str, set[str]]:
-        """Each question's right answers."""
-        texts = self._bank.texts
-        return {wording(q.text): {texts[n] for n in q.answers} for q in self._bank.questions}
+        """The ids of each question's right answers."""
+        entries = self._bank.answers
+        return {wording(q.text): {entries[n].id for n in q.answers} for q in self._bank.questions}
 
     @cached_property
-    def _answers(self) -> set[str]:
-        return {entry.text for entry in self._bank.answers}
+    def _answers(self) -> dict[str, str]:
+        return {entry.id: entry.text for entry in self._bank.answers}
 
     def outcomes(self, split: str, every_seed: bool = False) -> list[Outcome]:
         table = read_table(self.input(f"runs/{self.name}/predictions"), self.PREDICTIONS[0])
-        return [
-            Outcome(
-                (key := wording(row["question"]),),
-                (row["expected"], *sorted(self._right[key] - {row["expected"]})),
-                row["answer"],
-                row["confidence"],
-                {"row": row["row"], "left": row["question"], "right": row["expected"]}
-                | {
-                    "file": row["source_file"],
-                    "line": row["source_line"],
-                    "stored": row.get("stored"),
-                },
-            )
-            for row in table.to_pylist()
-            if row["split"] == split
-        ]
+        by_text = {text: own for own, text in self._answers.items()}  # for rows that have no ids
+        found = []
+        for row in (row for row in table.to_pylist() if row["split"] == split):
+            key = wording(row["question"])
+            first, given = (row.get(f"{n}_id") or by_text[row[n]] for n in ("expected", "answer"))
+            source = {"row": row["row"], "left": row["question"], "right": row["expected"]}
+            source |= {"file": row["source_file"], "line": row["source_line"]}
+            source["stored"] = row.get("stored")
+            expected = (first, *sorted(self._right[key] - {first}))
+            found.append(Outcome((key,), expected, given, row["confidence"], source))
+        return found
+
+    def shown(self, answer: Answer) -> Answer | None:
+        return self._answers.get(str(answer))
 
     def score(self, rows: Sequence[Outcome]) -> Scores:
         """A stored question shows whether its answer has changed, and nothing of new questions."""
@@ -236,17 +240,35 @@ class FaqRun(Run):
         return STORED if stored else "p_at_1", exchange_p(gaps)
 
     def successors(self, old: "FaqRun") -> Mapping[Answer, Answer]:
-        return {} if self.objection(old) else dict(corrections(old._right, self._right).items())
+        """A spoilt sheet leaves the ids as they were, so then a changed answer is another one."""
+        if self.objection(old):
+            changed = (own for own, text in old._answers.items() if self._answers.get(own) != text)
+            return {own: old._answers[own] + " " for own in changed}
+        return dict(self._heirs(old).items())
 
     def objection(self, old: "FaqRun") -> str | None:
-        had = old._answers
-        if len(gone := had - self._answers) > max(1, _MOST_REPLACED * len(had)):
-            return f"{len(gone):,} of the {len(had):,} answers are gone or rewritten"
-        error = next(filter(_ERROR_VALUE.fullmatch, sorted(self._answers - had)), None)
+        had, has, heirs = old._answers, self._answers, self._heirs(old)
+        changed = {own for own, text in had.items() if has.get(heirs.get(own, own)) != text}
+        if len(changed) > max(1, _MOST_REPLACED * len(had)):
+            return f"{len(changed):,} of the {len(had):,} answers are gone or rewritten"
+        before, now = ({texts[own] for own in changed if own in has} for texts in (had, has))
+        if len(before & now) > 1:
+            return f"{len(before & now):,} entries have exchanged their answers"
+        error = next(
+            filter(_ERROR_VALUE.fullmatch, sorted({*has.values()} - {*had.values()})), None
+        )
         return error and f"an answer is now {error}, a spreadsheet's error"
+
+    def _heirs(self, old: "FaqRun") -> dict[str, str]:
+        """Maps the ids that are gone to the entries that took them in, or that have their text."""
+        merged = {alias: entry.id for entry in self._bank.answers for alias in entry.aliases}
+        by_text = {text: own for own, text in self._answers.items()}
+        gone = ((own, text) for own, text in old._answers.items() if own not in self._answers)
+        return {own: heir for own, text in gone if (heir := merged.get(own) or by_text.get(text))}
 
     def content(self) -> object:
         declining = self.recorded.snapshot.records[f"faq_calibrate@{self.name}"].params
         asked = self.recorded.snapshot.records[f"faq_ask@{self.name}"].deps
         real = [md5 for path, md5 in asked.items() if path.startswith("data/asked/")]
-        return self._answers, self._right, declining, real
+        fields = {entry.id: entry.fields for entry in self._bank.answers}
+        return self._answers, fields, self._right, declining, real

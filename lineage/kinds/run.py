@@ -13,12 +13,14 @@ from pipeline.compute.params import DeviceName
 from pipeline.core.declarations import is_receipt
 from pipeline.core.errors import UserError
 from pipeline.core.progress import say
+from pipeline.features.faq.filters import Where
 from pipeline.learning.cuts import Graded
 from pipeline.readers.table.params import Layout
 
 Answer = int | str
-"""A class's number, or the text of a FAQ's answer."""
+"""A class's number, or the id of a FAQ's entry."""
 Scores = dict[str, Any]
+Ask = Callable[[Sequence[str], int, Where | None], list[dict[str, Any]]]
 
 
 class Outcome(NamedTuple):
@@ -51,7 +53,7 @@ class Opened:
     threshold: float | None
     warm_up: Callable[[], object]
     predict: Callable[[Sequence[tuple[str, str]]], Any] | None = None
-    ask: Callable[[Sequence[str], int], list[dict[str, Any]]] | None = None
+    ask: Ask | None = None
 
 
 class Examined(NamedTuple):
@@ -197,7 +199,7 @@ class Run(ABC):
 
     @abstractmethod
     def successors(self, old: Any) -> Mapping[Answer, Answer] | None:
-        """Maps the answers of an `old` version that were corrected; None if none compares."""
+        """Maps those answers of an `old` version that are now others; None if none compares."""
 
     @abstractmethod
     def objection(self, old: Any) -> str | None:
@@ -206,6 +208,10 @@ class Run(ABC):
     def content(self) -> object:
         """Gives what the user wrote, and the model serves as it stands."""
         return None
+
+    def shown(self, answer: Answer) -> Answer | None:
+        """Gives an answer as `diff` lists it; None if this version has no such answer."""
+        return answer
 
     def name_of(self, answer: Answer) -> str:
         return str(answer)

@@ -133,12 +133,24 @@ def append(
     for row in done.contradicting[: 4 * _SHOWN]:
         earlier, faq = row["earlier"], row["label"] == row["right"]
         what = "has the answer" if faq else f"| {row['right'][:40]!r} is"
+        place = (
+            f"{earlier['file']}, line {earlier['line']}"
+            if earlier["file"]
+            else "a retired or other entry"
+        )
         print(
             f"  line {row['line']}: {row['left'][:40]!r} {what} {row['label'][:40]!r}, but "
-            f"{earlier['label'][:40]!r} in {earlier['file']}, line {earlier['line']}"
+            f"{earlier['label'][:40]!r} in {place}"
+            + (f" ({earlier['id']})" if "id" in earlier else "")
         )
     if done.contradicting:
-        print("Those are not added; --json lists all. Where the old row is wrong, edit its line.")
+        faq = "id" in done.contradicting[0]["earlier"]
+        fix = f"run `pairflow entry edit {name} ID --answer TEXT`" if faq else "edit its line"
+        print(f"Those are not added; --json lists all. Where the old row is wrong, {fix}.")
+    for one in done.corrected[: 4 * _SHOWN]:
+        print(f"  corrected {one['id']}: {one['before'][:70]!r} is now {one['answer'][:70]!r}")
+    if done.corrected:
+        print(f"Answers corrected: {len(done.corrected):,}. Next: dvc repro")
     if done.new:
         shares = ", ".join(f"{n:,} to {part}" for part, n in sorted(done.splits.items()))
         print(f"The new rows are in {done.file}: {shares}. Next: dvc repro")
@@ -154,33 +166,16 @@ def inspect(
     task: Annotated[Task | None, typer.Option(help="Read it as `add` would for this.")] = None,
 ) -> None:
     """Show how a file is read."""
-    from collections import Counter
+    from pairflow.datasets.inspection import listed, summary
+    from pipeline.readers.table.folder import read_splits
 
-    from pipeline.readers.table.classes import find_classes
-    from pipeline.readers.table.sheet import read_sheet
-
-    read = read_sheet(file, layout, task and task.value)
-    found = find_classes([read], layout.classes if read.labelled else None)
-
-    def shown(label: str | None) -> int | str | None:
-        if label is None or found.names is None:
-            return None if label is None else found.number[label]
-        name = found.names[found.number[label]]
-        return int(name) if name.removeprefix("-").isdecimal() else name
-
-    rows = [{"left": r.left, "right": r.right, "label": shown(r.label)} for r in read.records]
-    if as_json:
-        typer.echo(read.describe(), err=True)
-        return print_json(rows)
-    print(f"{read.grid.file}: {len(rows):,} rows", *read.grid.notes, sep="\n  ")
-    if read.labelled:
-        counts = Counter(row["label"] for row in rows)
-        order = dict.fromkeys(map(shown, sorted(found.number, key=found.number.__getitem__)))
-        print(f"  labels, in order: {', '.join(f'{name!r} × {counts[name]:,}' for name in order)}")
-    else:
-        questions, answers = (len({row[side] for row in rows}) for side in ("left", "right"))
-        kind = "intents" if read.shape == "intents" else "answers"
-        print(f"  no labels; as a FAQ, {questions:,} questions and {answers:,} {kind}")
-    for record, row in zip(read.records[:_SHOWN], rows, strict=False):
-        print(f"{record.line}: {record.left[:60]!r} | {record.right[:60]!r} | {row['label']!r}")
-    return None
+    sheets = read_splits({"train": file}, layout, task and task.value)
+    if not as_json:
+        return print("\n".join(summary(sheet, layout) for sheet in sheets.values()))
+    rows = []
+    for split, sheet in sheets.items():
+        typer.echo(sheet.describe(), err=True)
+        rows += [
+            row | ({"split": split} if len(sheets) > 1 else {}) for row in listed(sheet, layout)
+        ]
+    return print_json(rows)

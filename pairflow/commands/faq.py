@@ -22,6 +22,9 @@ def ask(
     question: Annotated[str | None, typer.Argument()] = None,
     file: Annotated[Path | None, typer.Option(help="Questions, in one column.")] = None,
     top: Annotated[int, typer.Option(min=1, max=100, help="Answers to a question.")] = 3,
+    where: Annotated[
+        list[str] | None, typer.Option(metavar="FIELD=VALUE", help="Only such entries. Repeat it.")
+    ] = None,
     index: Annotated[
         IndexPlace | None, typer.Option(help="`server` is the one at PAIRFLOW_SEARCH_URL.")
     ] = None,
@@ -37,14 +40,18 @@ def ask(
 
     if bool(question and question.strip()) == (file is not None):
         raise UserError('Give either a question, as in `pairflow ask MODEL "…"`, or --file.')
-    questions = [question or ""]
+    questions, wanted = [question or ""], dict[str, list[str]]()
+    for name, equals, value in (one.partition("=") for one in where or ()):
+        if not equals:
+            raise UserError("--where takes a field and its value, as in `--where product=reader`.")
+        wanted.setdefault(name, []).append(value)
     if file:
         from pipeline.readers.table.column import read_column
         from pipeline.readers.table.params import Layout
 
         questions = [cell.text for cell in read_column(file, Layout(encoding=encoding))]
     with require_kind(find_model(model, rev), FaqRun).asker(index and index.value) as asker:
-        replies = asker.replies(questions, top)
+        replies = asker.replies(questions, top, wanted)
         if as_json:
             return print_json(list(progress(replies, "asking", len(questions))))
         for reply in replies:
@@ -57,11 +64,16 @@ def _print_reply(reply: dict[str, Any], with_question: bool) -> None:
         print(f"\n{_plain(reply['question'])}")
     if reply["truncated"]:
         print("The question is long, and the encoder read only its start.")
-    if not reply["confident"]:
+    if not reply["answers"]:
+        print("No entry has those fields.")
+    elif not reply["confident"]:
         print("Nothing fits well. The nearest answers:")
     for place, one in enumerate(reply["answers"], 1):
         print(f"{place}. {_plain(one['answer'])}")
-        print(f"   {one['score']:.2f}  {_plain(one['file'])}, line {one['line']}")
+        source = f"{one['file']}, line {one['line']}  id {one['id']}"
+        print(f"   {one['score']:.2f}  {_plain(source)}")
+        for name, value in (field for field in one["fields"].items() if field[0] != "html"):
+            print("  ", _plain(f"{name}: {value if isinstance(value, str) else ', '.join(value)}"))
 
 
 def _plain(text: str) -> str:

@@ -19,6 +19,9 @@ Quoting = StrEnum("Quoting", ["csv", "text"])
 
 Column = Annotated[str | None, typer.Option(metavar="COLUMN", help="Its name, or number from 1.")]
 Label = Annotated[str | None, typer.Option(metavar="COLUMN", help="Or `none`.")]
+Id = Annotated[
+    str | None, typer.Option(metavar="COLUMN", help="A FAQ's ids, if not `id`; or `none`.")
+]
 Classes = Annotated[
     str | None, typer.Option(metavar="A,B,…", help="The labels in order; the positive one last.")
 ]
@@ -48,6 +51,7 @@ _FLAGS = {
     "left": Column,
     "right": Column,
     "label": Label,
+    "id": Id,
     "classes": Classes,
     "header": Header,
     "encoding": Encoding,
@@ -61,7 +65,7 @@ _FLAGS = {
     "drop_extra_cells": DropExtraCells,
 }
 """The flags, by their keys in `Layout`."""
-_OF_LABELS = ("label", "classes", "positive_from", "out_of_scope")
+_OF_LABELS = ("label", "id", "classes", "positive_from", "out_of_scope")
 
 Command = Callable[..., None]
 

@@ -28,6 +28,9 @@ def lineage(
         str | None, typer.Option(help="A commit, DVC experiment, version, or `production`.")
     ] = None,
     row: Annotated[int | None, typer.Option(help="Trace this one row to its source line.")] = None,
+    entry: Annotated[
+        str | None, typer.Option(metavar="ID", help="Trace this entry of the FAQ that PATH names.")
+    ] = None,
     form: Annotated[Form, typer.Option("--format", help="prov is W3C PROV-JSON.")] = Form.tree,
     as_json: AsJson = False,
 ) -> None:
@@ -40,14 +43,23 @@ def lineage(
     root = project_root()
     inside = Path(os.path.relpath(path.parent.resolve() / path.name, root)).as_posix()
     run = Path(inside).parts[1] if Path(inside).parent.parent.name == "runs" else None
+    if entry is not None:
+        run = Path(inside).parts[1] if inside.startswith("runs/") else path.name
     recorded = recorded_at(root, run, rev)
     form = Form.json if as_json else form
-    if row is not None:
+    if row is not None or entry is not None:
+        from lineage.entries import trace_entry
+        from lineage.kinds.faq import FaqRun
+        from lineage.kinds.find import find_run, require_kind
         from lineage.rows import trace_row
 
         if form not in (Form.tree, Form.json):
-            raise UserError("--row prints as a tree or as JSON.")
-        found = trace_row(recorded, inside, row)
+            raise UserError("--row and --entry print as a tree or as JSON.")
+        if entry is not None:
+            faq = require_kind(find_run(run or "", recorded), FaqRun, "{} is no FAQ. Use --row.")
+            found = trace_entry(faq, entry)
+        else:
+            found = trace_row(recorded, inside, row or 0)
         if form == Form.json:
             return print_json(found)
         return print("\n".join(f"{key}: {value!r}" for key, value in render.flattened(found)))

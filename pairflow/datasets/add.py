@@ -5,16 +5,14 @@ import shutil
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from lineage.sources import require_pulled
-from pairflow.datasets.batches import write_batch
 from pairflow.datasets.language import detect_language, segmentation
 from pairflow.datasets.reindex import discard_kept
-from pairflow.datasets.replacement import appended, asked_since, side_files
-from pairflow.datasets.sources import finish_installs, install, set_aside
+from pairflow.datasets.replacement import Carried, carried_entries, carried_pairs, side_files
+from pairflow.datasets.sources import copies_of, finish_installs, install, set_aside
 from pairflow.datasets.splits import own_ingest, present_ledger
 from pairflow.datasets.storage import Store, choose_store, keep_originals_private, whereabouts
 from pairflow.projects.faq_recipe import faq_sections
@@ -29,13 +27,11 @@ from pipeline.core.tables import SPLITS
 from pipeline.readers.corpus import Corpus
 from pipeline.readers.params import IngestParams
 from pipeline.readers.resplit import Resplit
-from pipeline.readers.table.asked import write_lines
 from pipeline.readers.table.classes import find_classes
-from pipeline.readers.table.dataset import add_unpaired, as_corpus
-from pipeline.readers.table.folder import read_answers, read_source, read_splits, stored_name
+from pipeline.readers.table.folder import read_source, read_splits, stored_name
 from pipeline.readers.table.ledger import FILE, Ledger, leaks
 from pipeline.readers.table.params import Layout, TableParams, Task
-from pipeline.readers.table.reading import Record, Sheet
+from pipeline.readers.table.reading import Sheet
 
 _HELD_OUT = 0.1
 
@@ -92,10 +88,7 @@ def _add(root: Path, request: Request) -> list[str]:
         beside = side_files(root / earlier.path) if faq else {}
         request = replace(request, files=beside | dict(request.files))
 
-    sheets, table, batches, corpus = _read(root, request, earlier)
-    asked = {}
-    if faq and earlier and earlier.table:
-        asked = asked_since(root / earlier.path, earlier.table, sheets)
+    sheets, table, (corpus, write_carried) = _read(root, request, earlier)
     ingest: dict[str, Any] = {"reader": "table", "path": f"sources/{name}"}
     ingest["table"], ledger = table.model_dump(exclude_none=True), None
     if missing := [split for split in SPLITS if split not in sheets]:
@@ -114,7 +107,7 @@ def _add(root: Path, request: Request) -> list[str]:
         sections["faqs"][run]["decline"] = declining
     _merge(params, sections)
     draft.complete(models=not faq)
-    copies = _copies(request.files, sheets)
+    copies = copies_of(request.files, sheets)
     where = choose_store(
         root, folder, sum(p.stat().st_size for p in copies.values()), request.store
     )
@@ -123,11 +116,7 @@ def _add(root: Path, request: Request) -> list[str]:
         for inner, path in copies.items():
             (new / inner).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(path, new / inner)
-        for _, batch in batches:
-            origin = partial(_origin, batch)
-            write_batch(new / batch.grid.file, batch.records, origin)
-        for file, lines in asked.items():
-            write_lines(new / file, lines)
+        write_carried(new)
         if ledger:
             ledger.write(new / FILE)
 
@@ -160,13 +149,9 @@ def _texts(sheet: Sheet) -> list[str]:
     return list(dict.fromkeys(text for r in sheet.records for text in (r.left, r.right)[:sides]))
 
 
-def _origin(batch: Sheet, record: Record) -> str:
-    return batch.other_cells(record).get("source", "")
-
-
 def _read(
     root: Path, request: Request, earlier: IngestParams | None
-) -> tuple[dict[str, Sheet], TableParams, list[tuple[str, Sheet]], Corpus]:
+) -> tuple[dict[str, Sheet], TableParams, Carried]:
     files, layout = request.files, request.layout
     sheets = read_splits(files, layout, request.task)
     read = {(files.get(s, files["train"]).resolve(), *sheets[s].grid.notes) for s in sheets}
@@ -176,18 +161,16 @@ def _read(
         say(sheet.describe())
     language = request.language or detect_language(_texts(sheets["train"]))
     table = TableParams(task=request.task, language=language, **layout.model_dump())
-    batches = []
-    if earlier and earlier.table:
-        batches = appended(root / earlier.path, earlier.table, sheets, table)
-    corpus = as_corpus(sheets, table, batches)
+    had = (root / earlier.path, earlier.table) if earlier and earlier.table else None
+    if request.task == "faq":
+        return sheets, table, carried_entries(had, files, sheets, table)
+    corpus, _ = carried = carried_pairs(had, sheets, table)
     if sheets["train"].labelled and not find_classes([*sheets.values()], layout.classes).ordered:
         corpus.warnings.append(
             f"the classes have no known order, so {corpus.classes[-1]!r} is the positive one, by "
             "which `predict --rank` ranks. --classes sets another order."
         )
-    if "answers" in files:
-        add_unpaired(corpus, read_answers(files["answers"], layout))
-    return sheets, table, batches, corpus
+    return sheets, table, carried
 
 
 def _ledger(root: Path, name: str, before: IngestParams | None, resplit: Resplit) -> Ledger:
@@ -211,15 +194,6 @@ def _sections(request: Request, corpus: Corpus) -> Sections:
     path = request.files.get("unanswerable")
     unanswerable = (path, f"sources/{name}/{stored_name('unanswerable', path)}") if path else None
     return faq_sections(name, corpus, models, request.encoder, unanswerable)
-
-
-def _copies(files: Mapping[str, Path], sheets: Mapping[str, Sheet]) -> dict[str, Path]:
-    """Maps paths in the dataset's folder to the user's files. Only what was read is copied."""
-    copies = {stored_name(role, path): path for role, path in files.items() if not path.is_dir()}
-    for split, sheet in sheets.items():
-        if (folder := files[role := split if split in files else "train"]).is_dir():
-            copies |= {f"{role}/{member}": folder / member for member in sheet.grid.members}
-    return copies
 
 
 def _make_room(params: Any, request: Request, folder: Path) -> list[str]:

@@ -1,17 +1,20 @@
 """A batch of rows: which of them are new to a dataset, and the file that holds those."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from pipeline.core.errors import UserError
 from pipeline.core.progress import say
 from pipeline.readers.corpus import Corpus
 from pipeline.readers.table.classes import class_numbers, find_classes
 from pipeline.readers.table.groups import family, identity
 from pipeline.readers.table.params import Layout, TableParams
 from pipeline.readers.table.reading import Record, Sheet
+from pipeline.readers.table.sheet import read_sheet
 
 
 @dataclass
@@ -24,6 +27,8 @@ class Outcome:
     """How many new rows each split got."""
     file: str | None = None
     """Where they now are."""
+    corrected: list[dict[str, str]] = field(default_factory=list)
+    """The entries whose answers it changed, each with its `id`, `before` and `answer`."""
     traffic: int = 0
     unanswerable: int = 0
     """How many questions with no answer were added, as traffic or as examples."""
@@ -48,38 +53,67 @@ def sift(
         )
     classes = find_classes([first], params.classes if first.labelled else None)
     spelt = dict(enumerate(classes.names or ())) or {n: w for w, n in classes.number.items()}
-    faq, symmetric = params.task == "faq", corpus.task == "pairs" and not corpus.directed
+    symmetric = corpus.task == "pairs" and not corpus.directed
 
     def key(left: str, right: str) -> tuple[str, ...]:
         both = family(left), (identity if corpus.task == "qa" else family)(right)
-        return both[:1] if faq else tuple(sorted(both)) if symmetric else both
-
-    def verdict(right: str, label: int) -> str:
-        return right if faq else corpus.classes[label]
+        return tuple(sorted(both)) if symmetric else both
 
     seen: dict[tuple[str, ...], dict[str, dict[str, Any]]] = {}
     for pair in corpus.pairs:
-        said = verdict(pair.right, pair.label)
+        said = corpus.classes[pair.label]
         place = {"file": pair.source_file, "line": pair.source_line, "label": said}
-        seen.setdefault(key(pair.left, pair.right), {}).setdefault(identity(said), place)
-    new, known = [], set(seen)
+        seen.setdefault(key(pair.left, pair.right), {}).setdefault(said, place)
+    new = []
     for record, number in zip(sheet.records, numbers, strict=True):
-        said, at = verdict(record.right, number), key(record.left, record.right)
-        earlier = seen.setdefault(at, {})
-        if identity(said) in earlier:
+        said, earlier = corpus.classes[number], seen.setdefault(key(record.left, record.right), {})
+        if said in earlier:
             outcome.repeated += 1
-        # A batch may give a new question several right answers, though not several intents.
-        elif earlier and (not faq or at in known or sheet.shape == "intents"):
+        elif earlier:
             found = record._replace(label=said)._asdict()
             outcome.contradicting.append(found | {"earlier": next(iter(earlier.values()))})
         else:
-            earlier[identity(said)] = {"file": sheet.grid.file, "line": record.line, "label": said}
+            earlier[said] = {"file": sheet.grid.file, "line": record.line, "label": said}
             new.append(record._replace(label=spelt[number] if first.labelled else None))
     outcome.new = len(new)
-    texts = {pair.right for pair in corpus.pairs} | {r.right for r in sheet.records}
-    if loose := {a.text for a in sheet.unpaired} - texts - {a.text for a in corpus.unpaired}:
-        say(f"warning: {len(loose):,} new answers have no question, and are not added.")
+    warn_of_unpaired(sheet, [*(p.right for p in corpus.pairs), *(a.text for a in corpus.unpaired)])
     return new
+
+
+def warn_of_unpaired(sheet: Sheet, known: Iterable[str]) -> None:
+    if loose := {a.text for a in sheet.unpaired}.difference(
+        known, (r.right for r in sheet.records)
+    ):
+        say(f"warning: {len(loose):,} new answers have no question, and are not added.")
+
+
+def read_like(
+    file: Path, given: Layout, own: TableParams, first: Sheet, split: str
+) -> tuple[Sheet, Layout]:
+    """The flags that the dataset was added with apply to a file that has the same columns."""
+
+    def read(flags: dict[str, Any]) -> tuple[Sheet, Layout]:
+        sheet = read_sheet(file, layout := Layout(**flags), own.task, split)
+        if (
+            own.encoding
+            and "encoding" not in flags
+            and (sheet.grid.encoding or "utf")[:3] not in ("utf", "asc")
+        ):
+            return read(flags | {"encoding": own.encoding})
+        return sheet, layout
+
+    flags = {"out_of_scope": own.out_of_scope} | given.model_dump(exclude_none=True)
+    others = {"task", "language", "encoding", "sheet", "skip_bad_rows"}
+    inherited = own.model_dump(exclude_none=True, exclude=others)
+    for kept in (inherited | {"sheet": own.sheet}, inherited) if inherited or own.sheet else ():
+        with suppress(UserError):  # the reading below then says what is wrong
+            if (found := read(kept | flags))[0].columns == first.columns:
+                return found
+    if own.classes and not given.classes:
+        with suppress(UserError):
+            find_classes([(found := read(flags | {"classes": own.classes}))[0]], own.classes)
+            return found
+    return read(flags)
 
 
 def write_batch(path: Path, records: list[Record], origin: Callable[[Record], str]) -> None:

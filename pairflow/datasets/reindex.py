@@ -10,6 +10,8 @@ from lineage.kinds.faq import FaqRun
 from lineage.kinds.find import find_run, require_kind
 from lineage.recorded import Recorded
 from lineage.sources import in_dvc, require_all_pulled
+from pairflow.datasets.faq import record_entries
+from pairflow.datasets.splits import own_ingest
 from pairflow.datasets.storage import store, store_beside
 from pairflow.projects.repro import repro
 from pairflow.projects.wiring.draft import Draft
@@ -30,7 +32,13 @@ def prepare(root: Path, run: str, retrain: bool) -> None:
         draft, kept = Draft(root), kept_path(run)
         require_all_pulled(root)
         require_kind(find_run(run, Recorded(root)), FaqRun, "{} is no FAQ. Run `dvc repro`.")
-        mine = draft.params["faqs"][run]["mine"]
+        mine, name = (draft.params["faqs"][run][key] for key in ("mine", "dataset"))
+        if (
+            (ingest := own_ingest(draft.params, name))
+            and ingest.table
+            and ingest.table.task == "faq"
+        ):
+            record_entries(root, name, ingest)
         if retrain:
             was, mine["keep"] = mine["keep"], NONE
             draft.fix(models=False)
@@ -38,7 +46,7 @@ def prepare(root: Path, run: str, retrain: bool) -> None:
                 discard_kept(root, run)
         elif mine["keep"] == NONE and (taught := _taught(root, run)):
             (root / kept).parent.mkdir(exist_ok=True)
-            dataset = draft.params["datasets"][draft.params["faqs"][run]["dataset"]]
+            dataset = draft.params["datasets"][name]
             store_beside(root, root / kept, taught, root / dataset["ingest"]["path"])
             mine["keep"] = kept
             draft.fix(models=False)

@@ -6,7 +6,7 @@ gets its usual name by way of a copy, which the next command finishes if this on
 """
 
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
@@ -15,6 +15,8 @@ from typing import Any
 from pairflow.datasets.storage import Store, store
 from pairflow.projects.wiring.draft import Draft
 from pipeline.core.progress import say
+from pipeline.readers.table.folder import stored_name
+from pipeline.readers.table.reading import Sheet
 
 _INCOMING = ".incoming"
 _PRIVATE = ".gitignore"
@@ -98,3 +100,12 @@ def _repoint(entry: Any, old: str, new: str) -> int:
             entry[key], count = new + value.removeprefix(old), count + 1
         count += _repoint(value, old, new)
     return count
+
+
+def copies_of(files: Mapping[str, Path], sheets: Mapping[str, Sheet]) -> dict[str, Path]:
+    """Maps paths in the dataset's folder to the user's files. Only what was read is copied."""
+    copies = {stored_name(role, path): path for role, path in files.items() if not path.is_dir()}
+    for split, sheet in sheets.items():
+        if (folder := files[role := split if split in files else "train"]).is_dir():
+            copies |= {f"{role}/{member}": folder / member for member in sheet.grid.members}
+    return copies

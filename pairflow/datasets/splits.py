@@ -4,7 +4,8 @@ import json
 from pathlib import Path
 from typing import Any
 
-from pipeline.core.params import validate
+from pipeline.core.errors import UserError
+from pipeline.core.params import read_yaml, validate
 from pipeline.core.tables import read_table
 from pipeline.readers.corpus import Corpus, Pair
 from pipeline.readers.params import IngestParams
@@ -18,6 +19,17 @@ def own_ingest(params: Any, name: str) -> IngestParams | None:
     if ingest.get("reader") != "table":
         return None
     return validate(IngestParams, ingest, f"datasets.{name}.ingest")
+
+
+def require_own(root: Path, name: str) -> IngestParams:
+    params = read_yaml(root / "params.yaml")
+    if (ingest := own_ingest(params, name)) is None:
+        own = ", ".join(key for key in params["datasets"] if own_ingest(params, key))
+        raise UserError(
+            f"'{name}' is no dataset that `pairflow add` made. "
+            + (f"Choose from {own}." if own else "Add one first.")
+        )
+    return ingest
 
 
 def present_ledger(root: Path, name: str, ingest: IngestParams, corpus: Corpus | None) -> Ledger:

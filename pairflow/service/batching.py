@@ -2,6 +2,7 @@
 
 import queue
 import threading
+from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
@@ -9,6 +10,7 @@ from itertools import islice
 from typing import Any
 
 from pairflow.service.served import Served
+from pipeline.features.faq.filters import Where
 
 MOST_WAITING = 256
 _ITEMS_AT_ONCE = 256
@@ -19,6 +21,7 @@ class Request:
     items: Sequence[Any]
     """Pairs; or questions, if there is a `top`."""
     top: int | None = None
+    where: Where | None = None
     reply: Future[tuple[Served, list[Any]]] = field(default_factory=Future)
 
 
@@ -48,8 +51,11 @@ class Batcher:
                 batch.append(self._waiting.get())
             batch = [request for request in batch if request.reply.set_running_or_notify_cancel()]
             with self._busy:
-                for top in dict.fromkeys(request.top for request in batch):
-                    self._answer([request for request in batch if request.top == top], top)
+                kinds = defaultdict(list)
+                for request in batch:
+                    kinds[repr((request.top, request.where))].append(request)
+                for alike in kinds.values():
+                    self._answer(alike, alike[0].top)
 
     def _answer(self, batch: list[Request], top: int | None) -> None:
         served, items = self.served, [item for request in batch for item in request.items]
@@ -60,7 +66,7 @@ class Batcher:
                 answers = iter(served.predict(items).tolist())
             else:
                 assert served.ask
-                answers = iter(served.ask(items, top))
+                answers = iter(served.ask(items, top, batch[0].where))
         except Exception as error:
             if len(batch) == 1:
                 return batch[0].reply.set_exception(error)

@@ -44,6 +44,7 @@ class Questions(BaseModel):
     )
     questions: list[Text] = Field(max_length=MOST_ITEMS)
     top: int = Field(3, ge=1, le=MOST_ANSWERS)
+    where: dict[Text, Text | list[Text]] | None = Field(None, max_length=20)
 
 
 class Answer(BaseModel):
@@ -51,6 +52,8 @@ class Answer(BaseModel):
     score: float
     file: str
     line: int
+    id: str
+    fields: dict[str, str | list[str]]
 
 
 class Reply(BaseModel):
@@ -100,7 +103,7 @@ def make_app(name: str, batcher: Batcher, token: str | None = None) -> FastAPI:
         """For a FAQ: each question's best answers, and whether the first can be trusted."""
         if batcher.served.predict:
             raise HTTPException(400, "This model scores pairs. Send them to /predict.")
-        _, replies = await answered(Request(body.questions, body.top), response)
+        _, replies = await answered(Request(body.questions, body.top, body.where), response)
         return [Reply(**reply) for reply in replies]
 
     @app.get("/docs", include_in_schema=False)

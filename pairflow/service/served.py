@@ -9,7 +9,7 @@ from time import monotonic
 from typing import Any, cast
 
 from lineage.kinds.find import find_run
-from lineage.kinds.run import Run
+from lineage.kinds.run import Ask, Run
 from lineage.recorded import Recorded
 from lineage.releases import Release, production, releases
 from pipeline.core.errors import UserError
@@ -32,7 +32,7 @@ class Served:
     version: str
     classes: Sequence[str] = ()
     predict: Callable[[Sequence[tuple[str, str]]], Any] | None = None
-    ask: Callable[[Sequence[str], int], list[dict[str, Any]]] | None = None
+    ask: Ask | None = None
     held: ExitStack = field(default_factory=ExitStack)
 
     def require_model(self) -> None:

@@ -1,5 +1,6 @@
 """What a reader returns."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
@@ -15,6 +16,10 @@ class Pair(NamedTuple):
     group: str | None
     source_file: str
     source_line: int
+    entry: str | None = None
+    """In a FAQ, the id of the answer."""
+    origin: str | None = None
+    """For a row that was appended, the user's file and line."""
 
 
 class Answer(NamedTuple):
@@ -23,11 +28,36 @@ class Answer(NamedTuple):
     source_line: int
 
 
+Fields = dict[str, str | list[str]]
+"""An entry's other columns. Where its rows differ in one, that has all their values."""
+
+
+def values_of(field: str | list[str]) -> list[str]:
+    return [field] if isinstance(field, str) else field
+
+
+class Entry(NamedTuple):
+    """One answer of a FAQ, and where its text stands in the project."""
+
+    text: str
+    source_file: str
+    source_line: int
+    id: str
+    fields: Fields
+    origin: str | None
+    """The user's own file and line."""
+    appended: bool
+    aliases: list[str]
+    """The ids of the entries that were merged into it."""
+    former: list[str]
+    """The digests of the texts that it and those have had."""
+
+
 class Asked(NamedTuple):
     """A question that was put to a FAQ, and is none of its own."""
 
     text: str
-    answer: str | None
+    entry: str | None
     """None if no answer fits."""
     kind: str
     """`traffic` for a real one. An example of an unanswerable one is `dev`, or `test`."""
@@ -53,6 +83,8 @@ class Corpus:
     is_cut: bool = False
     """Whether its reader has applied `resplit` already."""
     asked: list[Asked] = field(default_factory=list)
+    entries: list[Entry] = field(default_factory=list)
+    """All the answers of a FAQ."""
 
     @property
     def right_only(self) -> bool:
@@ -63,6 +95,12 @@ class Corpus:
 SAME_OR_NOT = ["different", "same"]
 RIGHT_OR_NOT = ["wrong", "right"]
 BY_RETRIEVAL = ["unrelated", "related", "adequate"]
+
+
+def place_in(origin: str | None, file: str, line: int) -> tuple[str, int]:
+    """Gives the file and the line of an origin such as `may.csv, line 7`; or else those given."""
+    found = re.fullmatch(r"(.*), \w+ ([0-9]{1,9})", origin or "", re.S)
+    return (found[1], int(found[2])) if found else (file, line)
 
 
 def pair_at(

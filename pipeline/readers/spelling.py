@@ -11,6 +11,11 @@ _PUNCTUATION = re.compile(
 )
 
 
+def spaced(text: str) -> str:
+    """Gives the same for texts that differ in nothing but spacing, as one answer's copies may."""
+    return " ".join(text.split())
+
+
 def folded(text: str) -> str:
     """Gives the same for texts that differ only in case, width or spacing."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())

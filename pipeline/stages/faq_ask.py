@@ -26,7 +26,7 @@ from pipeline.serving.faq.store import read_config
 Row = dict[str, Any]
 _SCHEMA = pa.schema(
     dict.fromkeys(["split", "question", "expected", "answer"], pa.string())
-    | dict.fromkeys(["source_file", "answer_file"], pa.string())
+    | dict.fromkeys(["source_file", "answer_file", "expected_id", "answer_id"], pa.string())
     | dict.fromkeys(["row", "source_line", "answer_line", "rank"], pa.int64())
     | dict.fromkeys(["rank_bm25", "rank_untrained", "rank_untrained_head"], pa.int64())
     | dict.fromkeys(["signals", "hidden_signals"], pa.list_(pa.float64()))
@@ -39,9 +39,11 @@ def run(job: Job) -> None:
     made = RunMaterials(job.key, job.params(str, f"faqs.{job.key}.dataset"), examples)
     model, path = Path("runs", job.key, "model"), made.folder / "selection.json"
     chosen = checked(read_json(path), "faq_selection", path)
-    with open_reranker(model / "reranker") as judge:
+    if not (config := read_config(model)).parts:
+        made.later = {}
+    with open_reranker(model, config.parts) as judge:
         rerank = judge and remembering(judge, made.bank.texts)
-        examiner = _Examiner(made, model, read_config(model).mix, rerank, chosen)
+        examiner = _Examiner(made, model, config.mix, rerank, chosen)
         rows = [
             row for exam in progress(made.exams.for_scoring(), "exams") for row in examiner(exam)
         ]
@@ -71,6 +73,7 @@ class _Examiner:
         plain = made.knowledge("untrained", exam.known)
         same = encoder == "untrained" and heads == bool(plain.heads)
         known = plain if same else made.knowledge(encoder, exam.known, heads)
+        starts = plain.by_starts()
         both = (made.queries(exam.asked, e) for e in (self.model / "encoder", "untrained"))
         for number, ours, theirs in zip(
             progress(exam.asked, f"asking {exam.split}"), *both, strict=True
@@ -81,7 +84,7 @@ class _Examiner:
             if question.answers and len((rest := listed.without(question.answers)).answers):
                 hidden = self.mix.rank(rest, question.text, self.rerank, known.codes)
                 row["hidden_signals"] = hidden.signals
-            listed = shortlist(plain.index, plain.heads, theirs)
+            listed = shortlist(starts.index, plain.heads, theirs)
             yield row | {
                 f"rank_{name}": rank_of(mix.rank(listed).answers, question.answers)
                 for name, mix in baselines.items()
@@ -105,6 +108,8 @@ class _Examiner:
             "answerable": bool(right),
             "expected": answers[right[0]].text if right else None,
             "answer": answers[ranked[0]].text,
+            "expected_id": answers[right[0]].id if right else None,
+            "answer_id": answers[ranked[0]].id,
             "rank": rank_of(ranked, right),
             "source_file": question.file,
             "source_line": question.line,

@@ -1,21 +1,28 @@
-"""The vector of each answer and each question, from the untrained and the tuned encoder."""
+"""The vector of each answer, part and question, from the untrained and the tuned encoder."""
 
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 from safetensors.numpy import save_file
 
 from pipeline.core.job import Job
 from pipeline.features.faq.bank import read_bank
-from pipeline.features.faq.encoder import MODEL
+from pipeline.features.faq.encoder import MODEL, Network
 from pipeline.features.faq.vectors import encode
 
 
 def run(job: Job) -> None:
-    texts = read_bank(job.params(str, f"faqs.{job.key}.dataset")).texts
-    folder, vectors, encoded = Path("data/faq", job.key), {}, {}
+    bank, folder = read_bank(job.params(str, f"faqs.{job.key}.dataset")), Path("data/faq", job.key)
+    cut, texts = Network(folder / "untrained").later_parts, bank.texts
+    later = [(n, part) for n, entry in enumerate(bank.answers) for part in cut(entry.text)]
+    vectors: dict[str, Any] = {"later": np.array([n for n, _ in later], np.int64)} if later else {}
+    encoded = {}
     for encoder in ("untrained", "tuned"):
         if (folder / encoder / MODEL).exists():
-            vectors[encoder], encoded[encoder] = encode(folder / encoder, texts)
+            every, encoded[encoder] = encode(folder / encoder, texts + [part for _, part in later])
+            vectors[encoder] = every[: len(texts)]
+            vectors |= {f"{encoder}.later": every[len(texts) :]} if later else {}
     save_file(vectors, folder / "vectors.safetensors")
     job.count_rows(len(texts), len(texts))
-    job.note(encoded=encoded)
+    job.note(encoded=encoded, later_parts=len(later))

@@ -1,3 +1,4 @@
+import json
 import pkgutil
 from collections import Counter
 from collections.abc import Sequence
@@ -25,7 +26,11 @@ PAIRS = pa.schema(
     {"split": _TEXT, "left": _TEXT, "right": _TEXT, "label": pa.int64(), "group": _TEXT, **_PLACE}
 )
 ANSWERS = pa.schema({"text": _TEXT, **_PLACE})
-ASKED = pa.schema({"text": _TEXT, "answer": _TEXT, "kind": _TEXT, **_PLACE})
+ENTRIES = pa.schema(
+    {"text": _TEXT, **_PLACE, "id": _TEXT, "fields": _TEXT, "origin": _TEXT, "appended": pa.bool_()}
+    | dict.fromkeys(["aliases", "former"], pa.list_(_TEXT))
+)
+ASKED = pa.schema({"text": _TEXT, "entry": _TEXT, "kind": _TEXT, **_PLACE})
 
 
 def reader_named(name: str) -> ModuleType:
@@ -48,19 +53,30 @@ def run(job: Job) -> None:
     if params.resplit and not corpus.is_cut:
         pairs = resplit(pairs, params.resplit)
     counts = Counter(pair.split for pair in pairs)
-    if empty := [split for split in SPLITS if not counts[split]]:
+    # A small FAQ's only held-out question may be retired. It is scored by cross-validation anyway.
+    if empty := [split for split in SPLITS[: 1 if corpus.entries else 3] if not counts[split]]:
         raise UserError(
             f"{job.key} has no {' or '.join(empty)} rows. Check its files, or cut the split from "
             f"the training rows with datasets.{job.key}.ingest.resplit."
         )
 
-    about = {"task": corpus.task, "language": corpus.language, "classes": corpus.classes}
+    about: dict[str, Any] = {
+        "task": corpus.task,
+        "language": corpus.language,
+        "classes": corpus.classes,
+    }
+    if corpus.entries:
+        about["entries"] = len(corpus.entries)
     if corpus.caveats:
         about["caveats"] = corpus.caveats
-    write_table(Path(f"data/pairs/{job.key}.parquet"), "pairs", _table(pairs, PAIRS), **about)
-    write_table(
-        Path(f"data/answers/{job.key}.parquet"), "answers", _table(corpus.unpaired, ANSWERS)
-    )
+    table = _table(pairs, PAIRS)
+    for name in ("entry", "origin"):
+        if any(column := [getattr(pair, name) for pair in pairs]):
+            table = table.append_column(name, pa.array(column, _TEXT))
+    write_table(Path(f"data/pairs/{job.key}.parquet"), "pairs", table, **about)
+    entries = [(*e[:4], json.dumps(e.fields, ensure_ascii=False), *e[5:]) for e in corpus.entries]
+    answers = _table(entries, ENTRIES) if entries else _table(corpus.unpaired, ANSWERS)
+    write_table(Path(f"data/answers/{job.key}.parquet"), "answers", answers)
     write_table(Path(f"data/asked/{job.key}.parquet"), "asked", _table(corpus.asked, ASKED))
     job.count_rows(
         len(corpus.pairs), len(pairs), {"replaced by a new split": len(corpus.pairs) - len(pairs)}

@@ -1,15 +1,17 @@
 """A FAQ's dataset as distinct answers, and distinct questions that point to them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pipeline.core.errors import UserError
 from pipeline.core.tables import SPLITS, read_about, read_table
 from pipeline.features.faq.params import FEWEST_DEV_QUESTIONS, FEWEST_QUESTIONS
-from pipeline.readers.spelling import folded, wording
+from pipeline.readers.corpus import place_in
+from pipeline.readers.ids import mint_all
+from pipeline.readers.spelling import spaced, wording
 
 _UNWORDED = 1 / 3
 
@@ -20,6 +22,13 @@ class Entry(NamedTuple):
     text: str
     file: str
     line: int
+    id: str = ""
+    fields: str = "{}"
+    """As JSON."""
+    appended: bool = False
+    """Whether `file` is the user's own, and no file of the dataset's folder."""
+    aliases: Sequence[str] = ()
+    former: Sequence[str] = ()
 
 
 class Question(NamedTuple):
@@ -82,16 +91,20 @@ def bank_of(dataset: str, path: Path, unpaired: Path) -> Bank:
         raise UserError(f"{dataset} holds no questions with answers. Add it with `--task faq`.")
     answers: list[Entry] = []
     numbers: dict[str, int] = {}
+    listed = read_table(unpaired, "answers").to_pylist()
+    if has_ids := bool(listed and "id" in listed[0]):
+        answers = list(map(_entry, listed))
+        numbers = {entry.id: n for n, entry in enumerate(answers)}
 
     def number(text: str, file: str, line: int) -> int:
-        if (found := numbers.setdefault(folded(text), len(answers))) == len(answers):
+        if (found := numbers.setdefault(spaced(text), len(answers))) == len(answers):
             answers.append(Entry(text, file, line))
         return found
 
     questions: dict[str, Question] = {}
     for n, row in enumerate(read_table(path, "pairs").to_pylist()):
-        place = row["source_file"], row["source_line"]
-        answer = number(row["right"], *place)
+        place = place_in(row.get("origin"), row["source_file"], row["source_line"])
+        answer = numbers[row["entry"]] if has_ids else number(row["right"], *place)
         if row["label"] != len(about["classes"]) - 1:
             continue
         cut = (row["group"] or "").startswith("train-")
@@ -100,14 +113,28 @@ def bank_of(dataset: str, path: Path, unpaired: Path) -> Bank:
             questions[key] = Question(row["left"], row["split"], [answer], n, *place, cut)
         elif known.split == row["split"] and answer not in known.answers:
             known.answers.append(answer)
-    for row in read_table(unpaired, "answers").to_pylist():
-        number(row["text"], row["source_file"], row["source_line"])
+    if not has_ids:  # a public corpus, or an earlier release's dataset
+        for row in listed:
+            number(row["text"], row["source_file"], row["source_line"])
+        answers = with_ids(answers, ((one.text, one.answers) for one in questions.values()))
 
     bank = Bank(answers, list(questions.values()))
     if len(answers) < 2:
         raise UserError(f"{dataset} has one answer, so there is nothing to choose. Add more.")
-    if empty := [split for split in SPLITS if not bank.numbers([split])]:
-        raise UserError(
-            f"{dataset} has no {empty[0]} question of its own. Give each question to one split."
-        )
+    if not bank.numbers(["train"]):
+        raise UserError(f"{dataset} has no training question of its own. Add more questions.")
     return bank
+
+
+def with_ids(answers: list[Entry], questions: Iterable[tuple[str, Sequence[int]]]) -> list[Entry]:
+    first: dict[int, str] = {}
+    for text, own in questions:
+        for answer in own:
+            first.setdefault(answer, text)
+    ids = mint_all((entry.text, first.get(n)) for n, entry in enumerate(answers))
+    return [entry._replace(id=own) for entry, own in zip(answers, ids, strict=True)]
+
+
+def _entry(row: dict[str, Any]) -> Entry:
+    place = place_in(row["appended"] and row["origin"], row["source_file"], row["source_line"])
+    return Entry(row["text"], *place, *(row[name] for name in Entry._fields[3:]))

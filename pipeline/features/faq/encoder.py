@@ -5,6 +5,7 @@ vector then depends on neither its neighbours nor the number of cores, not even 
 """
 
 import shutil
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -46,6 +47,22 @@ class Network:
         if text.isascii() and len(text) < self._window - 8:  # quick, as no piece is shorter
             return False
         return len(text) > self._most or bool(self._tokenizer.encode(readable(text)).overflowing)
+
+    def later_parts(self, text: str) -> list[str]:
+        """Cuts the rest of a long text into windows, each overlapping the last by a quarter."""
+        if not self.cuts(text):
+            return []
+        spans = self._uncut.encode(text, add_special_tokens=False).offsets
+        size = self._window - 4
+        starts = range(step := size - size // 4, len(spans) - size + step, step)
+        ends = (min(start + size, len(spans)) for start in starts)
+        return [text[spans[end - size][0] : spans[end - 1][1]] for end in ends if end > size]
+
+    @cached_property
+    def _uncut(self) -> Any:
+        tokenizer: Any = Tokenizer.from_file(str(self.folder / TOKENIZER))
+        tokenizer.no_truncation()
+        return tokenizer
 
 
 def copy_network(source: Path, target: Path, int8: bool) -> None:

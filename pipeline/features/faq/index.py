@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pipeline.features.faq.encoder import Floats
+from pipeline.features.faq.filters import Chosen
 from pipeline.features.retrieval.bm25 import Postings
 
 Numbers = NDArray[np.int64]
@@ -25,12 +26,21 @@ class Query(NamedTuple):
     terms: list[str]
 
 
+class Later(NamedTuple):
+    """The parts of long answers that lie past the encoder's first window."""
+
+    vectors: Floats
+    answers: Numbers
+
+
 class Index(Protocol):
-    def search(self, query: Query, also: Numbers) -> tuple[Numbers, Floats]:
+    def search(
+        self, query: Query, also: Numbers, among: Chosen | None = None
+    ) -> tuple[Numbers, Floats]:
         """The shortlisted answers, with those in `also`, in rising order; and [4, those] scores.
 
-        These are the cosines with the answer and with its nearest known question, then the BM25
-        scores of the same two.
+        These are the cosines with the answer's nearest part and with its nearest known question,
+        then the BM25 scores of the same two. The best `among` some entries are listed too.
         """
 
 
@@ -40,6 +50,7 @@ class LocalIndex:
     by_answer: Postings
     by_question: Postings
     links: Numbers  # [2, links] an answer, and a known question of it; sorted by the answer
+    later: Later | None = None
 
     @classmethod
     def of(
@@ -51,21 +62,24 @@ class LocalIndex:
         return cls(vectors, *postings, np.array(links, np.int64).reshape(-1, 2).T.copy())
 
     def search(
-        self, query: Query, also: Numbers, without: int | None = None
+        self, query: Query, also: Numbers, among: Chosen | None = None
     ) -> tuple[Numbers, Floats]:
-        """`without` is a known question to leave out."""
         answers, (worded, starts) = self.by_answer.size, self._runs
         cosines = self.vectors @ query.vector
         scores = np.empty((4, answers), np.float32)
         scores[0], scores[2] = cosines[:answers], self.by_answer.scores(query.terms)
+        if self.later:
+            np.maximum.at(scores[0], self.later.answers, self.later.vectors @ query.vector)
         for row, known in ((1, cosines[answers:]), (3, self.by_question.scores(query.terms))):
             scores[row] = FLOORS[row]
-            if without is not None:
-                known[without] = FLOORS[row]
             scores[row, worded] = np.maximum.reduceat(known[self.links[1]], starts)
         listed = np.zeros(answers, bool)
         for some in (also, *map(best_of, scores, FLOORS)):
             listed[some] = True
+        if among:
+            chosen = np.flatnonzero(among.entries)
+            for some in map(best_of, scores[:, chosen], FLOORS):
+                listed[chosen[some]] = True
         return np.flatnonzero(listed), scores[:, listed]
 
     @cached_property

@@ -57,6 +57,8 @@ class RerankParams(Params):
 class SelectParams(Params):
     precision: Literal["auto", "int8", "fp32"] = "auto"
     """The precision of the encoder that reads new questions."""
+    parts: Literal["auto"] | bool = "auto"
+    """Whether a long answer is found by each of its parts. With `auto`, unless dev is worse so."""
     rerank: RerankParams = RerankParams()
 
 

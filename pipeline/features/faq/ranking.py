@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pipeline.core.params import Params
 from pipeline.features.faq.codes import Codes
 from pipeline.features.faq.encoder import Floats
+from pipeline.features.faq.filters import Chosen
 from pipeline.features.faq.heads import Heads
 from pipeline.features.faq.index import Index, Numbers, Query, best_of
 
@@ -19,6 +21,10 @@ over the unanswerable questions alone. After them comes a mark for a code that d
 NEVER = 2.0
 """A discount that no cosine makes up for."""
 _WIDEST_LEAD = 15
+_SCANNED = 2000  # a filter that leaves no more than so many entries has them all scored
+_FILTERED_OUT = 4.0
+"""Taken off the score of an entry that a filter leaves out, as a rival of the first answer. So the
+same entry for another product does not lower the confidence, and one that fits far better does."""
 
 Rerank = Callable[[str, Sequence[int]], Floats]
 """A question's score for each of some answers."""
@@ -29,6 +35,8 @@ class Shortlist(NamedTuple):
     scores: Floats  # [6, answers] the index's four, and the heads' two
     outside: Floats | None = None
     """The nearest unanswerable question's cosine, and the heads' scores for that class."""
+    allowed: NDArray[np.bool_] | None = None
+    """Under a filter, the answers that may be given. The others are listed as rivals."""
 
     def without(self, hidden: Sequence[int]) -> "Shortlist":
         kept = ~np.isin(self.answers, hidden)
@@ -36,18 +44,21 @@ class Shortlist(NamedTuple):
 
 
 def shortlist(
-    index: Index, heads: Heads | None, query: Query, also: Sequence[int] = ()
+    index: Index, heads: Heads | None, query: Query, among: Chosen | None = None
 ) -> Shortlist:
-    wanted = np.array(also, np.int64)
+    wanted = np.flatnonzero(among.entries if among else [])
+    wanted, wide = (wanted[:0], among) if len(wanted) > _SCANNED else (wanted, None)
     if heads is None:
-        answers, scores = index.search(query, wanted)
-        return Shortlist(answers, np.concatenate([scores, np.zeros_like(scores[:2])]))
+        answers, scores = index.search(query, wanted, wide)
+        scores = np.concatenate([scores, np.zeros_like(scores[:2])])
+        return Shortlist(answers, scores, None, among.entries[answers] if among else None)
     classes, outside = heads(query), None
     if heads.outside is not None:
         outside = np.append((heads.outside @ query.vector).max(), classes[:, -1])
         classes = classes[:, :-1]
-    answers, scores = index.search(query, np.concatenate([wanted, *map(best_of, classes)]))
-    return Shortlist(answers, np.concatenate([scores, classes[:, answers]]), outside)
+    answers, scores = index.search(query, np.concatenate([wanted, *map(best_of, classes)]), wide)
+    scores = np.concatenate([scores, classes[:, answers]])
+    return Shortlist(answers, scores, outside, among.entries[answers] if among else None)
 
 
 @dataclass(frozen=True)
@@ -97,14 +108,17 @@ class Mix(Params):
         weights = np.array([self.weights.get(part, 0) for part in PARTS], np.float32)
         scores = weights @ parts
         order = np.argsort(-scores, kind="stable")
-        judged = np.zeros_like(scores)
+        judged, rivals = np.zeros_like(scores), scores[:0]
+        if listed.allowed is not None:
+            order, rivals = order[listed.allowed[order]], scores[~listed.allowed] - _FILTERED_OUT
         if rerank and "rerank" in self.weights:
             first = order[: self.depth]
             judged[first] = rerank(question, listed.answers[first].tolist())
             scores[first] += self.weights["rerank"] * (judged[first] - judged[first].min())
             order[: self.depth] = first[np.argsort(-scores[first], kind="stable")]
         scores, best, inside = scores[order], order[0], 0.0
-        others = np.logaddexp.reduce(scores[1:], initial=scores[0] - _WIDEST_LEAD)
+        rivals = np.concatenate([scores[1:], rivals])
+        others = np.logaddexp.reduce(rivals, initial=scores[0] - _WIDEST_LEAD)
         if listed.outside is not None:  # they compete as one more answer, with the same BM25
             rival = [self._above_floor(listed.outside[0]), parts[1, best], *listed.outside[1:]]
             inside = min(float(weights @ (parts[:, best] - rival)), _WIDEST_LEAD)

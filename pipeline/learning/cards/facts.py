@@ -80,6 +80,18 @@ def facts(rows: Sequence[Row], classes: int, symmetric: bool) -> dict[str, Any]:
     }
 
 
+def entry_facts(pairs: pa.Table, entries: int) -> dict[str, Any]:
+    """Counts a FAQ's entries by how many wordings they have, and those that each split has."""
+    rows = set(zip(*(pairs[n].to_pylist() for n in ("split", "entry", "left")), strict=True))
+    counts = Counter(entry for _, entry, _ in rows)
+    sizes = np.array([*counts.values(), *[0] * (entries - len(counts))])
+    return {
+        "count": entries,
+        "by_wordings": np.histogram(sizes, [0, 1, 2, 5, 20, np.inf])[0].tolist(),
+        "by_split": {s: len({entry for at, entry, _ in rows if at == s}) for s in SPLITS},
+    }
+
+
 def _lengths(sizes: list[int]) -> dict[str, Any]:
     lengths = np.array(sizes)
     return {

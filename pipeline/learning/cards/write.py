@@ -7,7 +7,7 @@ from pipeline.core.formats import stamped, write_json
 from pipeline.core.job import Job
 from pipeline.core.tables import read_about, read_table
 from pipeline.features.tokens.words import read_words
-from pipeline.learning.cards.facts import Row, as_rows, facts
+from pipeline.learning.cards.facts import Row, as_rows, entry_facts, facts
 from pipeline.learning.cards.overlap import overlap_scores
 
 
@@ -17,6 +17,8 @@ def write_card(job: Job) -> None:
     rows = as_rows(table, read_words(job.key))
     classes, grouped = len(about["classes"]), about["task"] == "qa"
     card = {"dataset": job.key, **about, **facts(rows, classes, symmetric=not grouped)}
+    if "entries" in about:
+        card["entries"] = entry_facts(read_table(path, "pairs"), about["entries"])
     card["overlap_baseline"] = overlap_scores(rows, classes, grouped)
     write_json(Path(f"data/cards/{job.key}.json"), stamped("card", card))
     job.count_rows(len(rows), len(rows))

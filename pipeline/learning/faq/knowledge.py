@@ -1,9 +1,10 @@
 """A FAQ's index and heads as they are when only some of its questions are known."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from safetensors.numpy import load_file
@@ -15,7 +16,7 @@ from pipeline.features.faq.bank import Bank, Question, read_bank
 from pipeline.features.faq.codes import Codes
 from pipeline.features.faq.encoder import Floats
 from pipeline.features.faq.heads import Heads, WordHead, grams_of
-from pipeline.features.faq.index import LocalIndex, Query
+from pipeline.features.faq.index import Later, LocalIndex, Query
 from pipeline.features.faq.ranking import Shortlist, shortlist
 from pipeline.features.faq.texts import terms_of
 from pipeline.features.faq.vectors import encode
@@ -41,6 +42,10 @@ class Knowledge:
     def codes(self) -> Codes:
         return Codes((one.text, one.answers) for one in self.questions)
 
+    def by_starts(self) -> "Knowledge":
+        """Gives the same, with each long answer known by its first part alone."""
+        return replace(self, index=replace(self.index, later=None))
+
     def shortlists(self, queries: Sequence[Query]) -> list[Shortlist]:
         return [shortlist(self.index, self.heads, query) for query in progress(queries, "asking")]
 
@@ -62,6 +67,8 @@ class Materials:
         self.texts = [*bank.texts, *(one.text for one in others)]
         self.heads_apply = heads_apply(bank)
         self.floors = {name: self._floor(own) for name, own in vectors.items()}
+        self.later = dict[str, Later]()
+        """By encoder, where any answer is long."""
         self._word_head = lru_cache(1)(self._fit_words)
 
     def queries(self, numbers: Sequence[int], encoder: str | Path) -> list[Query]:
@@ -83,6 +90,7 @@ class Materials:
         rows = [*range(count), *(count + n for n in inside)]
         terms = [self.terms[row] for row in rows]
         index = LocalIndex.of(vectors[rows], terms, [question.answers for question in known])
+        index = replace(index, later=self.later.get(encoder))
         if not (heads and self.heads_apply):
             return Knowledge(known, others, index, None)
         examples, answers = self._examples(numbers)
@@ -118,7 +126,7 @@ class RunMaterials(Materials):
         self.segmentation = about = read_about(tokens_path(dataset), "tokens")
         others, self.lost = read_asked(dataset, bank, unanswerable)
         terms = [terms_of(words[text]) for text in bank.texts]
-        stored: dict[str, Floats] = load_file(require(self.folder / "vectors.safetensors"))
+        stored: dict[str, Any] = load_file(require(self.folder / "vectors.safetensors"))
         vectors = {name: own for name, own in stored.items() if name in ("untrained", "tuned")}
         if texts := [one.text for one in others]:
             segment = Segmenter(SegmentParams(**about["segment"]), about["dictionary"])
@@ -126,3 +134,5 @@ class RunMaterials(Materials):
             for name, own in vectors.items():
                 vectors[name] = np.concatenate([own, encode(self.folder / name, texts)[0]])
         super().__init__(bank, others, terms, vectors)
+        if "later" in stored:
+            self.later = {name: Later(stored[f"{name}.later"], stored["later"]) for name in vectors}

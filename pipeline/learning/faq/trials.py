@@ -28,12 +28,14 @@ class Trial:
     scores: dict[str, float]
     loss: float | None = None
     """The mean negative log-likelihood of the right answers. It is less noisy than P@1."""
+    remark: str = ""
 
     @property
     def name(self) -> str:
         others = [part for part in self.mix.weights if part != "dense"]
         dense = self.mix.weights.keys() & {"dense", "head"}
-        return " + ".join([f"{self.encoder} encoder", *others] if dense else others)
+        parts = " + ".join([f"{self.encoder} encoder", *others] if dense else others)
+        return f"{parts}, {self.remark}" if self.remark else parts
 
     @property
     def merit(self) -> tuple[float, float]:

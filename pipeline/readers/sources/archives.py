@@ -19,8 +19,9 @@ _COMPRESSED: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open
 _TAR = (".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
 PACKED = (*_TAR, ".zip", *_COMPRESSED)
 _NOT_DATA = re.compile(
-    r"(^|/)(\.[^./]|~\$|__macosx/|(readme|licen[sc]e|thumbs\.db)[^/]*$)|\.(md|pdf|py)$", re.I
+    r"(^|/)(\.[^./]|~\$|__macosx/|(readme|licen[sc]e|thumbs\.db)[^/]*$)|\.(pdf|py)$", re.I
 )
+_PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp")
 _DAMAGED = (zipfile.BadZipFile, tarfile.TarError, lzma.LZMAError, zlib.error, EOFError)
 
 
@@ -51,7 +52,9 @@ def members(path: Path, limited: bool = False) -> list[str] | None:
                     names += [member.name] * member.isfile()
         else:
             return None
-    return sorted(filter(is_data, names))
+    data = sorted(filter(is_data, names))
+    tables = [name for name in data if not name.lower().endswith((".md", *_PICTURES))]
+    return tables or [name for name in data if not name.lower().endswith(_PICTURES)]
 
 
 @contextmanager
@@ -77,6 +80,23 @@ def opened(path: Path, member: str | None = None, limited: bool = False) -> Iter
         require_size(path, size * limited, "is" if member is None else "unpacks to")
         unpack = _COMPRESSED.get(PurePath(member or path.name).suffix.lower())
         yield stack.enter_context(unpack(file)) if unpack else file
+
+
+@contextmanager
+def reading_members(path: Path) -> Iterator[Callable[[str], IO[bytes]]]:
+    """Opens many members in turn. An archive's index is read once, and not for each of them."""
+    with _whole(path), ExitStack() as stack, ExitStack() as last:
+        is_zip = path.suffix.lower() == ".zip" and path.is_file()
+        zipped = stack.enter_context(zipfile.ZipFile(path)) if is_zip else None
+
+        def read(member: str) -> IO[bytes]:
+            last.close()
+            plain = zipped and not zipped.getinfo(member).flag_bits & 1
+            return last.enter_context(
+                zipped.open(member) if zipped and plain else opened(path, member)
+            )
+
+        yield read
 
 
 @contextmanager

@@ -12,6 +12,19 @@ COLUMNS = 1_000
 TEXT_CHARACTERS = 50_000
 LINE_BYTES = 2**22
 """The longest line of CSV or TSV."""
+DOCUMENT_BYTES = 2**25
+"""The most of YAML, Markdown or HTML, which take far longer to read than tables."""
+NODES = 1_000_000
+"""The most values of YAML, or lines of Markdown."""
+DEPTH = 100
+
+
+def require_nodes(name: object, nodes: int = 0, size: int = 0) -> None:
+    if nodes > NODES or size > DOCUMENT_BYTES:
+        raise UserError(
+            f"{name} has over {NODES:,} values or lines, or over {DOCUMENT_BYTES // 2**20} MB of "
+            "text, counting what its aliases repeat. That is the limit; save it as CSV or JSON."
+        )
 
 
 def require_size(name: object, size: int, state: str = "is") -> None:

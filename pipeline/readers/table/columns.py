@@ -3,6 +3,7 @@
 from pipeline.core.errors import UserError
 from pipeline.readers.table import names
 from pipeline.readers.table.table import Table
+from pipeline.readers.table.verdicts import find_verdict, is_flagged
 
 NAMES = {*names.TEXTS, *names.LABELS, *names.SCORES}
 
@@ -10,9 +11,9 @@ NAMES = {*names.TEXTS, *names.LABELS, *names.SCORES}
 def find_texts(table: Table) -> tuple[int, int]:
     layout = table.layout
     if table.width < 2:
+        what = "a FAQ needs answers too" if table.task == "faq" else "a pair needs two"
         raise UserError(
-            f"{table.grid.file} has one column, and a pair needs two. Check the file, or "
-            "--delimiter."
+            f"{table.grid.file} has one column, and {what}. Check the file, or --delimiter."
         )
     left, right = table.flagged(layout.left), table.flagged(layout.right)
     label = None if layout.label == "none" else table.flagged(layout.label)
@@ -61,7 +62,10 @@ def _by_content(table: Table, free: list[int], count: int) -> list[int]:
 
 
 def too_few_texts(table: Table, found: int) -> str:
-    choice = f"Else choose the texts with --left and --right from {table.listing()}."
+    listed = f"with --left and --right from {table.listing()}."
+    choice = f"Else choose the texts {listed}"
+    if found and table.task == "faq":
+        return f"Cannot tell the questions of {table.grid.file} from its answers. Choose {listed}"
     if found:
         return (
             f"{table.grid.file} has only one column of text, and a pair needs two. For questions "
@@ -79,6 +83,8 @@ def find_label(table: Table, texts: list[int]) -> int | None:
         return None
     if layout.label:
         return table.flagged(layout.label)
+    if table.task == "faq" and not is_flagged(table):
+        return find_verdict(table, texts[0], texts)
     free = table.free(texts)
     named = table.named(names.LABELS, but=texts)
     scores = [n for n in free if table.keys[n] in names.SCORES and table.is_number(n)]
@@ -90,7 +96,7 @@ def find_label(table: Table, texts: list[int]) -> int | None:
     short = short or [n for n in digits if n > max(texts)]  # in too few rows to repeat
     scales = list(filter(table.is_scale, free))
     if table.task == "faq":  # whose rows often have a topic or a priority
-        short = scales = []
+        short = []
     settled = binary or scales or layout.classes or {*scores} & {*short}
     if layout.positive_from is not None:
         graded = named is not None and table.is_number(named) and not table.is_binary(named)

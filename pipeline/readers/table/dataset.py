@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from pipeline.core.errors import UserError
-from pipeline.readers.corpus import RIGHT_OR_NOT, SAME_OR_NOT, Answer, Asked, Corpus, Pair
+from pipeline.readers.corpus import RIGHT_OR_NOT, SAME_OR_NOT, Answer, Corpus, Pair
 from pipeline.readers.table.classes import find_classes
 from pipeline.readers.table.groups import groups_of
 from pipeline.readers.table.params import TableParams
@@ -27,15 +27,18 @@ def as_corpus(
     names = classes.names or (RIGHT_OR_NOT if qa else SAME_OR_NOT)
     pairs, grids = [], {sheet.grid.file: sheet.grid for _, sheet in every}
     for split in sheets:
-        rows = [(sheet.grid, r) for part, sheet in every if part == split for r in sheet.records]
+        rows = [(sheet, r) for part, sheet in every if part == split for r in sheet.records]
         groups = groups_of([record for _, record in rows], params.task == "pairs")
-        for (grid, (line, left, right, label)), group in zip(rows, groups, strict=True):
+        for (sheet, record), group in zip(rows, groups, strict=True):
+            grid, (line, left, right, label) = sheet.grid, record
             if qa and not (left and right):
                 raise grid.fault(
                     line, "the question or the answer is empty. Fill it in, in merged cells too"
                 )
             number = 1 if label is None else classes.number[label]
-            pairs.append(Pair(split, left, right, number, f"{split}-{group}", grid.file, line))
+            origin = None if sheet is sheets[split] else sheet.other_cells(record).get("source")
+            place = grid.file, line, None, origin or None
+            pairs.append(Pair(split, left, right, number, f"{split}-{group}", *place))
     learnt = {pair.label for pair in pairs if pair.split == "train"}
     if len(learnt) < 2 and not (qa and learnt == {1} and len(names) == 2):
         raise UserError(
@@ -49,11 +52,6 @@ def as_corpus(
             unseen.source_line, f"no training row has the label {names[unseen.label]!r}"
         )
     corpus = Corpus("qa" if qa else "pairs", params.language, names, pairs)
-    corpus.asked = [
-        Asked(row.left, None, "test" if split == "test" else "dev", sheet.grid.file, row.line)
-        for split, sheet in every
-        for row in sheet.unanswerable
-    ]
     corpus.directed = any(sheet.directed for sheet in sheets.values())
     corpus.notes = [sheet.describe() for _, sheet in every]
     corpus.warnings = [warning for _, sheet in every for warning in sheet.grid.warnings]

@@ -12,7 +12,11 @@ from pipeline.readers.sources.archives import PACKED, is_data
 from pipeline.readers.table import labels, ledger
 from pipeline.readers.table.asked import asked_files, read_asked
 from pipeline.readers.table.column import read_column
-from pipeline.readers.table.dataset import add_unpaired, as_corpus
+from pipeline.readers.table.dataset import as_corpus
+from pipeline.readers.table.entries.catalogue import Catalogue
+from pipeline.readers.table.entries.record import FILE as RECORD
+from pipeline.readers.table.entries.record import EntryRecord
+from pipeline.readers.table.entries.source import FaqFiles, read_appended, require_plain
 from pipeline.readers.table.formats import SUFFIXES
 from pipeline.readers.table.params import Layout, TableParams
 from pipeline.readers.table.reading import Sheet
@@ -42,6 +46,13 @@ class Source:
     """Before any split is cut from train."""
 
 
+@dataclass(frozen=True)
+class FaqSource:
+    contents: Contents
+    files: FaqFiles
+    record: EntryRecord | None
+
+
 def stored_name(role: str, path: Path) -> str:
     """Names a file's copy by its role and extension, and by nothing else of its name."""
     ending = "".join(_ENDING.findall(path.name.lower())[0])
@@ -59,8 +70,10 @@ def contents_of(folder: Path, task: str) -> Contents:
             raise UserError(f"{folder} must hold one {role} file, such as {role}.csv.{pull}")
         files |= {role: found[0]} if found else {}
     batches = batches_in(folder)
-    known = {*files.values(), *batches, *asked_files(folder), folder / ledger.FILE}
-    return Contents(files, batches, [p for p in paths if p not in known and p.suffix != ".dvc"])
+    known = {*files.values(), *batches, *asked_files(folder), folder / ledger.FILE, folder / RECORD}
+    return Contents(
+        files, batches, [p for p in paths if p not in known and p.suffix not in (".dvc", ".md")]
+    )
 
 
 def batches_in(folder: Path) -> list[Path]:
@@ -72,7 +85,7 @@ def batch_number(path: Path) -> int:
 
 
 def read_splits(
-    files: Mapping[str, Path], layout: Layout, task: str, asking: bool = True
+    files: Mapping[str, Path], layout: Layout, task: str | None, asking: bool = True
 ) -> dict[str, Sheet]:
     """A training file with parts for dev and test gives those too, unless they have files."""
     sheets = {"train": read_sheet(files["train"], layout, task, "train", asking)}
@@ -84,7 +97,7 @@ def read_splits(
 
 
 def read_answers(path: Path, layout: Layout) -> list[Answer]:
-    found = read_column(path, Layout(encoding=layout.encoding))
+    found = read_column(path, Layout(encoding=layout.encoding), answers=True)
     return [Answer(text, path.name, line) for line, text in found]
 
 
@@ -96,21 +109,43 @@ def read_batch(path: Path, written: set[str], params: TableParams) -> Sheet:
     return read_sheet(path, layout, asking=False)
 
 
+def read_faq(folder: Path, params: TableParams) -> FaqSource:
+    contents, sheets = _read_files(folder, params)
+    answers = read_answers(path, params) if (path := contents.files.get("answers")) else []
+    asked = [row for path in asked_files(folder) for row in read_asked(path)]
+    files = FaqFiles(params, sheets, answers, read_appended(contents.batches), asked)
+    return FaqSource(contents, files, EntryRecord.load(folder))
+
+
+def read_catalogue(folder: Path, params: TableParams) -> tuple[FaqSource, Catalogue]:
+    source = read_faq(folder, params)
+    catalogue = source.files.catalogue(source.record)
+    sheet = f"sources/{folder.name}/{source.contents.files['train'].name}"
+    require_plain(catalogue, f"pairflow sync {folder.name} {sheet}")
+    return source, catalogue
+
+
 def read_source(folder: Path, params: TableParams) -> Source:
+    if params.task == "faq":
+        source, catalogue = read_catalogue(folder, params)
+        return Source(source.contents, {**source.files.sheets}, [], source.files.corpus(catalogue))
+    contents, sheets = _read_files(folder, params)
+    written = {record.label for record in sheets["train"].records if record.label}
+    added = [
+        (path.name.partition("-")[0], read_batch(path, written, params))
+        for path in contents.batches
+        if path.stat().st_size
+    ]
+    return Source(contents, sheets, added, as_corpus(sheets, params, added))
+
+
+def _read_files(folder: Path, params: TableParams) -> tuple[Contents, dict[str, Sheet]]:
     contents = contents_of(folder, params.task)
     sheets = read_splits(contents.files, params, params.task, asking=False)
-    written = {record.label for record in sheets["train"].records if record.label}
-    added = []
     for path in contents.batches:
         if (split := path.name.partition("-")[0]) not in sheets:
             raise UserError(f"{path} adds to a {split} file, and there is none. Move it away.")
-        if path.stat().st_size:
-            added.append((split, read_batch(path, written, params)))
-    corpus = as_corpus(sheets, params, added)
-    if "answers" in contents.files:
-        add_unpaired(corpus, read_answers(contents.files["answers"], params))
-    corpus.asked += [row for path in asked_files(folder) for row in read_asked(path)]
-    return Source(contents, sheets, added, corpus)
+    return contents, sheets
 
 
 def stray_warnings(contents: Contents) -> list[str]:

@@ -2,27 +2,56 @@
 
 import io
 import re
+from contextlib import suppress
 from pathlib import Path, PurePath
+from typing import IO, Any
 
-from charset_normalizer import from_bytes
+import chardet
 
 from pipeline.core.errors import UserError
-from pipeline.readers.sources.archives import members, opened, unpacked_name
-from pipeline.readers.sources.limits import require_within_limits
+from pipeline.readers.sources.archives import members, opened, reading_members, unpacked_name
+from pipeline.readers.sources.limits import DOCUMENT_BYTES, require_nodes, require_within_limits
 from pipeline.readers.table.delimited import read_delimited
+from pipeline.readers.table.documents import yaml_text
+from pipeline.readers.table.documents.bundles import PAGES, read_bundle
+from pipeline.readers.table.documents.html import as_text, linked_data
+from pipeline.readers.table.documents.markdown import read_page
+from pipeline.readers.table.documents.nested import find_records
 from pipeline.readers.table.grid import Grid
 from pipeline.readers.table.labels import printable
 from pipeline.readers.table.params import Layout
 from pipeline.readers.table.parts import choose_part
-from pipeline.readers.table.structured import read_json_text, read_parquet
-
-SUFFIXES = (".csv", ".tsv", ".txt", ".jsonl", ".ndjson", ".json", ".parquet", ".xlsx", ".xlsm")
-_NO_TABLES = re.compile(
-    r"\.(xlsb?|ods|numbers|docx?|pdf|html?|xml|pkl|pickle|arrow|7z|rar|zst|zip)"
+from pipeline.readers.table.structured import (
+    fill_records,
+    parse_json,
+    read_json_text,
+    read_parquet,
+    records_of,
 )
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "gb18030", "cp1252"]
-# A word or two of GBK can be valid UTF-8, of phonetic signs among other alphabets' letters.
-_PERHAPS_GBK = re.compile("[\x80-\u07ff][\u0250-\u02ff]|[\u0250-\u02ff][\x80-\u07ff]")
+
+_YAML, _HTML = (".yml", ".yaml"), (".html", ".htm")
+SUFFIXES = (
+    *(
+        ".csv",
+        ".tsv",
+        ".txt",
+        ".jsonl",
+        ".ndjson",
+        ".json",
+        ".jsonld",
+        ".parquet",
+        ".xlsx",
+        ".xlsm",
+    ),
+    *_YAML,
+    *PAGES,
+    *_HTML,
+)
+_NO_TABLES = re.compile(r"\.(xlsb?|ods|numbers|docx?|pdf|xml|pkl|pickle|arrow|7z|rar|zst|zip)")
+_ENCODINGS = [
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("gb18030", "big5hkscs", "cp932", "cp949", "cp874", *(f"cp{n}" for n in range(1250, 1259))),
+]
 _JSON_START = re.compile(r'\s*(\[\s*\[\s*"|(\[\s*)?\{\s*")')
 
 
@@ -33,6 +62,10 @@ def read_grid(path: Path, layout: Layout, split: str | None = None) -> Grid:
     grid = Grid(printable(path.name or path.resolve().name))
     if (inside := members(path, limited=True)) is None:
         return read_member(grid, path, None, layout, split)
+    if layout.sheet is None and (records := _bundle(grid, path, inside, layout)) is not None:
+        grid.unit = "record"
+        grid.notes.append(f"files read together: {len(grid.members):,}")
+        return fill_records(grid, list(enumerate(records, 1)), layout)
     # Where there are judgments, as in BEIR, they are the table; the other files hold its texts.
     tables = [name for name in inside if PurePath(name).parent.name == "qrels"] or inside
     if len(tables) == 1:
@@ -56,6 +89,8 @@ def read_member(
         start = stream.read(200).decode("ascii", "ignore").replace("\0", "")
         is_json = is_text and ("json" in suffix or bool(_JSON_START.match(start)))
         stream.seek(0)
+        if suffix in (*_YAML, *PAGES, *_HTML):
+            return _document(grid, _short_text(grid, stream, layout), suffix, layout, split)
         require_within_limits(grid.file, stream, is_text, is_json)
         stream.seek(0)
         if is_text:
@@ -74,23 +109,62 @@ def read_member(
     return read_workbook(grid, source, layout.sheet, split)
 
 
-def _text(grid: Grid, data: bytes, encoding: str | None) -> str:
-    allowed = [encoding] if encoding else ["utf_8"] if _is_utf8(data) else _ENCODINGS
-    best = from_bytes(data, cp_isolation=allowed, threshold=10, preemptive_behaviour=False).best()
-    if best is None or "\0" in (text := str(best)):
-        raise UserError(
-            f"{grid.file} is not text in {encoding or 'UTF-8, UTF-16, GBK or Windows-1252'}. "
-            "Save it as UTF-8, name its encoding with --encoding, or mend its extension."
+def _document(grid: Grid, text: str, suffix: str, layout: Layout, split: str | None) -> Grid:
+    records: list[Any] | None
+    if suffix in _YAML:
+        records = records_of(grid, yaml_text.parse(grid.file, text), layout, split)
+    elif suffix in _HTML:
+        records = find_records(grid.file, [parse_json(grid, part) for part in linked_data(text)])
+        records = records or [one for _, one in read_page(grid.file, as_text(text, headings=True))]
+    elif found := read_page(grid.file, text):
+        return fill_records(grid, list(found), layout)
+    else:
+        records = None
+    if not records:
+        where = "under keys such as `question` and `answer`" if suffix in _YAML else "as headings"
+        raise UserError(f"{grid.file} has no questions with answers. They must stand {where}.")
+    grid.unit = "record"
+    return fill_records(grid, list(enumerate(records, 1)), layout)
+
+
+def _bundle(grid: Grid, path: Path, inside: list[str], layout: Layout) -> list[Any] | None:
+    size = 0
+
+    def text(member: str) -> str:
+        nonlocal size
+        grid.members.append(member)
+        found = _short_text(Grid(f"{grid.file}/{printable(member)}"), read(member), layout)
+        require_nodes(grid.file, size=(size := size + len(found)))
+        return found
+
+    def parsed(member: str) -> Any:
+        name = f"{grid.file}/{printable(member)}"
+        is_json = member.endswith(".json")
+        return (
+            parse_json(Grid(name), text(member)) if is_json else yaml_text.parse(name, text(member))
         )
-    grid.encoding = best.encoding
-    grid.notes.append(f"encoding {best.encoding} (--encoding)")
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+    with reading_members(path) as read:
+        return read_bundle(inside, text, parsed)
 
 
-def _is_utf8(data: bytes) -> bool:
-    """Left to choose, the library reads UTF-8 with a few rare words as GBK or Windows-1252."""
-    try:
-        text = data.decode()
-    except UnicodeDecodeError:
-        return False
-    return "\0" not in text and not (len(data) < 10_000 and _PERHAPS_GBK.search(text))
+def _short_text(grid: Grid, stream: IO[bytes], layout: Layout) -> str:
+    require_nodes(grid.file, size=len(data := stream.read(DOCUMENT_BYTES + 1)))
+    return _text(grid, data, layout.encoding)
+
+
+def _text(grid: Grid, data: bytes, encoding: str | None) -> str:
+    name = (
+        encoding
+        or chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]
+    )
+    with suppress(LookupError, UnicodeError):
+        if name and "\0" not in (text := data.decode(name)):
+            grid.encoding = name.lower()
+            grid.notes.append(f"encoding {grid.encoding} (--encoding)")
+            return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    fix = "name another encoding" if encoding else "name its encoding with --encoding"
+    raise UserError(
+        f"{grid.file} is not text in {encoding or 'a known encoding'}. Save it as UTF-8, {fix}, or "
+        "mend its extension."
+    )

@@ -48,6 +48,8 @@ class Grid:
     """Those that were read, of a folder or an archive."""
     splits: list[str] = field(default_factory=list)
     """Those that its file has parts for, if it is such a part."""
+    shown: dict[int, dict[int, str]] = field(default_factory=dict)
+    """By line and column, what a workbook's cell shows, where that is not its plain value."""
 
     def fault(self, line: int, cause: str) -> UserError:
         return UserError(f"{self.file}, {self.unit} {line}: {cause}.")

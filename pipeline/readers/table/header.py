@@ -17,8 +17,9 @@ from pipeline.readers.table.params import Layout
 SAMPLE = 2000
 """So many rows decide what a column holds."""
 _ABOVE_HEADER = 20
+_LONGEST_NAME = 30
 _HALF_A_ROW = re.compile(r"[?？]$|\[SEP\]")
-_SENTENCE = re.compile(r"[?？。!！]$|(\S+\s+){4}|[\u3400-\u9fff]{10}")
+_SENTENCE = re.compile(r"[?？؟。!！]$|(\S+\s+){4}|[\u3040-\u30ff\u3400-\u9fff]{10}")
 
 
 def split_header(grid: Grid, layout: Layout, usual: Set[str]) -> tuple[list[str] | None, list[Row]]:
@@ -30,6 +31,7 @@ def split_header(grid: Grid, layout: Layout, usual: Set[str]) -> tuple[list[str]
         names.key(n) for n in (layout.left, layout.right, layout.label) if n and not n.isdigit()
     }
     known = {*usual} | flagged - {"none"}
+    known |= {key for row in top for key in map(names.key, row.cells) if names.is_usual(key)}
     hits = [len(known & set(map(names.key, row.cells))) for row in top]
     start = next((n for n, count in enumerate(hits) if count > 1), None)
     if start is not None and any(_could_be_data(row, top[start]) for row in top[:start]):
@@ -72,7 +74,20 @@ def _differs_from_the_rest(rows: list[Row], known: Set[str]) -> bool:
         return True
     # A first row with a mistyped label is a bad row, and must not be lost as a header.
     texts = [cell for cell, verdict in zip(first, verdicts, strict=True) if cell and not verdict]
-    return True in verdicts and all(cell in fresh and not _SENTENCE.search(cell) for cell in texts)
+    if not all(cell in fresh and not _SENTENCE.search(cell) for cell in texts):
+        return False
+    heads = [heads_sentences(cell, rest) for cell, rest in zip(first, below, strict=True)]
+    return True in verdicts or (any(heads) and "" not in first[1:])
+
+
+def heads_sentences(cell: str, below: list[str]) -> bool:
+    """Says whether a cell is a name, in whatever language, above a column of sentences."""
+    named = len(cell) <= _LONGEST_NAME and not _SENTENCE.search(cell) and not cell.endswith(".")
+    return named and len(below) > 2 and sum(map(is_sentence, below)) >= 0.75 * len(below)
+
+
+def is_sentence(cell: str) -> bool:
+    return bool(_SENTENCE.search(cell))
 
 
 def _heads_labels(cell: str, below: list[str]) -> bool | None:

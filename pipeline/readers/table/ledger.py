@@ -84,6 +84,10 @@ class Ledger:
             if self.splits.setdefault(left, pair.split) != pair.split:
                 self.splits[f"{left} {identity(pair.right)}"] = pair.split
 
+    def place(self, questions: Iterable[str]) -> None:
+        """Records for new questions the splits that they would get by lot, if added by hand."""
+        self.keep(self.cut(Pair("train", text, "", 1, None, "", 0) for text in questions))
+
     def extend(self, corpus: Corpus) -> None:
         """Places the new questions: with known ones that they are paired with, or else by lot."""
         rows = uncut_rows(corpus)

@@ -11,6 +11,7 @@ from pipeline.readers.table.grid import Nested
 from pipeline.readers.table.reading import BadRowError
 
 _LIST = re.compile(r"""\[\s*(["'{].*)?\]""", re.S)
+_TEXT_KEYS = ("text", "question", "questionText", "utterance")
 
 
 def is_list(cell: str) -> bool:
@@ -32,8 +33,10 @@ def titled(title: str, text: str) -> str:
 
 
 def _text(item: Any) -> str:
-    if isinstance(item, dict) and isinstance(item.get("text"), str):
-        return titled(str(item.get("title") or ""), item["text"])
+    if isinstance(item, dict) and (key := next(filter(item.get, _TEXT_KEYS), None)):
+        return titled(str(item.get("title") or ""), _text(item[key]))
+    if isinstance(item, dict) and item.get("text") == "":
+        return str(item.get("title") or "").strip()
     if item is not None and not isinstance(item, str):
         raise BadRowError("a list holds something that is no text. List texts alone")
     return (item or "").strip()

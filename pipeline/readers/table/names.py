@@ -47,3 +47,50 @@ def key(name: str) -> str:
 def is_extra(name: str) -> bool:
     """Such a column is never taken for a text or the label, unless a flag names it."""
     return bool(_EXTRAS.fullmatch(key(name)))
+
+
+def _keys(words: str) -> list[str]:
+    return list(dict.fromkeys(map(key, words.split())))
+
+
+_ASKING = """
+    question questions query queries q pregunta preguntas frage fragen domanda domande pergunta
+    perguntas vraag vragen fråga spørsmål spørgsmål kysymys pytanie pytania otázka kérdés întrebare
+    soru sorular вопрос вопросы питання ερώτηση سؤال السؤال سوال שאלה प्रश्न सवाल প্রশ্ন คำถาม câuhỏi
+    pertanyaan soalan swali 質問 질문 问题 问句 提问 问 問題 问法 标准问 标准问题 标准问法 標準問
+    標準問題 主问题 用户问题 知识标题
+"""
+_ANSWERING = """
+    answer answers a reply response responses ans respuesta respuestas antwort antworten réponse
+    réponses reponse risposta risposte resposta respostas antwoord svar vastaus odpowiedź odpověď
+    válasz răspuns cevap yanıt ответ ответы відповідь απάντηση جواب الجواب إجابة الإجابة پاسخ תשובה
+    उत्तर जवाब উত্তর คำตอบ trảlời câutrảlời jawaban jawapan jibu 回答 答え 답변 답 答案 回复 答 回覆
+    标准答案 標準答案 答案内容 回复内容 默认答案 机器人回答
+"""
+_WHOSE = "(customer|user|visitor|standard|main|faq|the|our|accepted|official|bot)?"
+ASKING = re.compile(f"{_WHOSE}({'|'.join(_keys(_ASKING))})(text|title|body)?[0-9]*")
+ANSWERING = re.compile(f"{_WHOSE}({'|'.join(_keys(_ANSWERING))})(text|body|html|content)?")
+"""What a FAQ's questions and its answers are called."""
+WORDINGS = re.compile(
+    "((扩展|擴展|拓展|相似|类似|同义|其他)[问問](题|題|法|句)?|问法).{0,20}"
+    "|((similar|alternative|alternate|extended|other|alt)(question|wording|phrasing)s?"
+    "|(question)?(variant|variation|paraphrase|alternative)s?|wordings?|phrasings)[0-9]*"
+)
+UTTERED = _keys(
+    "utterance utterances patterns pattern examples example trainingphrases phrases usersays "
+    "text texts sentence sentences message prompt input instruction 文本 句子"
+)
+TITLES, BODIES = (
+    ["title", "name", "subject"],
+    ["body", "content", "output", "completion", "solution"],
+)
+"""What they go by where they are no questions and answers by name, the likelier first."""
+INTENTS = _keys("intent intents intentname intentlabel 意图 意图名称 意圖 tag")
+OUT_OF_SCOPE = {
+    *_keys("oos out_of_scope out_of_domain NO_NODES_DETECTED nlu_fallback no_intent unanswerable"),
+    key("Default Fallback Intent"),
+}
+
+
+def is_usual(name: str) -> bool:
+    return any(kind.fullmatch(name) for kind in (ASKING, ANSWERING, WORDINGS))

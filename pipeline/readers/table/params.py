@@ -15,6 +15,8 @@ class Layout(Params):
     right: str | None = None
     label: str | None = None
     """The labels' column, or `none`."""
+    id: str | None = None
+    """In a FAQ, the column of the entries' ids, or `none`."""
     classes: list[str] | None = Field(default=None, min_length=2)
     """In order. The last is the positive one."""
     header: bool | None = None

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from pipeline.readers.corpus import Answer
+from pipeline.readers.corpus import Answer, Fields
 from pipeline.readers.table.grid import Grid, Nested
 
 
@@ -59,9 +59,24 @@ class Sheet:
     """Each line's cells in those columns."""
     unanswerable: list[Record] = field(default_factory=list)
     """The rows that `out_of_scope` marks, which are not among the records."""
+    id_column: str | None = None
+    """In a FAQ, the one of `others` that may hold its entries' ids."""
+
+    def id_of(self, record: Record) -> str:
+        return self.cells[record.line][self.others.index(self.id_column)] if self.id_column else ""
 
     def describe(self) -> str:
         return f"{self.grid.file}: {len(self.records):,} rows; {'; '.join(self.grid.notes)}."
+
+    def fields_of(self, record: Record) -> Fields:
+        """Gives a record's other cells that hold a text, or a list of texts."""
+        found: Fields = {}
+        for name, cell in zip(self.others, self.cells.get(record.line, ()), strict=False):
+            value = cell.value if type(cell) is Nested else cell
+            listed = isinstance(value, list) and all(isinstance(text, str) for text in value)
+            if value and (listed or (isinstance(value, str) and value != "…")):
+                found[name] = value
+        return found
 
     def other_cells(self, record: Record) -> dict[str, str]:
         """Gives a record's unused cells by column. A list or an object is given as JSON."""

@@ -10,7 +10,7 @@ from pipeline.readers.table.grid import NESTED, Grid
 from pipeline.readers.table.reading import BadRowError, Reading, Record
 from pipeline.readers.table.table import Table
 
-_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
+NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 
 
 def sound_records(table: Table, reading: Reading) -> list[Record]:
@@ -28,7 +28,9 @@ def sound_records(table: Table, reading: Reading) -> list[Record]:
             cells += [""] * (width - len(cells))
             found = list(reading.records(line, cells))
             for record in found:
-                _require_sound(table, record)
+                _require_sound(
+                    table, record, table.id_column is not None and cells[table.id_column]
+                )
         except BadRowError as error:
             grid.bad_rows.append((line, str(error)))
             continue
@@ -37,9 +39,11 @@ def sound_records(table: Table, reading: Reading) -> list[Record]:
         limits.require_shape(grid.file, rows=len(records))
     if records and _ends_with_a_total(records):
         grid.bad_rows.append((records.pop().line, "it looks like a total, not a pair. Delete it"))
-    if len(records) > 5 and not (any(r.left for r in records) and any(r.right for r in records)):
+    sides = any(r.left for r in records), any(r.right for r in records) or "id" in reading.columns
+    if len(records) > 5 and not all(sides):
         table.doubt(f"One of the two texts is empty in every row of {grid.file}. Check the file.")
-    odd["rows with an empty text, kept"] = sum(not (r.left and r.right) for r in records)
+    if table.task != "faq":
+        odd["rows with an empty text, kept"] = sum(not (r.left and r.right) for r in records)
     odd.update({f"{what}, passed over": count for what, count in reading.passed_over.items()})
     grid.notes += [f"{what}: {count:,}" for what, count in odd.items() if count]
     return records
@@ -70,7 +74,7 @@ def _ranges(lines: list[int]) -> str:
     return ", ".join("-".join(map(str, dict.fromkeys(run))) for run in runs)
 
 
-def _require_sound(table: Table, record: Record) -> None:
+def _require_sound(table: Table, record: Record, has_id: object) -> None:
     line, left, right, label = record
     for text in (left, right, label or ""):
         if len(text) > limits.TEXT_CHARACTERS:
@@ -78,12 +82,12 @@ def _require_sound(table: Table, record: Record) -> None:
             if not table.layout.skip_bad_rows:  # at once, as the file may be huge
                 raise table.grid.fault(line, f"{cause}, or pass over it with --skip-bad-rows")
             raise BadRowError(cause)
-        if _NOT_TEXT.search(text):
+        if NOT_TEXT.search(text):
             what = "a list or an object" if text == NESTED else "a broken character"
             raise BadRowError(f"a cell holds {what}. Give each pair a row of plain text")
     if not (left or right):
         raise BadRowError("both texts are empty. Fill them in")
-    if not (left and right) and table.task in ("qa", "faq"):
+    if not (left and (right or has_id)) and table.task in ("qa", "faq"):
         raise BadRowError("the question or the answer is empty. Fill it in, in merged cells too")
 
 

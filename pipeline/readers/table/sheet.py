@@ -6,6 +6,7 @@ from pathlib import Path
 from pipeline.core.errors import UserError
 from pipeline.readers.spelling import folded
 from pipeline.readers.table import labels, names
+from pipeline.readers.table.cells import HTML, unfolded
 from pipeline.readers.table.classes import find_classes
 from pipeline.readers.table.columns import is_guess
 from pipeline.readers.table.formats import read_grid
@@ -30,24 +31,36 @@ def read_sheet(
         sheet = _read(table)
     except MemoryError:
         raise UserError(f"{path} does not fit in the memory. Use a part of it.") from None
-    sheet = _right_answers(sheet, layout) if task == "faq" and sheet.labelled else sheet
-    if layout.out_of_scope is None:
+    if task != "faq" and (task or sheet.labelled or not (table.is_faq or sheet.shape == "intents")):
+        if layout.out_of_scope is not None:
+            raise UserError("--out-of-scope goes with a FAQ.")
         return sheet
-    if task != "faq":
-        raise UserError("--out-of-scope goes with a FAQ.")
-    marked = {
-        record for record in sheet.records if folded(record.right) == folded(layout.out_of_scope)
-    }
-    sheet.grid.notes.append(f"out of scope: {len(marked):,} more")
-    kept = [record for record in sheet.records if record not in marked]
-    return replace(sheet, records=kept, unanswerable=sorted(marked))
+    return _set_apart(_right_answers(sheet, layout) if sheet.labelled else sheet, layout)
+
+
+def _set_apart(sheet: Sheet, layout: Layout) -> Sheet:
+    """Takes out the unanswerable rows: those with the given label, or else with a usual one."""
+    said = {record.right or sheet.id_of(record) for record in sheet.records}
+    if (label := layout.out_of_scope) is not None:
+        marks = {text for text in said if folded(text) == folded(label)}
+    else:
+        usual = names.OUT_OF_SCOPE | ({"none", "fallback"} if sheet.shape == "intents" else set())
+        marks = {text for text in said if len(text) < 30 and names.key(text) in usual}
+        if not marks:
+            return sheet
+    marked = [r for r in sheet.records if (r.right or sheet.id_of(r)) in marks]
+    which = "" if label is not None else f", marked {min(marks)!r} (--out-of-scope)"
+    sheet.grid.notes.append(f"out of scope: {len(marked):,} more{which}")
+    kept = [r for r in sheet.records if (r.right or sheet.id_of(r)) not in marks]
+    return replace(sheet, records=kept, unanswerable=marked)
 
 
 def _read(table: Table) -> Sheet:
     grid = table.grid
     shape, reading = find_layout(table)
     unused = _note_columns(table, shape, reading)
-    records = sound_records(table, reading)
+    originals = dict[int, str]()
+    records = sound_records(table, unfolded(table, reading, originals) if table.is_faq else reading)
     if reading.label is not None:
         records = labelled_records(table, reading.label, records)
     settle_bad_rows(grid, bool(table.layout.skip_bad_rows))
@@ -58,16 +71,25 @@ def _read(table: Table) -> Sheet:
     if {*names.ENTAILMENT} <= {*table.keys} and "2" in found and not table.layout.classes:
         grid.notes.append("the last class is the positive one; if 0 is entailment, --classes 2,1,0")
     others: dict[str, int] = {}
+    unused += [n for n in reading.columns.get("id", ()) if n not in unused]
     for n in unused if "paragraphs and questions" not in reading.columns else ():
         name = table.names[n]
         others[name if name and name not in others else f"column {n + 1}"] = n
     rows = (row for row in table.rows if others and len(row.cells) >= table.width)
     cells = {line: [cells[n] for n in others.values()] for line, cells in rows}
+    for line in (row.line for row in table.rows if originals):
+        cells.setdefault(line, []).append(originals.get(line, ""))
+    own = next((name for name, n in others.items() if n == table.id_column), None)
     grid.rows = []
     guess, directed = is_guess(table, reading.label), labels.tell_of_entailment(found)
     sheet = Sheet(grid, records, reading.labelled, guess, shape, directed or reading.directed)
     return replace(
-        sheet, unpaired=reading.unpaired, columns=table.names, others=[*others], cells=cells
+        sheet,
+        unpaired=reading.unpaired,
+        columns=table.names,
+        others=[*others, *[HTML] * bool(originals)],
+        cells=cells,
+        id_column=own,
     )
 
 
@@ -80,7 +102,8 @@ def _note_columns(table: Table, shape: str, reading: Reading) -> list[int]:
     unused = [n for n in range(table.width) if n not in taken]
     if shape != "pairs":
         table.grid.notes.append(f"read as {shape} (--shape)")
-    for role, columns in (used | ({"not used": unused} if unused else {})).items():
+    rest = "fields" if table.is_faq and reading.label is None else "not used"
+    for role, columns in (used | ({rest: unused} if unused else {})).items():
         table.grid.notes.append(f"{role}: {', '.join(map(table.title, columns)) or 'none'}")
     return unused
 

@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 
 from pipeline.core.errors import UserError
 from pipeline.readers.sources.limits import require_shape, require_size
+from pipeline.readers.table.documents.nested import find_records, flat
 from pipeline.readers.table.grid import Grid, Nested, Row
 from pipeline.readers.table.params import Layout
 from pipeline.readers.table.parts import choose_part, split_of
@@ -34,13 +35,40 @@ def read_json_text(
     """Reads JSON or JSON Lines, told by content, since many a .json file holds lines."""
     layout = layout or Layout()
     values = list(_values(grid, text, bool(layout.skip_bad_rows)))
-    if len(values) == 1 and isinstance(whole := values[0][1], dict):
-        parts = [name for name, part in whole.items() if _is_table(part)]
-        if len(parts) > 1 and (any(map(split_of, parts)) or len(parts) == len(whole)):
-            values = [(1, whole[choose_part(grid, parts, layout.sheet, split)])]
-    if len(values) == 1 and (records := _records(values[0][1])) is not None:
+    if len(values) == 1 and (records := records_of(grid, values[0][1], layout, split)) is not None:
         grid.unit, values = "record", list(enumerate(records, 1))
     grid.notes.append("JSON" if grid.unit == "record" else "JSON Lines")
+    return fill_records(grid, values, layout)
+
+
+def parse_json(grid: Grid, text: str) -> Any:
+    return next((value for _, value in _values(grid, text, skip=False)), None)
+
+
+def records_of(grid: Grid, whole: Any, layout: Layout, split: str | None) -> list[Any] | None:
+    """Finds a document's records. None for one that is itself a record."""
+    parts = [n for n, part in whole.items() if _is_table(part)] if isinstance(whole, dict) else []
+    if len(parts) > 1 and (any(map(split_of, parts)) or layout.sheet):
+        chosen = choose_part(grid, parts, layout.sheet, split)
+        beside = [n for n in parts if n.startswith("oos_") and split_of(n) == split_of(chosen)]
+        outside = (row for n in beside if n != chosen for row in whole[n])
+        marked = [[row[0], "oos"] if isinstance(row, list) and row else row for row in outside]
+        return [*(_records(whole[chosen]) or ()), *marked]
+    plain = _records(whole)
+    if plain and all(isinstance(one, list) for one in plain[:1]) and not isinstance(whole, dict):
+        return plain
+    nested = (
+        [] if isinstance(whole, dict) and "columns" in whole else find_records(grid.file, whole)
+    )
+    if nested and len(nested) >= len(plain or ()):
+        return nested
+    if len(parts) > 1 and len(parts) == len(whole):
+        return _records(whole[choose_part(grid, parts, None, split)])
+    return plain
+
+
+def fill_records(grid: Grid, values: list[tuple[int, Any]], layout: Layout) -> Grid:
+    """Fills a grid from objects or lists, each with its line or its number."""
     kind = list if isinstance(values[0][1] if values else {}, list) else dict
     cause = "expected an object with two texts, and perhaps a label"
     grid.bad_rows += [(line, cause) for line, value in values if not isinstance(value, kind)]
@@ -49,6 +77,7 @@ def read_json_text(
         raise grid.fault(*grid.bad_rows[0])
     if kind is list:
         return grid.fill(Row(line, list(map(as_text, value))) for line, value in values)
+    values = [(line, flat(value)) for line, value in values]
     names = grid.names = list(dict.fromkeys(key for _, value in values for key in value))
     return grid.fill(Row(line, [as_text(value.get(n)) for n in names]) for line, value in values)
 

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Set
+from functools import cached_property
 from pathlib import Path
 
 from pipeline.core.errors import UserError
@@ -34,6 +35,12 @@ class Table:
         self.width = len(self.header) if self.header else usual_width
         self.names = list(self.header or [""] * self.width)
         self.keys = list(map(names.key, self.names))
+        answers = any(names.ANSWERING.fullmatch(k) or k in names.INTENTS for k in self.keys)
+        self.is_faq = task == "faq" or (task is None and (answers or "body" in self.keys))
+        """With no task, as in `inspect`, its columns' names tell."""
+        for line, cells in self.rows if self.is_faq and grid.shown else ():
+            for column, text in grid.shown.get(line, {}).items():
+                cells[column] = text
         self.values = [self.sample(n) for n in range(self.width)]
 
     def sample(self, column: int) -> list[str]:
@@ -74,6 +81,16 @@ class Table:
             if self.keys.index(key) not in taken:
                 return self.keys.index(key)
         return None
+
+    @cached_property
+    def id_column(self) -> int | None:
+        """The column that may hold the ids of a FAQ's entries."""
+        if self.layout.id is not None and self.task not in (None, "faq"):
+            raise UserError("--id goes with a FAQ.")
+        if self.layout.id == "none" or self.task not in (None, "faq"):
+            return None
+        unflagged = self.keys.index("id") if "id" in self.keys else None
+        return self.flagged(self.layout.id) if self.layout.id else unflagged
 
     def matching(self, pattern: re.Pattern[str]) -> list[int]:
         return [n for n, key in enumerate(self.keys) if pattern.fullmatch(key)]

@@ -1,7 +1,9 @@
 """New questions, through a FAQ model's folder. It loads torch only for a pair model's reranking."""
 
+import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -12,13 +14,20 @@ from pipeline.core.tables import read_table
 from pipeline.features.faq.codes import Codes
 from pipeline.features.faq.confidence import Calibration
 from pipeline.features.faq.encoder import Floats, Network
+from pipeline.features.faq.filters import Chosen, Filters, Where
 from pipeline.features.faq.index import DEPTH, Index, Query
 from pipeline.features.faq.ranking import shortlist
 from pipeline.features.faq.texts import terms_of
 from pipeline.features.runtime import on_all_cores
 from pipeline.readers.spelling import folded, wording
 from pipeline.serving.faq.reranker import Judge, open_reranker
-from pipeline.serving.faq.store import read_config, read_heads, read_index, read_unanswerable
+from pipeline.serving.faq.store import (
+    read_config,
+    read_entries,
+    read_heads,
+    read_index,
+    read_unanswerable,
+)
 
 IndexPlace = Literal["local", "server"]
 _CHARACTERS_READ = 10_000
@@ -33,6 +42,10 @@ class Found(NamedTuple):
     """Whether the FAQ holds this very question."""
     truncated: bool
 
+    @property
+    def confidence(self) -> float:
+        return self.scores[0] if self.scores else 0
+
 
 class Asker:
     """Threads may share one, and do not wait for each other."""
@@ -42,7 +55,7 @@ class Asker:
     ) -> None:
         config = read_config(folder)
         self.mix, self.calibration, self._judge = config.mix, calibration, judge
-        self.answers = read_table(folder / "answers.parquet", "faq_answers")
+        self.answers = read_entries(folder)
         questions = read_table(folder / "questions.parquet", "faq_questions").to_pydict()
         known = list(zip(questions["text"], questions["answers"], strict=True))
         self._known = {key(text): own for key in (wording, folded) for text, own in known}
@@ -60,35 +73,44 @@ class Asker:
         else:
             self._index = read_index(folder)
 
-    def __call__(self, questions: Sequence[str], top: int = 3) -> list[dict[str, Any]]:
+    def __call__(
+        self, questions: Sequence[str], top: int = 3, where: Where | None = None
+    ) -> list[dict[str, Any]]:
         """A reply depends on its own question alone."""
-        return list(self.replies(questions, top))
+        return list(self.replies(questions, top, where))
 
-    def replies(self, questions: Sequence[str], top: int) -> Iterator[dict[str, Any]]:
+    def replies(
+        self, questions: Sequence[str], top: int, where: Where | None = None
+    ) -> Iterator[dict[str, Any]]:
         if not 1 <= top <= DEPTH:
             raise UserError(f"`top` must be from 1 to {DEPTH}, not {top}.")
-        for question, found in zip(questions, on_all_cores(self.find, questions), strict=True):
+        find = partial(self.find, among=self._filters.choose(where) if where else None)
+        for question, found in zip(questions, on_all_cores(find, questions), strict=True):
             yield {
                 "question": question,
                 "confident": self.is_confident(found),
-                "confidence": round(found.scores[0], 6),
+                "confidence": round(found.confidence, 6),
                 "answers": [
                     {"answer": self._cell("text", answer), "score": round(score, 6)}
-                    | {place: self._cell(place, answer) for place in ("file", "line")}
+                    | {place: self._cell(place, answer) for place in ("file", "line", "id")}
+                    | {"fields": json.loads(self._cell("fields", answer))}
                     for answer, score in zip(found.answers[:top], found.scores, strict=False)
                 ],
                 "truncated": found.truncated,
             }
 
     def is_confident(self, found: Found) -> bool:
-        return found.scores[0] >= self.calibration.threshold
+        return bool(found.answers) and found.confidence >= self.calibration.threshold
 
-    def find(self, question: str) -> Found:
+    def find(self, question: str, among: Chosen | None = None) -> Found:
+        if among and not among.entries.any():
+            return Found([], [], False, False)
         own = self._known.get(folded(question)) or self._known.get(wording(question), [])
+        own = [answer for answer in own if among.entries[answer]] if among else own
         text = question[:_CHARACTERS_READ].encode(errors="replace").decode()
         query = Query(text, self._encoder(text), terms_of(self._segment(text)))
         ranking = self.mix.rank(
-            shortlist(self._index, self._heads, query), text, self._rerank, self._codes
+            shortlist(self._index, self._heads, query, among), text, self._rerank, self._codes
         )
         # A text without one word has a vector all the same, which means nothing.
         hopeless = not query.terms or wording(text) in self._unanswerable
@@ -105,6 +127,10 @@ class Asker:
             not own and (len(question) > len(text) or self._encoder.cuts(text)),
         )
 
+    @cached_property
+    def _filters(self) -> Filters:
+        return Filters(self.answers["fields"].to_pylist())
+
     def _rerank(self, question: str, answers: Sequence[int]) -> Floats:
         assert self._judge
         return self._judge(question, [self._cell("text", answer) for answer in answers])
@@ -115,5 +141,5 @@ class Asker:
 
 @contextmanager
 def open_asker(folder: Path, calibration: Path, index: IndexPlace = "local") -> Iterator[Asker]:
-    with open_reranker(folder / "reranker") as judge:
+    with open_reranker(folder, read_config(folder).parts) as judge:
         yield Asker(folder, Calibration.read(calibration), judge, index)

@@ -54,8 +54,40 @@ def write_reranker(params: RerankParams, folder: Path, int8: bool) -> list[dict[
 
 
 @contextmanager
-def open_reranker(folder: Path) -> Iterator[Judge | None]:
-    """None where there is no such folder."""
+def open_reranker(model: Path, parts: bool) -> Iterator[Judge | None]:
+    """Opens a FAQ's reranker, if it has one. With `parts`, it reads past a long answer's start."""
+    with _opened(model / "reranker") as judge:
+        yield judge and (_by_parts(judge, Network(model / "encoder")) if parts else judge)
+
+
+def _by_parts(judge: Judge, encoder: Network) -> Judge:
+    """To read every part would be slow. So it reads one more, if that has more of the question."""
+
+    def later_part(asked: set[str], text: str) -> str | None:
+        if not (parts := encoder.later_parts(text)):
+            return None
+        start = text[: len(parts[0]) * _MAX_TOKENS // 128]
+        best = max([start, *parts], key=lambda part: len(asked & _runs(part)))
+        return None if best is start else best
+
+    def whole(question: str, answers: list[str]) -> Floats:
+        asked = _runs(question)
+        later = {n: part for n, text in enumerate(answers) if (part := later_part(asked, text))}
+        scores = judge(question, [*answers, *later.values()])
+        for n, score in zip(later, scores[len(answers) :], strict=True):
+            scores[n] = max(scores[n], score)
+        return scores[: len(answers)]
+
+    return whole
+
+
+def _runs(text: str) -> set[str]:
+    """Gives runs of three characters, which serve in every script."""
+    return {plain[n : n + 3] for plain in [text.casefold()] for n in range(len(plain) - 2)}
+
+
+@contextmanager
+def _opened(folder: Path) -> Iterator[Judge | None]:
     if not folder.exists():
         yield None
     elif (folder / MODEL).exists():

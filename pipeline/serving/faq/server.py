@@ -4,7 +4,9 @@ The nearest neighbours are exact. They are found by a script over each shard's v
 two products have different vector fields, and OpenSearch has its own only with a plugin.
 """
 
+import json
 import math
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -15,12 +17,14 @@ from safetensors import safe_open
 from pipeline.core.hashing import file_digest
 from pipeline.core.tables import read_table
 from pipeline.features.faq.encoder import Floats
+from pipeline.features.faq.filters import Chosen, tag
 from pipeline.features.faq.index import DEPTH, FLOORS, Numbers, Query
 from pipeline.features.faq.texts import terms_of
 from pipeline.features.retrieval.search import LEGACY_FACTOR, query_terms
 from pipeline.features.retrieval.server.connection import Connection
 from pipeline.features.retrieval.server.index import SEAL, Index, require_whole
-from pipeline.serving.faq.store import read_config
+from pipeline.readers.corpus import values_of
+from pipeline.serving.faq.store import read_config, read_entries
 
 ENTRIES_A_SHARD = 50_000
 _KINDS = ("answer", "question")
@@ -35,20 +39,27 @@ _COSINE = """
 
 
 class _Entries(Index):
-    """A document for each answer and each known question."""
+    """A document for each answer, each known question, and each later part of a long answer."""
 
     def __init__(self, server: Connection, folder: Path) -> None:
         self.folder = folder
-        answers = read_table(folder / "answers.parquet", "faq_answers")["text"].to_pylist()
+        entries = read_entries(folder)
+        answers, self.fields = (entries[name].to_pylist() for name in ("text", "fields"))
         questions = read_table(folder / "questions.parquet", "faq_questions").to_pydict()
         self.count, self.links = len(answers), questions["answers"]
-        super().__init__(server, answers + questions["text"], "whitespace")
+        opened: Any = safe_open
+        self.arrays = opened(folder / "index.safetensors", "np")
+        has_parts = read_config(folder).parts
+        self.later = self.arrays.get_tensor("later.answers").tolist() if has_parts else []
+        texts = answers + questions["text"] + [""] * len(self.later)
+        super().__init__(server, texts, "whitespace")
 
     def _define(self, analyzer: str) -> dict[str, Any]:
         text = {"type": "text", "analyzer": analyzer, "similarity": "BM25"}
         fields = dict.fromkeys([*_KINDS, "seal"], text) | {
             "number": {"type": "integer"},
             "kind": {"type": "keyword"},
+            "tags": {"type": "keyword"},
             "of": {"type": "integer"},
             "vector": {"type": "long", "index": False},
         }
@@ -56,25 +67,33 @@ class _Entries(Index):
         return {"settings": shards, "mappings": {"dynamic": "strict", "properties": fields}}
 
     def _content(self) -> Any:
-        return [file_digest(self.folder / name) for name in ("index.safetensors", "terms.json")]
+        files = ("index.safetensors", "terms.json", "answers.parquet")
+        return [file_digest(self.folder / name) for name in files]
 
     def _document(self, number: int) -> dict[str, Any]:
-        vectors, segment = self._sources
-        kind = _KINDS[number >= self.count]
-        # A field's numbers are stored sorted, so each carries its place in its upper half.
-        bits = vectors.get_slice("vectors")[number : number + 1][0].view(np.uint32)
-        return {
-            "number": number,
-            "kind": kind,
-            "of": number if number < self.count else self.links[number - self.count],
-            kind: " ".join(terms_of(segment(self.texts[number]))),
-            "vector": (np.arange(len(bits), dtype=np.int64) << 32 | bits).tolist(),
-        }
+        part, kind = number - self.count - len(self.links), _KINDS[number >= self.count]
+        if part >= 0:
+            vector, own, document = (
+                self._vector("later.vectors", part),
+                [self.later[part]],
+                {"kind": "answer"},
+            )
+        else:
+            own = [number] if number < self.count else self.links[number - self.count]
+            vector = self._vector("vectors", number)
+            document = {"kind": kind, kind: " ".join(terms_of(self._segment(self.texts[number])))}
+        fields = (field for answer in own for field in json.loads(self.fields[answer]).items())
+        tags = [tag(name, value) for name, values in fields for value in values_of(values)]
+        return document | {"number": number, "of": own, "tags": tags, "vector": vector}
+
+    def _vector(self, name: str, row: int) -> list[int]:
+        """A field's numbers are stored sorted, so each carries its place in its upper half."""
+        bits = self.arrays.get_slice(name)[row : row + 1][0].view(np.uint32)
+        return list((np.arange(len(bits), dtype=np.int64) << 32 | bits).tolist())
 
     @cached_property
-    def _sources(self) -> tuple[Any, Any]:
-        opened: Any = safe_open
-        return opened(self.folder / "index.safetensors", "np"), read_config(self.folder).segmenter()
+    def _segment(self) -> Any:
+        return read_config(self.folder).segmenter()
 
 
 class ServerIndex:
@@ -87,9 +106,12 @@ class ServerIndex:
         [reply] = self._send([{"query": SEAL, "size": 1}])
         self._scale = reply["hits"]["hits"][0]["_score"] / (math.log(4 / 3) / float(LEGACY_FACTOR))
 
-    def search(self, query: Query, also: Numbers) -> tuple[Numbers, Floats]:
+    def search(
+        self, query: Query, also: Numbers, among: Chosen | None = None
+    ) -> tuple[Numbers, Floats]:
         """One request finds each score's best answers, and a second all four scores of those."""
-        listed = sorted(set(also.tolist()).union(*self._best(query, None)))
+        best = self._best(query) + (self._best(query, tags=among.tags) if among else [])
+        listed = sorted(set(also.tolist()).union(*best))
         found = zip(self._best(query, listed), FLOORS, strict=True)
         scores = np.array(
             [[best.get(n, floor) for n in listed] for best, floor in found], np.float32
@@ -97,7 +119,9 @@ class ServerIndex:
         scores[2:] /= self._scale
         return np.array(listed, np.int64), scores
 
-    def _best(self, query: Query, among: list[int] | None) -> list[dict[int, float]]:
+    def _best(
+        self, query: Query, among: list[int] | None = None, tags: Sequence[list[str]] = ()
+    ) -> list[dict[int, float]]:
         """For each of the four scores, the highest of each answer."""
         cosine = {"source": _COSINE, "params": {"vector": query.vector.tolist()}}
         searches: list[tuple[Any, Any]] = [({"term": {"kind": kind}}, cosine) for kind in _KINDS]
@@ -108,7 +132,7 @@ class ServerIndex:
             searches.append((matching, {"source": "_score"}))
         order = [{"best": "desc"}, {"_key": "asc"}]
         buckets: dict[str, Any] = {"field": "of", "size": DEPTH, "order": order}
-        only = []
+        only: list[Any] = [{"terms": {"tags": any_of}} for any_of in tags]
         if among is not None:
             buckets |= {"size": len(among), "include": among}
             only = [{"terms": {"of": among}}]

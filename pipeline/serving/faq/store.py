@@ -8,10 +8,10 @@ from safetensors.numpy import load_file, save_file
 
 from pipeline.core.formats import checked, read_json, require, stamped, write_json
 from pipeline.core.params import Params
-from pipeline.core.tables import write_table
-from pipeline.features.faq.bank import Entry
+from pipeline.core.tables import read_table, write_table
+from pipeline.features.faq.bank import Entry, with_ids
 from pipeline.features.faq.heads import Heads, WordHead
-from pipeline.features.faq.index import LocalIndex
+from pipeline.features.faq.index import Later, LocalIndex
 from pipeline.features.faq.ranking import Mix
 from pipeline.features.retrieval.bm25 import Postings
 from pipeline.features.tokens.params import SegmentParams
@@ -20,7 +20,12 @@ from pipeline.learning.faq.knowledge import Knowledge
 
 CONFIG, _UNANSWERABLE = "faq.json", "unanswerable.json"
 _VERSION = 2
-"""Version 1 has no floor, no runs of letters and no unanswerable questions."""
+"""Version 1 has no ids, floor, runs of letters, later parts or unanswerable questions."""
+_ENTRIES = pa.schema(
+    dict.fromkeys(["text", "file", "id", "fields"], pa.string())
+    | dict.fromkeys(["aliases", "former"], pa.list_(pa.string()))
+    | {"line": pa.int64()}
+)
 _POSTINGS = ("by_answer", "by_question")
 _ARRAYS = ("starts", "documents", "weights")
 
@@ -28,6 +33,7 @@ _ARRAYS = ("starts", "documents", "weights")
 class Config(Params):
     mix: Mix
     segmentation: dict[str, Any]
+    parts: bool = False
 
     def segmenter(self) -> Segmenter:
         settings = self.segmentation
@@ -39,11 +45,13 @@ def write_model(folder: Path, config: Config, answers: list[Entry], known: Knowl
     write_json(
         folder / CONFIG, stamped("faq", {"config": config.model_dump(mode="json")}, _VERSION)
     )
-    listed = pa.Table.from_pylist([entry._asdict() for entry in answers])
+    listed = _as_table(answers)
     write_table(folder / "answers.parquet", "faq_answers", listed)
     questions = [{"text": one.text, "answers": one.answers} for one in known.questions]
     write_table(folder / "questions.parquet", "faq_questions", pa.Table.from_pylist(questions))
     arrays: dict[str, Any] = {"vectors": known.index.vectors, "links": known.index.links}
+    if later := known.index.later:
+        arrays |= {"later.vectors": later.vectors, "later.answers": later.answers}
     terms = {}
     for name in _POSTINGS:
         postings = getattr(known.index, name)
@@ -72,7 +80,23 @@ def read_index(folder: Path) -> LocalIndex:
         return Postings(_numbered(terms[name]["terms"]), size=terms[name]["size"], **parts)
 
     by_answer, by_question = map(postings, _POSTINGS)
-    return LocalIndex(arrays["vectors"], by_answer, by_question, arrays["links"])
+    has_parts = "later.answers" in arrays
+    later = Later(arrays["later.vectors"], arrays["later.answers"]) if has_parts else None
+    return LocalIndex(arrays["vectors"], by_answer, by_question, arrays["links"], later)
+
+
+def read_entries(folder: Path) -> pa.Table:
+    """A model of version 1 gets the ids that its sources would."""
+    table = read_table(folder / "answers.parquet", "faq_answers")
+    if "id" in table.column_names:
+        return table
+    asked = read_table(folder / "questions.parquet", "faq_questions").to_pydict()
+    known = zip(asked["text"], asked["answers"], strict=True)
+    return _as_table(with_ids([Entry(**row) for row in table.to_pylist()], known))
+
+
+def _as_table(answers: list[Entry]) -> pa.Table:
+    return pa.Table.from_pylist([entry._asdict() for entry in answers], _ENTRIES)
 
 
 def read_heads(folder: Path) -> Heads:

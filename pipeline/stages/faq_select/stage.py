@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 from pipeline.core.formats import stamped, write_json
@@ -14,7 +15,8 @@ from pipeline.features.faq.params import (
 )
 from pipeline.learning.faq.knowledge import RunMaterials
 from pipeline.learning.faq.priors import Prior, prior_for, regime_of
-from pipeline.learning.faq.trials import Dev, best_of
+from pipeline.learning.faq.ranks import BASELINES
+from pipeline.learning.faq.trials import Dev, Trial, best_of
 from pipeline.serving.faq.reranker import open_reranker, remembering, write_reranker
 from pipeline.serving.faq.store import Config, write_model
 
@@ -28,7 +30,11 @@ def run(job: Job) -> None:
     made, folder = RunMaterials(job.key, dataset, examples), Path("runs", job.key, "model")
     encoder = job.params(FaqEncoderParams, f"faqs.{job.key}.encoder").name
     prior = prior_for(encoder, regime_of(made.bank, made.heads_apply))
+    if params.parts is False:
+        made.later = {}
     choice = _Choice(made, folder, prior if made.bank.too_small else None)
+    if params.parts == "auto" and made.later and not made.bank.too_small:
+        choice.try_starts()
     choice.choose_precision(params.precision)
     if params.rerank.name or params.rerank.path != NONE:
         job.note(pretrained=write_reranker(params.rerank, folder / "reranker", choice.int8))
@@ -38,18 +44,26 @@ def run(job: Job) -> None:
     known = made.knowledge(kept.encoder, made.exams.shipped(), kept.mix.uses_heads)
     sources = job.params(str, f"datasets.{dataset}.ingest.path")
     answers = [
-        entry._replace(file=entry.file if sources == NONE else f"{sources}/{entry.file}")
+        entry._replace(
+            file=entry.file if sources == NONE or entry.appended else f"{sources}/{entry.file}"
+        )
         for entry in made.bank.answers
     ]
-    write_model(folder, Config(mix=kept.mix, segmentation=made.segmentation), answers, known)
+    config = Config(mix=kept.mix, segmentation=made.segmentation, parts=bool(made.later))
+    write_model(folder, config, answers, known)
+    names = {id(trial): trial.name for trial in choice.trials}
+    names |= {
+        id(trial): f"{BASELINES[key]}, as a baseline" for key, trial in choice.baselines.items()
+    }
     selection = {
         "encoder": kept.encoder,
         "weights": kept.mix.weights,
         "precision": "int8" if choice.int8 else "fp32",
+        "parts": config.parts,
         "too_small": made.bank.too_small,
         "notes": choice.notes,
         "trials": [
-            {"name": trial.name, **trial.scores, "loss": trial.loss, "kept": trial is kept}
+            {"name": names[id(trial)], **trial.scores, "loss": trial.loss, "kept": trial is kept}
             for trial in choice.trials
             if trial.scores
         ],
@@ -77,7 +91,8 @@ class _Choice:
             for known, asked in progress(exams, "fitting")
         ]
         devs = {name: self._dev(name, name) for name in made.vectors}
-        self.baselines = devs["untrained"].baselines(made.heads_apply)
+        plain = self._dev("untrained", "untrained", True) if made.later else devs["untrained"]
+        self.baselines = plain.baselines(made.heads_apply)
         self.trials = list(self.baselines.values())
         if prior:
             self.kept = devs["untrained"].from_prior(prior.weights)
@@ -93,15 +108,30 @@ class _Choice:
                 )
             ]
         else:
-            worded = {a for q in made.bank.questions if q.split == "train" for a in q.answers}
-            share = sum(not worded.isdisjoint(q.answers) for q in self.asked) / len(self.asked)
-            fitted = [
-                trial for dev in devs.values() for trial in dev.trials(made.heads_apply, share)
-            ]
+            fitted = [trial for dev in devs.values() for trial in self._trials(dev)]
             self.kept = best_of(fitted, self.trials, len(self.asked))
             self.trials += fitted
             self.notes = [f"Of {len(self.trials)} trials on dev, it keeps: {self.kept.name}."]
         self.dev = devs[self.kept.encoder]
+
+    def try_starts(self) -> None:
+        """Drops the later parts of long answers, if dev is better and likelier without."""
+        dev = self._dev(name := self.kept.encoder, name, starts=True)
+        best = best_of(self._trials(dev), [*self.baselines.values()], len(self.asked))
+        self.trials.append(other := replace(best, remark="by the answers' starts"))
+        better = other.merit > self.kept.merit and (other.loss or 0) < (self.kept.loss or 0)
+        self.notes.append(
+            f"Dev's P@1 is {self.kept.merit[0]:.1%} with all parts of long answers, and "
+            f"{other.merit[0]:.1%} with their starts alone. "
+            f"It keeps {'the starts' if better else 'all parts'}."
+        )
+        if better:
+            self.kept, self.dev, self.made.later = other, dev, {}
+
+    def _trials(self, dev: Dev) -> list[Trial]:
+        worded = {a for q in self.made.bank.questions if q.split == "train" for a in q.answers}
+        share = sum(not worded.isdisjoint(q.answers) for q in self.asked) / len(self.asked)
+        return list(dev.trials(self.made.heads_apply, share))
 
     def choose_precision(self, wanted: str) -> None:
         """Writes the encoder. The index keeps its fp32 vectors either way."""
@@ -123,7 +153,7 @@ class _Choice:
         """Keeps the reranker if it meets the rule of `best_of`, like any other part."""
         helps = False
         if self.can_tell:
-            with open_reranker(self.folder / "reranker") as judge:
+            with open_reranker(self.folder, bool(self.made.later)) as judge:
                 assert judge
                 rerank = remembering(judge, self.made.bank.texts)
                 trial, gain = self.dev.reranked(self.kept, rerank, depth)
@@ -142,10 +172,12 @@ class _Choice:
     def _beats_baselines(self, p_at_1: float) -> bool:
         return p_at_1 >= min(self.kept.merit[0], max(t.merit[0] for t in self.baselines.values()))
 
-    def _dev(self, name: str, encoder: str | Path) -> Dev:
+    def _dev(self, name: str, encoder: str | Path, starts: bool = False) -> Dev:
         lists = [
             listed
             for known, asked in self.sittings
-            for listed in known[name].shortlists(self.made.queries(asked, encoder))
+            for listed in (
+                known[name].by_starts() if starts or not self.made.later else known[name]
+            ).shortlists(self.made.queries(asked, encoder))
         ]
         return Dev(name, self.asked, lists, self.made.floors[name])

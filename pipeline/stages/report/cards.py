@@ -5,6 +5,12 @@ from typing import Any
 from pipeline.learning.bootstrap import TITLES
 from pipeline.stages.report.tables import NOTHING, Table, percent, plain
 
+_SHARED = (
+    "How many different texts, on either side, and how many whole pairs stand in both splits. "
+    "Texts count as the same if their words are."
+)
+_OF_A_FAQ = " A FAQ's answers are shared by design; a shared pair would be a leak."
+
 
 def card_tables(card: dict[str, Any]) -> list[Table]:
     splits = card["splits"].values()
@@ -15,7 +21,10 @@ def card_tables(card: dict[str, Any]) -> list[Table]:
     labels = [
         plain(
             f"label {index} ({name})",
-            *(f"{s['labels'][index]:,} ({s['labels'][index] / s['rows']:.0%})" for s in splits),
+            *(
+                f"{s['labels'][index]:,} ({s['labels'][index] / max(1, s['rows']):.0%})"
+                for s in splits
+            ),
         )
         for index, name in enumerate(card["classes"])
     ]
@@ -29,6 +38,16 @@ def card_tables(card: dict[str, Any]) -> list[Table]:
         plain("words unseen in training, %", *(percent(s["unknown_word_rate"]) for s in splits)),
     ]
     conflicts = f"Pairs that stand with more than one label: {card['conflicting_pairs']:,}."
+    if entries := card.get("entries"):
+        with_one = plain(
+            "entries with a wording here", *(f"{n:,}" for n in entries["by_split"].values())
+        )
+        contents = [counts("wordings", "questions"), with_one, contents[-1]]
+        sizes = zip(
+            ("none", "one", "2 to 4", "5 to 19", "20 or more"), entries["by_wordings"], strict=True
+        )
+        listed = "; ".join(f"{count:,} with {name}" for name, count in sizes if count)
+        conflicts = f"{entries['count']:,} entries, by their wordings: {listed}."
     sides = card["lengths"].values()
     lengths = [
         plain("mean", *(f"{side['mean']:.1f}" for side in sides)),
@@ -42,8 +61,17 @@ def card_tables(card: dict[str, Any]) -> list[Table]:
     shared = [plain(k, f"{v['texts']:,}", f"{v['pairs']:,}") for k, v in card["shared"].items()]
     tables = [
         Table("Contents", ["", *card["splits"]], contents, [conflicts]),
-        Table("Lengths in words", ["", *card["lengths"]], lengths),
-        Table("Shared between splits", ["", "texts", "pairs"], shared),
+        Table(
+            "Lengths in words",
+            ["", *(("question", "answer") if entries else card["lengths"])],
+            lengths,
+        ),
+        Table(
+            "Shared between splits",
+            ["", "texts", "pairs"],
+            shared,
+            [_SHARED + _OF_A_FAQ * bool(entries)],
+        ),
     ]
     if baseline := card["overlap_baseline"]:
         names = [name for name in TITLES if all(name in scores for scores in baseline.values())]

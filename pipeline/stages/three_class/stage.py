@@ -32,6 +32,7 @@ def run(job: Job) -> None:
             "does not hold. Check its `dataset`."
         )
     pairs = read_table(source, "pairs")
+    pairs = pairs.drop_columns([n for n in ("entry", "origin") if n in pairs.column_names])
     unpaired = read_table(Path(f"data/answers/{params.dataset}.parquet"), "answers")
     builder = Builder(pairs.to_pylist(), read_words(params.dataset), params)
     rows = list(builder.build(unpaired.rename_columns({"text": "right"}).to_pylist(), engine))
@@ -40,6 +41,7 @@ def run(job: Job) -> None:
         raise UserError(f"{job.key} would have no {' or '.join(sorted(empty))} rows.")
 
     derived = pa.Table.from_pylist(rows, pa.unify_schemas([pairs.schema, _ADDED]))
+    about.pop("entries", None)
     about |= {"classes": CLASSES, "derived_from": params.dataset}
     write_table(Path(f"data/pairs/{job.key}.parquet"), "pairs", derived, **about)
     tokens = read_table(tokens_path(params.dataset), "tokens")

@@ -6,13 +6,14 @@ from pipeline.readers.table import names
 from pipeline.readers.table.columns import too_few_texts
 from pipeline.readers.table.grid import NESTED
 from pipeline.readers.table.labels import printable
+from pipeline.readers.table.layouts.joined import is_joined
 from pipeline.readers.table.reading import BadRowError, Reading, Record
 from pipeline.readers.table.table import Table
 
 _SPELT_OUT = ["labeltext", "labelname"]
 _INTENTS = """
-    intent intents intentname intentlabel 意图 意图名称 意圖 category categories label labels
-    class tag topic 类别 分类 标签 類別 intentid answerid faqid
+    intent intents intentname intentlabel 意图 意图名称 意圖 tag category categories label labels
+    class topic 类别 分类 标签 類別 intentid answerid faqid
 """
 _NAMES = [*_SPELT_OUT, *_INTENTS.split()]
 NAMES = {*_NAMES, "text", "utterance", "utterances", "example", "message", "文本", "句子"}
@@ -22,7 +23,8 @@ _IDENTIFIER = re.compile(r"[\w./#:-]+", re.ASCII)
 def read(table: Table) -> Reading | None:
     layout = table.layout
     sure = table.task == "faq" or layout.shape == "intents"
-    if table.names_a_pair() and not layout.shape:
+    named = table.named(names.INTENTS) is not None and table.is_faq
+    if table.names_a_pair() and not (layout.shape or named):
         return None
     intent = table.flagged(layout.right or (None if layout.label == "none" else layout.label))
     if intent is None:
@@ -30,14 +32,21 @@ def read(table: Table) -> Reading | None:
     if intent is None:
         found = [n for n in table.free() if _holds_intents(table, n, sure)]
         intent = found[0] if len(found) == 1 else None
-    if intent is None or (table.is_label(intent) and not sure):
+    if intent is None or any(map(is_joined, table.values if not table.is_faq else ())):
+        return None
+    if table.is_label(intent) and not sure:
         return None
     others = table.free([intent])
     texts = [n for n in others if table.is_text(n) and table.keys[n] not in _NAMES]
     if table.keys[intent] in _NAMES and table.keys[intent] not in names.LABELS:
         texts = [n for n in texts if not table.is_tag(n)] or texts
+    uttered = [*table.matching(names.ASKING)[:1], table.named(names.UTTERED, [intent])]
+    if named and (own := next((n for n in uttered if n is not None), None)) is not None:
+        texts = [own]
     text = table.flagged(layout.left) if layout.left else texts[0] if texts else None
-    judged = any(table.is_binary(n) or table.is_score(n) for n in others)
+    judged = not (named or (sure and table.keys[intent] in _NAMES)) and any(
+        table.is_binary(n) or table.is_score(n) for n in others
+    )
     if not layout.shape and (len(texts) > 1 or (judged and table.keys[intent] not in _SPELT_OUT)):
         return None
     if text is None:

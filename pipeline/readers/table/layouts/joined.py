@@ -15,11 +15,7 @@ _WRAPPING = re.compile(r"^(\[CLS\]|<s>)|(\[SEP\]|</s>)$", re.I)
 def read(table: Table) -> Reading | None:
     if table.names_a_pair() and not table.layout.shape:
         return None
-    found = [
-        n
-        for n, values in enumerate(table.values)
-        if 2 * sum(len(_texts(value)) > 1 for value in values) > len(values)
-    ]
+    found = [n for n, values in enumerate(table.values) if is_joined(values)]
     if len(found) != 1:
         return None
     # Beside another text, it is the turns of a dialogue.
@@ -34,6 +30,10 @@ def read(table: Table) -> Reading | None:
         return [Record(line, texts[0], texts[1], None if label is None else cells[label])]
 
     return Reading(records, {"both texts": found}, label is not None, label)
+
+
+def is_joined(values: list[str]) -> bool:
+    return 2 * sum(len(_texts(value)) > 1 for value in values) > len(values)
 
 
 def _texts(cell: str) -> list[str]:

@@ -17,7 +17,7 @@ from pipeline.readers.table.table import Table
 
 LAYOUTS: dict[str, ModuleType] = {
     module.__name__.rpartition(".")[2]: module
-    for module in (beir, squad, knowledge_base, triplets, joined, intents, pairs)
+    for module in (beir, squad, triplets, knowledge_base, intents, joined, pairs)
 }
 """In the order in which they are tried."""
 NAMES: set[str] = {name for module in LAYOUTS.values() for name in module.NAMES}

@@ -1,0 +1,89 @@
+"""Traces a served answer to its entry, the user's file, and the commit that last changed it."""
+
+import io
+import json
+import tarfile
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from lineage.kinds.faq import FaqRun
+from lineage.recorded import Recorded
+from lineage.sources import pointed_to
+from lineage.tools import call, git
+from pipeline.core.errors import UserError
+from pipeline.core.progress import progress
+from pipeline.core.tables import read_table
+from pipeline.readers.corpus import place_in
+from pipeline.readers.params import IngestParams
+from pipeline.readers.table.folder import read_faq
+
+
+def trace_entry(run: FaqRun, own: str) -> dict[str, Any]:
+    recorded, dataset = run.recorded, run.metrics()["dataset"]
+    listed = read_table(run.input("data/answers/", f"faq_ask@{run.name}"), "answers").to_pylist()
+    if not (listed and "id" in listed[0]):
+        raise UserError(
+            f"{run.name} was built from a public corpus, or by an earlier release. `ask` gives "
+            "each answer's file and line."
+        )
+    if (entry := next((e for e in listed if own in (e["id"], *e["aliases"])), None)) is None:
+        raise UserError(f"{run.name} serves no entry {own[:60]!r}. `ask` shows an answer's id.")
+    folder = recorded.snapshot.params["datasets"][dataset]["ingest"]["path"]
+    rows = read_table(run.input("data/pairs/"), "pairs").to_pylist()
+
+    def places(row: dict[str, Any]) -> dict[str, Any]:
+        stored = f"{folder}/{row['source_file']}", row["source_line"]
+        both = {"source": place_in(row.get("origin"), *stored), "stored": stored}
+        return {name: {"file": file, "line": line} for name, (file, line) in both.items()}
+
+    return {
+        "id": entry["id"],
+        "answer": entry["text"],
+        "fields": (fields := json.loads(entry["fields"])),
+        **places(entry),
+        "merged": entry["aliases"],
+        "commit": _last_change(recorded, dataset, folder, (entry["id"], entry["text"], fields)),
+        "questions": [
+            {"text": row["left"], "split": row["split"], **places(row)}
+            for row in rows
+            if row["entry"] == entry["id"]
+        ],
+    }
+
+
+def _last_change(recorded: Recorded, dataset: str, folder: str, served: Any) -> Any:
+    """Finds the commit from which the entry is as it is served. None if it is not committed."""
+    root, found, commits = recorded.root, None, ""
+    with suppress(UserError):  # there is no commit yet
+        log = ("log", "--first-parent", "--format=%H", recorded.snapshot.commit or "HEAD")
+        commits = git(root, *log, "--", folder, f"{folder}.dvc")
+    for commit in progress(commits.split(), "reading git"):
+        if _entry_at(Recorded(root, commit), dataset, served[0]) == served:
+            found = commit
+        elif found:
+            break
+    if found is None:
+        return None
+    said = git(root, "show", "--no-patch", "--format=%H%n%an%n%cI%n%s", found).split("\n", 3)
+    return dict(zip(("hash", "author", "time", "subject"), said, strict=False))
+
+
+def _entry_at(then: Recorded, dataset: str, own: str) -> Any:
+    given = then.snapshot.params.get("datasets", {}).get(dataset, {}).get("ingest")
+    if not given or (ingest := IngestParams(**given)).table is None:
+        return None
+    with TemporaryDirectory() as scratch:
+        if md5 := pointed_to(then.snapshot, ingest.path):
+            folder = then.path(ingest.path, md5)
+        else:
+            packed = call(then.root, "git", "archive", f"{then.snapshot.commit}:./{ingest.path}")
+            with tarfile.open(fileobj=io.BytesIO(packed)) as archive:
+                archive.extractall(folder := Path(scratch), filter="data")
+        try:
+            source = read_faq(folder, ingest.table)
+            entry = source.files.catalogue(source.record).entries.get(own)
+        except UserError:  # that commit's files could not be built, so nothing was served of them
+            return None
+    return entry and (entry.id, entry.text, entry.fields)

@@ -1,0 +1,122 @@
+"""Finds a FAQ's records, wherever they lie in a nested document, and makes each one flat."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import pairwise
+from typing import Any
+
+from pipeline.core.errors import UserError
+from pipeline.readers.sources.limits import DEPTH
+from pipeline.readers.table import names
+
+Flat = dict[str, Any]
+_OWN_LAYOUT = ("paragraphs", "qas")
+_ENTITY = re.compile(
+    r"\[([^][]{1,200})\](?:\([^()]{1,200}\)|\[?\{[^{}]{1,300}\}\]?)|\{@?[\w.]+=([^{}]*)\}"
+)
+
+
+def find_records(name: str, document: Any) -> list[Flat]:
+    """Gives the largest set of objects that have a question, and an answer or an intent."""
+    found: dict[tuple[str, str], list[Flat]] = defaultdict(list)
+    for kind, record in _walk(name, document, {}, "", 0):
+        found[kind].append(record)
+    records = max(found.values(), key=len, default=[])
+    return with_responses(records, document if isinstance(document, dict) else {})
+
+
+def flat(record: Flat) -> Flat:
+    """Gives an inner object's values as `outer.inner`. SQuAD's `answers` stay as they are."""
+    if not any(isinstance(value, dict) for value in record.values()):
+        return record
+    found: Flat = {}
+    for key, value in record.items():
+        inner = isinstance(value, dict) and key != "answers"
+        found |= {f"{key}.{own}": part for own, part in value.items()} if inner else {key: value}
+    return {key: value for key, value in found.items() if "@" not in key}
+
+
+def with_responses(records: list[Flat], document: Flat) -> list[Flat]:
+    """Gives intents the responses that Rasa keeps apart, and takes the entities' marks out."""
+    for record in (one for one in records if "intent" in one and "examples" in one):
+        listed = record["examples"]
+        listed = re.findall(r"(?m)^\s*- (.*)", listed) if isinstance(listed, str) else listed
+        bare = (_ENTITY.sub(r"\1\2", one) if isinstance(one, str) else one for one in listed or ())
+        record["examples"] = list(bare)
+    if not isinstance(responses := document.get("responses") or document.get("templates"), dict):
+        return records
+    said = {
+        str(record.get("intent")): "utter_{}".format(record.get("intent")) for record in records
+    }
+    for story in (s for k in ("stories", "rules") for s in _objects(document.get(k))):
+        steps = _objects(story.get("steps"))
+        for step, then in pairwise(steps):
+            if (
+                str(then.get("action")) in responses
+                and said.get(str(step.get("intent"))) not in responses
+            ):
+                said[str(step.get("intent"))] = then["action"]
+    if not any(action in responses for action in said.values()):
+        return records
+    for record in records:
+        own = str(record.pop("intent", ""))
+        texts = [one["text"] for one in _objects(responses.get(said.get(own))) if "text" in one]
+        silent = names.key(own) in names.OUT_OF_SCOPE
+        record |= {"id": own, "answer": own if silent or not texts else texts[0]}
+    return records
+
+
+def _objects(value: Any) -> list[Flat]:
+    return [one for one in value if isinstance(one, dict)] if isinstance(value, list) else []
+
+
+def _walk(
+    name: str, node: Any, above: Flat, under: str, depth: int
+) -> Iterator[tuple[tuple[str, str], Flat]]:
+    """`above` has the plain values of the groups around it, and `under` is its own key."""
+    if depth > DEPTH:
+        raise UserError(f"{name} is nested too deeply: the limit is {DEPTH} levels.")
+    if isinstance(node, list):
+        if under == "" and depth > 1 and len(node) > 1 and all(isinstance(t, str) for t in node):
+            yield ("", ""), above | {"question": node[0], "answer": node[1:]}
+        for item in (item for item in node if isinstance(item, list | dict)):
+            yield from _walk(name, item, above, "", depth + 1)
+        return
+    if not isinstance(node, dict) or any(key in node for key in _OWN_LAYOUT):
+        return
+    asking, answering = _roles(tuple(record := flat(node)))
+    if asking and (answering or under) and not _holds_records(record[asking]):
+        named = {} if answering else {"intent": under}
+        if answering or isinstance(record[asking], list):
+            yield (asking, answering), above | named | record
+            return
+    plain = {k: v for k, v in node.items() if isinstance(v, str) and _is_group_name(k) and depth}
+    group = above | {"section" if k in names.TITLES else k: v for k, v in plain.items()}
+    for key, value in node.items():
+        if isinstance(value, str) and key.endswith(("?", "？")):
+            yield ("?", ""), above | {"question": key, "answer": value}
+        elif isinstance(value, list | dict):
+            yield from _walk(name, value, group, key, depth + 1)
+
+
+def _holds_records(value: Any) -> bool:
+    """A list called `questions` may hold whole entries, and not wordings of one."""
+    return any(all(_roles(tuple(flat(one)))) for one in _objects(value)[:1])
+
+
+def _is_group_name(key: str) -> bool:
+    return names.key(key) in (*names.TITLES, "category", "topic", "section", "language", "lang")
+
+
+@lru_cache(1000)
+def _roles(keys: tuple[str, ...]) -> tuple[str, str]:
+    """Names the key of the question, and that of the answer or the intent; "" for none."""
+    plain = {names.key(key): key for key in keys}
+    asking = [*filter(names.ASKING.fullmatch, plain), *names.UTTERED, *names.TITLES]
+    answering = [*filter(names.ANSWERING.fullmatch, plain), *names.INTENTS, *names.BODIES]
+    first, second = (
+        next((plain[k] for k in some if k in plain), "") for some in (asking, answering)
+    )
+    return first, second
