@@ -898,6 +898,7 @@ stages:
       - pipeline/learning/clusters.py
       - pipeline/learning/curves.py
       - pipeline/learning/cuts.py
+      - pipeline/learning/faq/confusions.py
       - pipeline/learning/matcher/params.py
       - pipeline/learning/predictions.py
       - pipeline/learning/scores.py

@@ -38,9 +38,9 @@ def shared_scores(old: Run, new: Run) -> Iterator[tuple[str, int, str, float, fl
                 yield split, len(both[0]), name, before[name], now[name]
 
 
-def on_its_rows(old: Run, new: Run) -> Match | None:
-    """Compares them on the old version's dev rows, as it had them labelled."""
-    return _match(new, *_shared(old, new, "dev"))
+def on_its_rows(old: Run, new: Run, split: str = "dev") -> Match | None:
+    """Compares them on the old version's rows, as it had them labelled."""
+    return _match(new, *_shared(old, new, split))
 
 
 def on_todays_rows(old: Run, new: Run) -> Match | None:
@@ -57,11 +57,12 @@ def against_the_commonest(new: Run) -> Match | None:
     return _match(new, [row._replace(given=commonest, chances=None) for row in rows], rows)
 
 
-def flipped(old: Run, new: Run) -> dict[str, Any] | None:
-    """Lists the test rows that they answer differently, by today's labels. None if not pulled."""
+def flipped(old: Run, new: Run, splits: Sequence[str] = ("test",)) -> dict[str, Any] | None:
+    """Lists the rows that they answer differently, by today's labels. None if not pulled."""
     try:
-        before = {row.key: row for row in _corrected(old.outcomes("test"), old, new)}
-        both = [(before[now.key], now) for now in new.outcomes("test") if now.key in before]
+        then, today = ([row for s in splits for row in run.outcomes(s)] for run in (old, new))
+        before = {row.key: row for row in _corrected(then, old, new)}
+        both = [(before[now.key], now) for now in today if now.key in before]
     except UserError:
         return None
 

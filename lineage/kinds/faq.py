@@ -31,6 +31,8 @@ if TYPE_CHECKING:
     from pipeline.learning.faq.calibration import Evidence
     from pipeline.serving.faq.asker import Asker
 
+INDEXES = ".pairflow/indexes"
+"""Has a file for each index that this project has used on a search server."""
 _CALIBRATION = "calibration.json"
 _MOST_REPLACED = 0.25  # of the answers; beyond it, the file is likelier spoilt than corrected
 _ERROR_VALUE = re.compile(r"#(N/A|DIV/0!|NAME\?|(NULL|NUM|REF|VALUE|SPILL|CALC|ERROR)!)")
@@ -64,6 +66,10 @@ class FaqRun(Run):
         return recorded.path(paths[0]), recorded.path(paths[1])
 
     @property
+    def folder(self) -> Path:
+        return self._parts[0]
+
+    @property
     def threshold(self) -> float:
         return Calibration.read(self._parts[1]).threshold
 
@@ -76,6 +82,9 @@ class FaqRun(Run):
         if place not in ("local", "server"):
             raise UserError(f"A FAQ's index is `local` or `server`, not {place!r}.")
         with open_asker(*self._parts, "server" if place == "server" else "local") as asker:
+            if asker.index_name and not self.exported:
+                (noted := self.recorded.root / INDEXES).mkdir(parents=True, exist_ok=True)
+                (noted / asker.index_name).touch()
             yield asker
 
     @contextmanager
@@ -84,7 +93,9 @@ class FaqRun(Run):
     ) -> Iterator[Opened]:
         with self.asker(index) as asker:
             classes, cut = asker.answers["text"].to_pylist, asker.calibration.threshold
-            yield Opened(classes, cut, lambda: asker(["a question"]), ask=asker)
+            ids = {*asker.answers["id"].to_pylist()}
+            calls = None, asker, asker.index.check, ids.__contains__
+            yield Opened(classes, cut, lambda: asker(["a question"]), *calls)
 
     def write(self, folder: Path, cut: float | None) -> None:
         model, calibration = self._parts
@@ -209,13 +220,13 @@ class FaqRun(Run):
         table = read_table(self.input(f"runs/{self.name}/predictions"), self.PREDICTIONS[0])
         by_text = {text: own for own, text in self._answers.items()}  # for rows that have no ids
         found = []
-        for row in (row for row in table.to_pylist() if row["split"] == split):
+        for row in (row for row in table.to_pylist() if row["split"] == split and row["expected"]):
             key = wording(row["question"])
             first, given = (row.get(f"{n}_id") or by_text[row[n]] for n in ("expected", "answer"))
             source = {"row": row["row"], "left": row["question"], "right": row["expected"]}
             source |= {"file": row["source_file"], "line": row["source_line"]}
             source["stored"] = row.get("stored")
-            expected = (first, *sorted(self._right[key] - {first}))
+            expected = (first, *sorted(self._right.get(key, set()) - {first}))
             found.append(Outcome((key,), expected, given, row["confidence"], source))
         return found
 

@@ -54,6 +54,9 @@ class Opened:
     warm_up: Callable[[], object]
     predict: Callable[[Sequence[tuple[str, str]]], Any] | None = None
     ask: Ask | None = None
+    check: Callable[[], object] = lambda: None
+    """Raises a `PassingError` while something that it needs is down."""
+    has_entry: Callable[[str], bool] = lambda _: False
 
 
 class Examined(NamedTuple):

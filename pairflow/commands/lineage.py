@@ -107,12 +107,16 @@ def report(
             metavar="REV", help="Compare with this. Else production, or the model before."
         ),
     ] = None,
+    log: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="The service's log, for the week's questions."),
+    ] = None,
 ) -> None:
     """Write the report with its history: scores by commit, promotions, fixed and broken rows."""
     from pairflow.projects.project import project_root
     from pairflow.releases.weekly import write_weekly
 
-    print(f"Wrote {write_weekly(project_root(), since)}.")
+    print(f"Wrote {write_weekly(project_root(), since, log)}.")
 
 
 @app.command(context_settings={"ignore_unknown_options": True})

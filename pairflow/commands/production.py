@@ -1,5 +1,6 @@
 """Commands that say which version of a run is in production, and serve it."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -70,8 +71,32 @@ def api(
     port: Annotated[int, typer.Option(min=1, max=65535)] = 8000,
     rev: Revision = None,
     device: Device = Device.auto,
+    log: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Record questions, replies and feedback.")
+    ] = None,
+    log_days: Annotated[int, typer.Option(min=1, help="How long the log keeps them.")] = 30,
+    log_mb: Annotated[int, typer.Option(min=1, help="The log's most megabytes.")] = 500,
+    mask: Annotated[
+        bool, typer.Option(help="Take mail addresses and long numbers out of the log.")
+    ] = True,
 ) -> None:
     """Answer over HTTP. With `--rev production`, it takes up each promotion."""
+    from pairflow.logs.writing import Keeping
     from pairflow.service.server import serve
 
-    serve(model, host, port, rev, device.value)
+    serve(
+        model, host, port, rev, device.value, Keeping(log, log_days, log_mb, mask) if log else None
+    )
+
+
+@app.command()
+def review(
+    run: str,
+    log: Annotated[Path | None, typer.Option(metavar="DIR", help="The service's log.")] = None,
+    port: Annotated[int, typer.Option(min=1, max=65535)] = 8001,
+) -> None:
+    """Open a page to label real questions, edit a FAQ's entries, and promote the result."""
+    from pairflow.projects.project import project_root
+    from pairflow.review.routes import serve_review
+
+    serve_review(project_root(), run, log, port)

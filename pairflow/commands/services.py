@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 app = typer.Typer()
-search = typer.Typer(help="Start or stop a local search server.", no_args_is_help=True)
+search = typer.Typer(help="Start or stop a local search server, or tidy one.", no_args_is_help=True)
 app.add_typer(search, name="search")
 
 
@@ -31,6 +31,25 @@ def stop() -> None:
     from pairflow.programs.search import LocalServer
 
     print("Stopped the search server." if LocalServer().stop() else "No local server is running.")
+
+
+@search.command()
+def prune(
+    every: Annotated[
+        bool, typer.Option("--all", help="Also the datasets', and other projects'.")
+    ] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list them.")] = False,
+) -> None:
+    """Remove this project's FAQ indexes that no built, live or previous version uses."""
+    from pairflow.projects.project import project_root
+    from pairflow.releases.indexes import prune_indexes
+
+    found = prune_indexes(project_root(), every, dry_run)
+    for name in found["removed"]:
+        print("Would remove" if dry_run else "Removed", name)
+    print(
+        f"In use: {len(found['used']):,}. Left, as others may use them: {len(found['others']):,}."
+    )
 
 
 @app.command()

@@ -1,5 +1,6 @@
 """One of the user's FAQs, opened to be changed. `append`, `entry` and the review page use it."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -18,8 +19,9 @@ from pipeline.readers.ids import Finder, are_names, digest, mint
 from pipeline.readers.params import IngestParams
 from pipeline.readers.sources.limits import TEXT_CHARACTERS
 from pipeline.readers.table import ledger
-from pipeline.readers.table.asked import Line, asked_files, write_lines
+from pipeline.readers.table.asked import Line, asked_files, read_lines, write_lines
 from pipeline.readers.table.entries import record
+from pipeline.readers.table.entries.matching import mark
 from pipeline.readers.table.entries.record import Note
 from pipeline.readers.table.entries.rows import BATCH, Row, Wording
 from pipeline.readers.table.folder import batch_number, read_catalogue
@@ -52,6 +54,7 @@ class OpenFaq:
         self.notes = self.catalogue.record.notes
         self.wordings, self.asked = list[Wording](), list[Line]()
         self.written = list[str]()
+        self._forgotten: tuple[set[str], set[str]] = set(), set()
 
     @cached_property
     def finder(self) -> Finder:
@@ -125,6 +128,22 @@ class OpenFaq:
         self.finder.add(own, answer)
         return own
 
+    def sheet_entries(self, question: str) -> set[str | None]:
+        """Gives the entries that the team's own files have this question under."""
+        return {self.catalogue.leads_to(own) for own in self._in_sheets.get(mark(question), ())} - {
+            None
+        }
+
+    def forget(self, origin: str | None = None, question: str | None = None) -> None:
+        """Drops what was appended from that origin; or that question, unless it is traffic."""
+        self._forgotten[0].update(filter(None, [origin]))
+        self._forgotten[1].update([mark(question)] if question else [])
+        if question:
+            self.wordings = [one for one in self.wordings if mark(one.left) != mark(question)]
+            self.asked = [
+                a for a in self.asked if a.kind == "traffic" or mark(a.left) != mark(question)
+            ]
+
     def save(self, split: str = "train") -> list[Pair]:
         """Writes the record, then the new questions. Returns those wordings, with their splits."""
         if sum(self.catalogue.leads_to(own) == own for own in self.notes) < 2:
@@ -135,6 +154,7 @@ class OpenFaq:
             splits, pairs = self._cut(split, batch)
             new = [pair for pair in pairs if pair.source_file == batch]
         require_no_run(self.root)
+        earlier = [*self.source.contents.batches, *asked_files(self.folder)]
         if splits:  # first, as a record of rows that never came does no harm
             write_whole(self.root, self.folder / ledger.FILE, splits.write)
         write_whole(self.root, self.folder / record.FILE, self.catalogue.record.write)
@@ -143,8 +163,31 @@ class OpenFaq:
             number = 1 + max(map(batch_number, asked_files(self.folder)), default=0)
             lines = [line for line in self.asked if (line.kind == "traffic") == real]
             self._write(f"{kind}-{number:04}.jsonl", lines)
+        for path in earlier if any(self._forgotten) else ():
+            self._weed(path)
         store(self.root, self.folder, "dvc" if in_dvc(self.folder) else "git")
         return new
+
+    def _weed(self, path: Path) -> None:
+        kind = Wording if path in self.source.contents.batches else Line
+        lines: list[Any] = [line for _, line in read_lines(path, kind)]
+        origins, questions = self._forgotten
+        kept = [
+            one
+            for one in lines
+            if one.source not in origins
+            and (getattr(one, "kind", "") == "traffic" or mark(one.left) not in questions)
+        ]
+        if len(kept) < len(lines):
+            write_whole(self.root, path, partial(write_lines, lines=kept))
+
+    @cached_property
+    def _in_sheets(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for own, row in self.catalogue.placed:
+            if row.home != BATCH and row.question:
+                found[mark(row.question)].append(own)
+        return found
 
     def _cut(self, split: str, batch: str) -> tuple[ledger.Ledger | None, list[Pair]]:
         files = self.source.files

@@ -3,6 +3,8 @@
 No stage may read git, since DVC could not tell when that stage is out of date.
 """
 
+from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +15,13 @@ from lineage.recorded import Recorded
 from lineage.releases import PRODUCTION, Release, recorded_at, releases, standing
 from lineage.rivalry import flipped
 from pairflow.projects.repro import refresh_report
+from pairflow.releases.standing import standing_of
+from pairflow.releases.week import week_tables
 from pipeline.core.errors import UserError
 from pipeline.core.progress import progress
 from pipeline.learning.bootstrap import FAQ_TITLES, TITLES
 from pipeline.stages.report.charts import Chart, chart
-from pipeline.stages.report.pages import HISTORY, render
+from pipeline.stages.report.pages import HISTORY, PRODUCTION_MARK, render
 from pipeline.stages.report.tables import Cell, Line, Table, percent
 
 _TITLES = TITLES | FAQ_TITLES
@@ -25,7 +29,7 @@ _FLIPS_SHOWN = 10
 _TIME = "%Y-%m-%d %H:%M"
 
 
-def write_weekly(root: Path, since: str | None = None) -> Path:
+def write_weekly(root: Path, since: str | None = None, log: Path | None = None) -> Path:
     """`since` is the revision to compare with; else each run's production or previous model."""
     refresh_report(root)
     source, target = root / "reports" / "index.html", root / "reports" / "weekly.html"
@@ -37,6 +41,9 @@ def write_weekly(root: Path, since: str | None = None) -> Path:
     scored = [run for run in runs_of(now) if run.is_scored]
     runs = [_run(run, since, released) for run in progress(scored, "reading git")]
     history = render("history.html", runs=runs, promotions=_promotions(root, released))
+    weeks = week_tables(log, scored) if log else []
+    opening = render("production.html", standings=[*map(standing_of, scored)], weeks=weeks)
+    before = before.replace(PRODUCTION_MARK, opening, 1)
     target.write_text(before + history + rest.partition(HISTORY[1])[2], encoding="utf-8")
     return target
 
@@ -105,7 +112,11 @@ def _trend(history: list[Version], key: str) -> Chart:
         ]
         for split in ("dev", "test")
     }
-    return chart("From version to version", "version", f"{_TITLES[key]}, %", series)
+    breaks = tuple(n for n, (a, b) in enumerate(pairwise(history), 2) if a.data != b.data)
+    note = "No line joins two versions whose rows differ." * bool(breaks)
+    series = {split: points for split, points in series.items() if points}
+    found = chart("From version to version", "version", f"{_TITLES[key]}, %", series, note=note)
+    return replace(found, breaks=breaks)
 
 
 def _promotions(root: Path, released: list[Release]) -> Table:

@@ -1,78 +1,136 @@
-"""One thread runs the model, on all the requests that came in while it was busy."""
+"""The threads that run the model. Requests take turns, so a large one holds up no small one."""
 
 import queue
 import threading
-from collections import defaultdict
+from collections import Counter, deque
 from collections.abc import Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, InvalidStateError
+from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from pairflow.service.served import Served
+from pipeline.core.machine import cores
 from pipeline.features.faq.filters import Where
 
 MOST_WAITING = 256
-_ITEMS_AT_ONCE = 256
+_PAIRS_AT_ONCE, _PAIRS_A_TURN = 256, 16
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Request:
     items: Sequence[Any]
     """Pairs; or questions, if there is a `top`."""
     top: int | None = None
     where: Where | None = None
     reply: Future[tuple[Served, list[Any]]] = field(default_factory=Future)
+    """To cancel it drops the items that are left."""
+    served: Served | None = None
+    """The model that began it, and so finishes it."""
+    taken: int = 0
+    answers: dict[int, Any] = field(default_factory=dict)
+
+
+class _Turn(NamedTuple):
+    request: Request
+    places: range
 
 
 class Batcher:
-    """A batch is answered by one model, so no reply mixes two versions."""
+    """A FAQ has a thread for each core, each with one question. Pairs go in batches, on one."""
 
     def __init__(self, served: Served) -> None:
-        self.served = served
-        self._busy = threading.Lock()
-        self._waiting: queue.Queue[Request] = queue.Queue(MOST_WAITING)
-        threading.Thread(target=self._work, daemon=True).start()
+        self.served, self._asks = served, served.ask is not None
+        self._changed, self._waiting = threading.Condition(), deque[Request]()
+        self._idle, self._users = threading.Condition(), Counter[int]()
+        for _ in range(cores() if self._asks else 1):
+            threading.Thread(target=self._work, daemon=True).start()
+
+    @property
+    def waiting(self) -> int:
+        return len(self._waiting)
 
     def submit(self, request: Request) -> Future[tuple[Served, list[Any]]]:
         """Raises `queue.Full` at once if too many wait."""
-        self._waiting.put_nowait(request)
+        with self._changed:
+            if len(self._waiting) >= MOST_WAITING:
+                self._waiting = deque(one for one in self._waiting if not one.reply.done())
+            if len(self._waiting) >= MOST_WAITING:
+                raise queue.Full
+            self._waiting.append(request)
+            self._changed.notify(len(request.items) or 1)
         return request.reply
 
     def take_up(self, served: Served) -> None:
-        with self._busy:
+        """Returns once the old model has finished its requests, and is closed."""
+        with self._changed:
             old, self.served = self.served, served
+        with self._idle:
+            self._idle.wait_for(lambda: not self._users[id(old)])
+            del self._users[id(old)]
         old.held.close()
 
     def _work(self) -> None:
         while True:
-            batch = [self._waiting.get()]
-            while sum(len(r.items) for r in batch) < _ITEMS_AT_ONCE and not self._waiting.empty():
-                batch.append(self._waiting.get())
-            batch = [request for request in batch if request.reply.set_running_or_notify_cancel()]
-            with self._busy:
-                kinds = defaultdict(list)
-                for request in batch:
-                    kinds[repr((request.top, request.where))].append(request)
-                for alike in kinds.values():
-                    self._answer(alike, alike[0].top)
+            self._answer(self._turns())
 
-    def _answer(self, batch: list[Request], top: int | None) -> None:
-        served, items = self.served, [item for request in batch for item in request.items]
+    def _turns(self) -> list[_Turn]:
+        turns, size = list[_Turn](), 1 if self._asks else _PAIRS_A_TURN
+        room = 1 if self._asks else _PAIRS_AT_ONCE
+        with self._changed:
+            while not turns:
+                self._changed.wait_for(lambda: self._waiting)
+                for _ in range(len(self._waiting)):
+                    request = self._waiting[0]
+                    other = turns and (request.served or self.served) is not turns[0].request.served
+                    if other or room <= 0:
+                        break
+                    if self._waiting.popleft().reply.done():
+                        continue
+                    start, request.taken = request.taken, request.taken + size
+                    turns.append(
+                        _Turn(self._begun(request), range(len(request.items))[start:][:size])
+                    )
+                    room -= len(turns[-1].places)
+                    if request.taken < len(request.items):
+                        self._waiting.append(request)
+        return turns
+
+    def _begun(self, request: Request) -> Request:
+        if request.served is None:
+            request.served, key = self.served, id(self.served)
+            self._count(key, 1)
+            request.reply.add_done_callback(lambda _: self._count(key, -1))
+        return request
+
+    def _count(self, model: int, change: int) -> None:
+        with self._idle:
+            self._users[model] += change
+            self._idle.notify_all()
+
+    def _answer(self, turns: list[_Turn]) -> None:
+        first = turns[0].request
+        items = [request.items[n] for request, places in turns for n in places]
+        served = first.served
+        assert served
         try:
             served.require_model()
-            if top is None:
+            if served.ask:
+                answers = iter(served.ask(items, first.top or 1, first.where))
+            else:
                 assert served.predict
                 answers = iter(served.predict(items).tolist())
-            else:
-                assert served.ask
-                answers = iter(served.ask(items, top, batch[0].where))
         except Exception as error:
-            if len(batch) == 1:
-                return batch[0].reply.set_exception(error)
-            for request in batch:  # so that one request's fault is not the others'
-                self._answer([request], top)
-            return None
-        for request in batch:
-            request.reply.set_result((served, list(islice(answers, len(request.items)))))
-        return None
+            if len(turns) == 1:
+                with suppress(InvalidStateError):  # its client has left
+                    first.reply.set_exception(error)
+            for turn in turns if len(turns) > 1 else ():  # one request's fault is not the others'
+                self._answer([turn])
+            return
+        for request, places in turns:
+            request.answers.update({n: next(answers) for n in places})
+            if len(request.answers) == len(request.items):
+                with suppress(InvalidStateError):
+                    request.reply.set_result(
+                        (served, [a for _, a in sorted(request.answers.items())])
+                    )

@@ -1,14 +1,19 @@
-"""Refuses a request by its headers, before its body is read."""
+"""Refuses a request by its headers, before its body is read; or one whose body never comes."""
 
+import asyncio
 import ipaddress
 import secrets
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MOST_BYTES = 2_000_000
+BODY_S = 20
 
 
 def is_loopback(host: str) -> bool:
@@ -18,16 +23,44 @@ def is_loopback(host: str) -> bool:
         return False
 
 
+@dataclass
 class Guard:
-    def __init__(self, app: ASGIApp, token: str | None) -> None:
-        self.app, self.token = app, token
+    app: ASGIApp
+    token: str | None = None
+    most_bytes: int = MOST_BYTES
+    own_pages_only: bool = False
+    count: Callable[[str, int, float], None] | None = None
+    """Is told each POST's path, status and seconds."""
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "http" and (refusal := self._refusal(scope)):
+        if scope["type"] != "http":
+            return await self.app(scope, receive, send)
+        started, refusal, body = time.perf_counter(), self._refusal(scope), list[Message]()
+
+        async def counting(message: Message) -> None:
+            if self.count and scope["method"] == "POST" and "status" in message:
+                self.count(scope["path"], message["status"], time.perf_counter() - started)
+            await send(message)
+
+        async def again() -> Message:
+            return body.pop() if body else await receive()
+
+        if not refusal and scope["method"] == "POST":
+            try:
+                body.append(await _whole(receive))
+            except TimeoutError:
+                refusal = 408, f"The body did not come within {BODY_S} seconds."
+        if refusal:
             status, why = refusal
-            headers = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
-            return await JSONResponse({"detail": why}, status, headers)(scope, receive, send)
-        return await self.app(scope, receive, send)
+            headers = (
+                {"WWW-Authenticate": "Bearer"}
+                if status == 401
+                else {"Connection": "close"}
+                if status == 408
+                else {}
+            )
+            return await JSONResponse({"detail": why}, status, headers)(scope, receive, counting)
+        return await self.app(scope, again, counting)
 
     def _refusal(self, scope: Scope) -> tuple[int, str] | None:
         headers = Headers(scope=scope)
@@ -36,16 +69,32 @@ class Guard:
             return 403, "With no token, this service answers only at localhost."
         if scope["method"] != "POST":
             return None
-        sent = headers.get("authorization", "").encode("latin-1")
-        if self.token and not secrets.compare_digest(sent, f"Bearer {self.token}".encode()):
+        if self.own_pages_only and headers.get("origin") not in (
+            None,
+            f"http://{headers.get('host')}",
+        ):
+            return 403, "Another site's page may not do this."
+        scheme, _, sent = headers.get("authorization", "").encode("latin-1").partition(b" ")
+        fits = secrets.compare_digest(sent.strip(), (self.token or "").encode())
+        if self.token and not (fits and scheme.lower() == b"bearer"):
             return 401, "Send the token, as the header `Authorization: Bearer TOKEN`."
         if "transfer-encoding" in headers or not headers.get("content-length", "").isdecimal():
             return 411, "Send the body whole, with its Content-Length."
-        if int(headers["content-length"]) > MOST_BYTES:
-            return 413, f"A request may have {MOST_BYTES:,} bytes. Send it in parts."
+        if int(headers["content-length"]) > self.most_bytes:
+            return 413, f"A request may have {self.most_bytes:,} bytes. Send it in parts."
         if headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
             return 415, "Send JSON, with the header `Content-Type: application/json`."
         return None
+
+
+async def _whole(receive: Receive) -> Message:
+    parts = []
+    async with asyncio.timeout(BODY_S):
+        while (message := await receive())["type"] == "http.request":
+            parts.append(message.get("body", b""))
+            if not message.get("more_body"):
+                return {"type": "http.request", "body": b"".join(parts)}
+    return message
 
 
 def _name(host: str) -> str:

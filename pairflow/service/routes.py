@@ -2,20 +2,24 @@
 
 import asyncio
 import queue
-from pathlib import Path
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from secrets import token_hex
 from typing import Annotated, Any
 
 from fastapi import Depends, FastAPI, HTTPException, Response
-from fastapi.exceptions import RequestValidationError
-from fastapi.responses import HTMLResponse, JSONResponse
+from fastapi import Request as Client
+from fastapi.responses import HTMLResponse, JSONResponse, PlainTextResponse
 from fastapi.security import HTTPBearer
-from jinja2 import Template
 from pydantic import BaseModel, ConfigDict, Field
 
+from pairflow.logs.writing import Log
 from pairflow.service.batching import Batcher, Request
 from pairflow.service.guard import Guard
+from pairflow.service.metrics import MEDIA_TYPE, Metrics
 from pairflow.service.served import Served, WithdrawnError
-from pipeline.core.errors import UserError
+from pairflow.service.web import PAGES, add_file, new_app, refusal
+from pipeline.core.errors import PassingError
 
 MOST_ITEMS = 256
 MOST_CHARACTERS = 10_000
@@ -57,10 +61,20 @@ class Answer(BaseModel):
 
 
 class Reply(BaseModel):
-    model_config = ConfigDict(extra="allow")
     question: str
     confident: bool
+    confidence: float
     answers: list[Answer]
+    truncated: bool
+    reply_id: str
+
+
+class Feedback(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", json_schema_extra={"examples": [{"reply_id": "…", "id": None}]}
+    )
+    reply_id: str = Field(max_length=100)
+    id: str | None = Field(max_length=1000)
 
 
 class Health(BaseModel):
@@ -68,58 +82,110 @@ class Health(BaseModel):
     version: str
 
 
-def make_app(name: str, batcher: Batcher, token: str | None = None) -> FastAPI:
-    # FastAPI's own pages load their scripts from the internet.
-    app = FastAPI(title=f"pairflow: {name}", docs_url=None, redoc_url=None)
-    app.add_middleware(Guard, token=token)
+def make_app(
+    name: str, batcher: Batcher, token: str | None = None, log: Log | None = None
+) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        yield
+        if log:
+            log.close()
+
+    def count(path: str, status: int, seconds: float) -> None:
+        metrics.count(
+            path if path in ("/ask", "/predict", "/feedback") else "other", status, seconds
+        )
+
+    app, metrics = new_app(f"pairflow: {name}", lifespan=lifespan), Metrics()
+    app.add_middleware(Guard, token=token, count=count)
     described = [Depends(HTTPBearer(auto_error=False))] if token else []
 
-    async def answered(request: Request, response: Response) -> tuple[Served, list[Any]]:
+    async def answered(request: Request, client: Client) -> tuple[Served, list[Any]]:
         try:
-            served, answers = await asyncio.wrap_future(batcher.submit(request))
+            reply = asyncio.wrap_future(batcher.submit(request))
         except queue.Full:
             raise HTTPException(503, "Too many requests wait.", {"Retry-After": "1"}) from None
-        except UserError as error:
-            raise HTTPException(422, str(error)) from None
-        response.headers[VERSION_HEADER] = served.version
-        return served, answers
+        left = asyncio.ensure_future(client.receive())  # after the body, only a disconnection comes
+        left.add_done_callback(lambda _: reply.cancel())
+        try:
+            return await reply
+        except asyncio.CancelledError:
+            if left.done():
+                raise HTTPException(499, "The client has left.") from None
+            raise
+        finally:
+            left.cancel()
 
     @app.get("/health")
-    async def health() -> Health:
-        """Whether the service is up, and the version of the model that answers."""
-        batcher.served.require_model()
-        return Health(status="ok", version=batcher.served.version)
+    def health() -> Health:
+        """Whether the service can answer, and the version of the model that does."""
+        (served := batcher.served).require_model()
+        served.check()
+        return Health(status="ok", version=served.version)
 
-    @app.post("/predict", dependencies=described)
-    async def predict(body: Pairs, response: Response) -> Probabilities:
+    @app.post("/predict", dependencies=described, response_model=Probabilities)
+    async def predict(body: Pairs, client: Client) -> Response:
         """For a model of pairs: each pair's probability of each class."""
         if batcher.served.ask:
             raise HTTPException(400, "This model is a FAQ. Send questions to /ask.")
-        served, answers = await answered(Request(body.pairs), response)
-        return Probabilities(classes=list(served.classes), probabilities=answers)
+        served, answers = await answered(Request(body.pairs), client)
+        content = {"classes": list(served.classes), "probabilities": answers}
+        return JSONResponse(content, headers={VERSION_HEADER: served.version})
 
-    @app.post("/ask", dependencies=described)
-    async def ask(body: Questions, response: Response) -> list[Reply]:
+    @app.post("/ask", dependencies=described, response_model=list[Reply])
+    async def ask(body: Questions, client: Client) -> Response:
         """For a FAQ: each question's best answers, and whether the first can be trusted."""
         if batcher.served.predict:
             raise HTTPException(400, "This model scores pairs. Send them to /predict.")
-        _, replies = await answered(Request(body.questions, body.top, body.where), response)
-        return [Reply(**reply) for reply in replies]
+        served, replies = await answered(Request(body.questions, body.top, body.where), client)
+        for reply in replies:
+            metrics.replies[reply["confident"]] += 1
+            reply["reply_id"] = (
+                log.record(reply, served.version, body.where) if log else token_hex(16)
+            )
+        return JSONResponse(replies, headers={VERSION_HEADER: served.version})
+
+    @app.post("/feedback", dependencies=described)
+    async def feedback(body: Feedback) -> dict[str, bool]:
+        """Says which entry was the right one for a reply: its `id`, or null if none fits."""
+        if log is None:
+            raise HTTPException(409, "This service keeps no log. Start it with --log DIR.")
+        if body.id is not None and not batcher.served.has_entry(body.id):
+            raise HTTPException(422, "The FAQ has no entry with that id.")
+        try:
+            if not await asyncio.to_thread(log.feedback, body.reply_id, body.id):
+                raise HTTPException(404, "The log has no reply with that reply_id.")
+        except OSError as error:
+            raise HTTPException(507, f"The feedback was not stored: {error.strerror}.") from None
+        metrics.feedback += 1
+        return {"stored": True}
+
+    @app.get("/metrics", response_class=PlainTextResponse)
+    async def counts() -> Response:
+        """Counts and times of the requests, for Prometheus."""
+        text = metrics.text(batcher.served.version, batcher.waiting, log.dropped if log else 0)
+        return Response(text, media_type=MEDIA_TYPE)
 
     @app.get("/docs", include_in_schema=False)
     async def docs() -> HTMLResponse:
-        page = Path(__file__).with_name("docs.html").read_text(encoding="utf-8")
+        from jinja2 import Template
+
+        page = (PAGES / "docs.html").read_text(encoding="utf-8")
         return HTMLResponse(Template(page, autoescape=True).render(api=app.openapi()))
+
+    if batcher.served.ask:
+        add_file(app, PAGES / "index.html", "/")
+        for file in ("style.css", "asking.js", "index.js"):
+            add_file(app, PAGES / file)
+    else:
+        app.add_api_route("/", docs, include_in_schema=False)
 
     @app.exception_handler(WithdrawnError)
     async def withdrawn(_: Any, error: WithdrawnError) -> JSONResponse:
-        return JSONResponse({"detail": "The production version was withdrawn."}, 503)
+        return refusal(503, "The production version was withdrawn.")
 
-    @app.exception_handler(RequestValidationError)
-    async def refuse(_: Any, error: RequestValidationError) -> JSONResponse:
-        """Without the input itself, which may be large, or no valid text."""
-        faults = [f"{'.'.join(map(str, f['loc']))}: {f['msg']}" for f in error.errors()[:3]]
-        said = "; ".join(faults).encode(errors="replace").decode()
-        return JSONResponse({"detail": said[:500]}, 422)
+    @app.exception_handler(PassingError)
+    async def unavailable(_: Any, error: PassingError) -> JSONResponse:
+        return refusal(503, "The search index is not available. Try again shortly.")
 
     return app

@@ -12,6 +12,7 @@ from lineage.kinds.find import find_run
 from lineage.kinds.run import Ask, Run
 from lineage.recorded import Recorded
 from lineage.releases import Release, production, releases
+from pairflow.service.memory import release_memory
 from pipeline.core.errors import UserError
 from pipeline.core.hashing import file_digest
 from pipeline.core.progress import say
@@ -34,6 +35,8 @@ class Served:
     predict: Callable[[Sequence[tuple[str, str]]], Any] | None = None
     ask: Ask | None = None
     held: ExitStack = field(default_factory=ExitStack)
+    check: Callable[[], object] = lambda: None
+    has_entry: Callable[[str], bool] = lambda _: False
 
     def require_model(self) -> None:
         if not (self.predict or self.ask):
@@ -46,7 +49,8 @@ def load(run: Run, device: Any, version: str | None = None) -> Served:
         model = stack.enter_context(run.open(device=device))
         model.warm_up()
         classes = model.classes() if model.predict else ()
-        return Served(version or _version(run), classes, model.predict, model.ask, stack.pop_all())
+        parts = model.predict, model.ask, stack.pop_all(), model.check, model.has_entry
+        return Served(version or _version(run), classes, *parts)
 
 
 def _version(run: Run) -> str:
@@ -76,6 +80,7 @@ def follow(
             if latest and latest.commit != (serving and serving.commit) and monotonic() > retry:
                 retry = monotonic() + _RETRY_S
                 take_up(load(find_run(run, Recorded(root, latest.commit)), device, latest.version))
+                release_memory()
                 say(f"Now serving {run} {latest.version}.")
                 serving, retry = latest, 0
             elif serving and latest != serving and _is_withdrawn(root, serving):

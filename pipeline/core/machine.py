@@ -1,9 +1,12 @@
 """The machine that a stage runs on: its cores, its cache folder, and its part of a receipt."""
 
+import math
 import os
 import platform
 import resource
 import sys
+from contextlib import suppress
+from functools import cache
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -26,8 +29,26 @@ _LIBRARIES = {
 def cores() -> int:
     """How many threads this process should keep busy. OMP_NUM_THREADS lowers it."""
     usable = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    usable = min(usable, _quota() or usable)
     asked = os.environ.get("OMP_NUM_THREADS", "")
     return min(usable, int(asked)) if asked.isdigit() and int(asked) else usable
+
+
+@cache
+def _quota(top: Path = Path("/sys/fs/cgroup"), own: Path = Path("/proc/self/cgroup")) -> int | None:
+    """Gives the cores that a container may use, by the tightest control group above it."""
+    shares = []
+    for line in own.read_text().splitlines() if own.exists() else ():
+        _, controllers, path = line.split(":", 2)
+        if controllers and "cpu" not in controllers.split(","):
+            continue
+        group = Path(path.lstrip("/"))
+        files = ["cpu.cfs_quota_us", "cpu.cfs_period_us"] if controllers else ["cpu.max"]
+        for folder in (top / controllers / above for above in (group, *group.parents)):
+            with suppress(OSError, ValueError):  # it has no such file, or `max` for no limit
+                quota, period = " ".join((folder / name).read_text() for name in files).split()
+                shares += [math.ceil(int(quota) / int(period))] * (int(quota) > 0)
+    return min(shares, default=None)
 
 
 def user_cache() -> Path:

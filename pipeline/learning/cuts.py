@@ -10,6 +10,7 @@ from pipeline.core.errors import UserError
 Flags = NDArray[np.bool_]
 Floats = NDArray[np.float64]
 
+USUAL_PRECISIONS = (0.9, 0.95, 0.99)
 _MARGIN = 1.28  # standard errors, which leave one chance in ten of falling short
 
 
@@ -44,6 +45,14 @@ class Graded(NamedTuple):
         """Gives the cut that shows the highest precision, and that precision."""
         cuts, _, shown = self._cuts(lowest)
         return (float(cuts[shown.argmax()]), float(shown.max())) if len(cuts) else (lowest, 0)
+
+    def usual_cuts(self, tried_on: "Graded", lowest: float = 0) -> list[dict[str, float | None]]:
+        """Chooses the cuts for the usual precisions, and gives what each does on other rows."""
+        most, found = self.surest(lowest)[1], list[dict[str, float | None]]()
+        for wanted in USUAL_PRECISIONS:
+            cut = self.cut_for(wanted, lowest) if most >= wanted else None
+            found.append({"wanted": wanted, "cut": cut} | ({} if cut is None else tried_on.at(cut)))
+        return found
 
     def at(self, cut: float) -> dict[str, float | None]:
         """Gives the cut's precision and recall; None for one that has no row to count."""

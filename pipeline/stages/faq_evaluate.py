@@ -14,7 +14,7 @@ from pipeline.core.tables import read_about, read_table, write_table
 from pipeline.features.faq.confidence import DEFAULT_CUT, Calibration
 from pipeline.features.faq.params import TRAFFIC, DeclineParams
 from pipeline.learning.caveats import too_small
-from pipeline.learning.faq.calibration import confidence_of, evidence_of
+from pipeline.learning.faq.calibration import confidence_of, evidence_of, graded
 from pipeline.learning.faq.declining import as_they_came, on_own_questions
 from pipeline.learning.faq.intervals import gain, with_intervals
 from pipeline.learning.faq.ranks import BASELINES
@@ -47,6 +47,9 @@ def run(job: Job) -> None:
         metrics[TRAFFIC] = _scores([row for row in traffic if row["answerable"]])
         metrics[TRAFFIC] |= {"rows": len(traffic), "declining": fared}
     metrics["headline"] = TRAFFIC if evidence.is_real and "p_at_1" in metrics[TRAFFIC] else "test"
+    chosen_on, tests = evidence.graded(calibration), [row for row in rows if row["split"] == "test"]
+    tried_on = chosen_on if evidence.is_real else graded(tests, calibration)
+    metrics["cuts"] = chosen_on.usual_cuts(tried_on, DEFAULT_CUT)
     facts = {key: about[key] for key in ("answers", "known_questions", "selection")}
     write_json(folder / "metrics.json", metrics | facts)
 
@@ -60,9 +63,7 @@ def run(job: Job) -> None:
     write_table(folder / "predictions.parquet", "faq_predictions", shown, dataset=dataset)
 
     caveats = _caveats(metrics, about["lost"])
-    if (wanted := decline.precision) and (
-        most := evidence.graded(calibration).surest(DEFAULT_CUT)[1]
-    ) < wanted:
+    if (wanted := decline.precision) and (most := chosen_on.surest(DEFAULT_CUT)[1]) < wanted:
         caveats.append(
             f"Its rows cannot show the wanted precision of {wanted:g}. It has the cut that shows "
             f"the most, which is {most:.3f}."

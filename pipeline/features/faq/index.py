@@ -43,6 +43,9 @@ class Index(Protocol):
         then the BM25 scores of the same two. The best `among` some entries are listed too.
         """
 
+    def check(self) -> None:
+        """Raises a `PassingError` while it cannot be searched."""
+
 
 @dataclass(frozen=True)
 class LocalIndex:
@@ -81,6 +84,9 @@ class LocalIndex:
             for some in map(best_of, scores[:, chosen], FLOORS):
                 listed[chosen[some]] = True
         return np.flatnonzero(listed), scores[:, listed]
+
+    def check(self) -> None:
+        """It lies in this process, and so is never down."""
 
     @cached_property
     def _runs(self) -> tuple[Numbers, Numbers]:

@@ -41,6 +41,7 @@ class Found(NamedTuple):
     known: bool
     """Whether the FAQ holds this very question."""
     truncated: bool
+    vector: Floats | None = None
 
     @property
     def confidence(self) -> float:
@@ -64,14 +65,15 @@ class Asker:
         self._segment = config.segmenter()
         self._encoder = Network(folder / "encoder")
         self._heads = read_heads(folder) if self.mix.uses_heads else None
-        self._index: Index
+        self.index: Index
+        self.index_name: str | None = None
         if index == "server":
-            from pipeline.features.retrieval.server.connection import Connection
             from pipeline.serving.faq.server import ServerIndex
 
-            self._index = ServerIndex(Connection(), folder)
+            self.index = remote = ServerIndex(folder)
+            self.index_name = remote.name
         else:
-            self._index = read_index(folder)
+            self.index = read_index(folder)
 
     def __call__(
         self, questions: Sequence[str], top: int = 3, where: Where | None = None
@@ -110,7 +112,7 @@ class Asker:
         text = question[:_CHARACTERS_READ].encode(errors="replace").decode()
         query = Query(text, self._encoder(text), terms_of(self._segment(text)))
         ranking = self.mix.rank(
-            shortlist(self._index, self._heads, query, among), text, self._rerank, self._codes
+            shortlist(self.index, self._heads, query, among), text, self._rerank, self._codes
         )
         # A text without one word has a vector all the same, which means nothing.
         hopeless = not query.terms or wording(text) in self._unanswerable
@@ -125,6 +127,7 @@ class Asker:
             list(ranked.values())[:DEPTH],
             bool(own),
             not own and (len(question) > len(text) or self._encoder.cuts(text)),
+            query.vector,
         )
 
     @cached_property

@@ -6,7 +6,11 @@ two products have different vector fields, and OpenSearch has its own only with 
 
 import json
 import math
+import threading
+import time
+import weakref
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,7 +18,9 @@ from typing import Any
 import numpy as np
 from safetensors import safe_open
 
+from pipeline.core.errors import PassingError, UserError
 from pipeline.core.hashing import file_digest
+from pipeline.core.progress import say
 from pipeline.core.tables import read_table
 from pipeline.features.faq.encoder import Floats
 from pipeline.features.faq.filters import Chosen, tag
@@ -96,15 +102,24 @@ class _Entries(Index):
         return read_config(self.folder).segmenter()
 
 
-class ServerIndex:
-    """A FAQ's index on a server, which is filled unless it is complete already."""
+def index_name(server: Connection, folder: Path) -> str:
+    return _Entries(server, folder).name
 
-    def __init__(self, server: Connection, folder: Path) -> None:
-        entries = _Entries(server, folder)
-        self.server, self.name, self.reused = server, entries.name, entries.ensure()
-        # Some servers scale BM25. The seal, its field's only word and document, shows by how much.
-        [reply] = self._send([{"query": SEAL, "size": 1}])
-        self._scale = reply["hits"]["hits"][0]["_score"] / (math.log(4 / 3) / float(LEGACY_FACTOR))
+
+class ServerIndex:
+    """A FAQ's index on a server, which is filled unless it is complete already.
+
+    A question never waits for a server that is down. It fails at once, while one thread waits for
+    the server, and fills the index again if that was lost.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self._entries, self.server = _Entries(Connection(), folder), Connection(patient=False)
+        self.name, self._mending = self._entries.name, threading.Lock()
+        self._entries.ensure()
+
+    def check(self) -> None:
+        self._send([])
 
     def search(
         self, query: Query, also: Numbers, among: Chosen | None = None
@@ -116,7 +131,6 @@ class ServerIndex:
         scores = np.array(
             [[best.get(n, floor) for n in listed] for best, floor in found], np.float32
         )
-        scores[2:] /= self._scale
         return np.array(listed, np.int64), scores
 
     def _best(
@@ -145,18 +159,47 @@ class ServerIndex:
             }
             for matching, script in searches
         ]
+        scale, replies = self._send(bodies)
         return [
-            {one["key"]: one["best"]["value"] for one in reply["aggregations"]["of"]["buckets"]}
-            for reply in self._send(bodies)
+            {
+                one["key"]: one["best"]["value"] / by
+                for one in reply["aggregations"]["of"]["buckets"]
+            }
+            for reply, by in zip(replies, (1, 1, scale, scale), strict=True)
         ]
 
-    def _send(self, bodies: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    def _send(self, bodies: list[dict[str, Any]]) -> tuple[float, list[dict[str, Any]]]:
+        """Also finds the seal: it shows that the index is whole, and how the server scales BM25."""
         over_all_shards = {"search_type": "dfs_query_then_fetch"}
-        replies = self.server.send_items(
-            f"/{self.name}/_msearch",
-            [(over_all_shards, body) for body in bodies],
-            lambda reply: reply.get("responses", []),
-        )
-        for reply in replies:
-            require_whole(self.server, reply)
-        return replies
+        if self._mending.locked():
+            raise PassingError("The search server is down, or its index is being filled again.")
+        try:
+            sealed, *replies = self.server.send_items(
+                f"/{self.name}/_msearch",
+                [(over_all_shards, body) for body in ({"query": SEAL, "size": 1}, *bodies)],
+                lambda reply: reply.get("responses", []),
+            )
+            for reply in (sealed, *replies):
+                require_whole(self.server, reply)
+            if not (hits := sealed["hits"]["hits"]):
+                raise self.server.fault("has only a part of the index")
+        except UserError as error:
+            said = str(error).removesuffix(" No dataset was written.")
+            if self._mending.acquire(blocking=False):
+                say(f"error: {said}")
+                threading.Thread(target=_mend, args=[weakref.ref(self)], daemon=True).start()
+            raise PassingError(said) from None
+        return hits[0]["_score"] / (math.log(4 / 3) / float(LEGACY_FACTOR)), replies
+
+
+def _mend(held: "weakref.ref[ServerIndex]") -> None:
+    """Tries until it works, or until nobody uses that index any more."""
+    while index := held():
+        with suppress(UserError):
+            index.server.request("GET", "/", allow=[403])
+            index._entries.ensure()
+            say("The search index is available again.")
+            return index._mending.release()
+        del index
+        time.sleep(1)
+    return None

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -38,6 +39,12 @@ class Chart:
     series: dict[str, Points]
     dots: bool
     note: str = ""
+    breaks: tuple[float, ...] = ()
+    """No line leads to a point with one of these x."""
+
+    def stretches(self, points: Points) -> list[Points]:
+        starts = [n for n, (x, _) in enumerate(points) if not n or x in self.breaks]
+        return [points[start:stop] for start, stop in pairwise([*starts, len(points)])]
 
 
 def chart(

@@ -13,6 +13,7 @@ from pipeline.core.tables import read_table
 from pipeline.features.faq.params import TRAFFIC
 from pipeline.learning.bootstrap import FAQ_TITLES, exchange_p
 from pipeline.learning.caveats import stored_caveats
+from pipeline.learning.faq.confusions import Confusion, confusions
 from pipeline.stages.report import thresholds
 from pipeline.stages.report.charts import Chart, chart
 from pipeline.stages.report.tables import Cell, Line, Table, bounds, p_value, percent, plain
@@ -34,7 +35,7 @@ _DECLINING = {
     "unanswerable_recall": "declined, of your unanswerable examples",
     "out_of_scope_recall": "declined, of the unanswerable ones",
 }
-_ERRORS = 10
+_ERRORS, _SHOWN = 10, 80
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ class Faq:
     unasked: list[dict[str, Any]]
     """Questions that are their answers' only wordings, and so could not be scored."""
     caveats: list[str]
+    confused: list[Confusion]
 
     @property
     def headline(self) -> str:
@@ -94,7 +96,7 @@ def read_faq(name: str) -> Faq:
     )
     unasked = [] if real else table.filter(stored & (pc.field("split") == "test")).to_pylist()
     caveats = stored_caveats(Path(), f"faq_evaluate@{name}") or []
-    return Faq(name, metrics, test, unasked[:_ERRORS], caveats)
+    return Faq(name, metrics, test, unasked[:_ERRORS], caveats, confusions(table)[:_ERRORS])
 
 
 def faq_verdict(faqs: list[Faq]) -> Verdict:
@@ -185,6 +187,8 @@ def faq_tables(faq: Faq) -> list[Table]:
     ]
     return [
         Table("Declining", ["", *fared], lines, [note]),
+        *_cuts(faq),
+        *_confused(faq),
         *(
             [Table("Questions to label", ["stored question", "source"], unasked, [how])]
             if unasked
@@ -192,6 +196,35 @@ def faq_tables(faq: Faq) -> list[Table]:
         ),
         Table("What was tried on dev", ["ranker", "P@1", "MRR"], trials, selection["notes"]),
     ]
+
+
+def _cuts(faq: Faq) -> list[Table]:
+    if "cuts" not in faq.metrics or not faq.scores["questions"]:
+        return []
+    share = faq.scores["declining"]["share"]
+    how = f"{thresholds.ON_DEV} Its precision assumes that {share:.0%} of questions have no answer."
+    if faq.headline == TRAFFIC:
+        how = f"Each cut is chosen on these real questions, with a margin. {share:.0%} have no answer."
+    return [thresholds.cuts_table(faq.name, faq.metrics["cuts"], faq.headline, how)]
+
+
+def _confused(faq: Faq) -> list[Table]:
+    def short(text: str) -> str:
+        return text[:_SHOWN] + "…" * (len(text) > _SHOWN)
+
+    lines = [
+        Line(
+            [
+                *map(Cell, map(short, one.answers), one.ids),
+                Cell(f"{one.times:,}"),
+                Cell(short(one.question)),
+            ]
+        )
+        for one in faq.confused
+    ]
+    note = "Wrong first answers in both directions, on dev, test and traffic. Merge the two, or add wordings."
+    head = ["entry", "taken for", "times", "as for"]
+    return [Table("Confused entries", head, lines, [note], texts=True)] if lines else []
 
 
 def faq_charts(faq: Faq) -> list[Chart]:

@@ -8,6 +8,7 @@ import jinja2
 
 HISTORY = ("<!-- history -->", "<!-- /history -->")
 """Between these marks `pairflow report` puts what it reads from git, which no stage may."""
+PRODUCTION_MARK = "<!-- production -->"
 
 
 def as_markdown(text: str) -> str:

@@ -27,6 +27,7 @@ class Run:
     examples: dict[str, Any]
     receipt: dict[str, Any]
     """The receipt of its training."""
+    dev: Scored
     baseline: Scored | None = None
     caveats: list[str] = field(default_factory=list)
 
@@ -54,4 +55,5 @@ def read_run(name: str, params: RunParams) -> Run:
     if (caveats := stored_caveats(Path(), f"evaluate@{name}")) is None:
         caveats = ["An earlier release scored it, and did not check for leaks or tiny splits."]
     metrics = read_json(folder / "metrics.json")
-    return Run(name, params, classes, metrics, test, curves, examples, receipt, baseline, caveats)
+    rest = read_predictions(path, "dev").scored, baseline, caveats
+    return Run(name, params, classes, metrics, test, curves, examples, receipt, *rest)

@@ -33,6 +33,8 @@ class Table:
     lines: list[Line]
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    texts: bool = False
+    """Whether the cells hold users' texts, which wrap, and not figures."""
 
 
 def plain(*texts: object) -> Line:

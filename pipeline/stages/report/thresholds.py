@@ -1,5 +1,7 @@
 """How far a score can be trusted: what a cut on it gives, and whether it is a true probability."""
 
+from typing import Any
+
 import numpy as np
 
 from pipeline.learning.cuts import Graded, reliability
@@ -8,7 +10,7 @@ from pipeline.stages.report.charts import Chart, Points, chart
 from pipeline.stages.report.runs import Run
 from pipeline.stages.report.tables import Table, percent, plain
 
-CUTS = (0.1, 0.3, 0.5, 0.7, 0.9, 0.99)
+ON_DEV = "Each cut is chosen on dev, with a margin."
 _POINTS = 100
 _MANY = 500  # rows, from which ten bins are full enough
 _PERCENT = (0, 100)
@@ -28,16 +30,24 @@ def trust(run: Run) -> tuple[list[Chart], list[Table]]:
     }
     axes = (f"threshold for {name}", "percent")
     curves = chart("Precision and recall on test", *axes, series, False, ((0, 1), _PERCENT))
-    lines = [
-        plain(cut, f"{(scores >= cut).sum():,}", *map(percent, rows.at(cut).values()))
-        for cut in CUTS
-    ]
-    note = (
-        f"A test row counts as {name} when its probability reaches the threshold. Choose one on "
-        f"dev, with `pairflow threshold {run.name} --precision 0.95`."
-    )
-    table = Table("At each threshold", ["threshold", "rows", "precision", "recall"], lines, [note])
+    dev = Graded(run.dev.labels == len(run.classes) - 1, run.dev.probabilities[0, :, -1])
+    how = f"A row counts as {name} when its probability reaches the cut. {ON_DEV}"
+    table = cuts_table(run.name, dev.usual_cuts(rows), "test", how)
     return [curves, calibration(positive, scores, f"probability of {name}", "truly so")], [table]
+
+
+def cuts_table(run: str, cuts: list[dict[str, Any]], tried_on: str, how: str) -> Table:
+    lines = [
+        plain(
+            f"{one['wanted']:.0%}",
+            "too few rows show it" if one["cut"] is None else f"{one['cut']:.3f}",
+            *(percent(one.get(key)) for key in ("precision", "recall")),
+        )
+        for one in cuts
+    ]
+    head = ["wanted", "cut", f"precision on {tried_on}", f"recall on {tried_on}"]
+    note = f"Percent. {how} `pairflow threshold {run} --precision 0.95` gives any other."
+    return Table("Cuts for a wanted precision", head, lines, [note])
 
 
 def calibration(

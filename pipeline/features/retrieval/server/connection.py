@@ -21,7 +21,7 @@ from pipeline.features.retrieval.server.client import make_client
 
 WAITS_S = (0.5, 1, 2, 4, 8)
 """The longest wait before each retry."""
-_TIMEOUT_S = 120
+_TIMEOUT_S, _BRIEFLY_S = 120, 5
 _BUSY, _EXISTS = 429, 409
 _PASSING = (_BUSY, 502, 503, 504)
 _NOT_ON_SERVERLESS = ("number_of_shards", "number_of_replicas", "max_result_window")
@@ -30,10 +30,12 @@ Answer = tuple[transport.ApiResponseMeta, Any]
 
 
 class Connection:
-    def __init__(self, environment: Mapping[str, str] = os.environ) -> None:
+    def __init__(self, environment: Mapping[str, str] = os.environ, patient: bool = True) -> None:
+        """One that is not `patient` tries once, and briefly, as somebody is waiting."""
+        self._waits = WAITS_S if patient else ()
         self._retries: dict[str, Any] = {
-            "request_timeout": _TIMEOUT_S,
-            "max_retries": len(WAITS_S),
+            "request_timeout": _TIMEOUT_S if patient else _BRIEFLY_S,
+            "max_retries": len(self._waits),
             "retry_on_status": (),  # the client would not wait between these; see _patiently
             "retry_on_timeout": True,
             "retry_backoff_base": 2 * WAITS_S[0],  # the client's first wait is up to half of this
@@ -48,7 +50,9 @@ class Connection:
     def about(self) -> dict[str, Any]:
         """`distribution`, `version` and `client`. A key for indices only may not read a version."""
         with self._plain_errors():
-            meta, reply = _patiently(lambda: self._by_transport("GET", "/", None, {}, [403]))
+            meta, reply = _patiently(
+                lambda: self._by_transport("GET", "/", None, {}, [403]), self._waits
+            )
         version = reply.get("version", {}) if isinstance(reply, dict) else {}
         elastic = meta.headers.get("x-elastic-product") == "Elasticsearch"
         return {
@@ -112,7 +116,7 @@ class Connection:
         """
         replies: list[dict[str, Any]] = [{}] * len(items)
         pending = list(range(len(items)))
-        for wait in (*WAITS_S, None):
+        for wait in (*self._waits, None):
             lines = [part for index in pending for part in items[index]]
             answered = replies_of(self._request("POST", target, lines, "application/x-ndjson", ()))
             if len(answered) != len(pending):
@@ -143,7 +147,9 @@ class Connection:
         elastic = self.about["client"] == "elasticsearch"
         send = self._by_client if elastic else self._by_transport
         with self._plain_errors():
-            meta, reply = _patiently(lambda: send(method, target, body, headers, allow))
+            meta, reply = _patiently(
+                lambda: send(method, target, body, headers, allow), self._waits
+            )
         if meta.status in allow:
             return {"error": f"HTTP {meta.status}", **(reply if isinstance(reply, dict) else {})}
         if not isinstance(reply, dict):
@@ -170,7 +176,7 @@ class Connection:
 
     @contextmanager
     def _plain_errors(self) -> Iterator[None]:
-        tried = f"(tried {len(WAITS_S) + 1} times)"
+        tried = f"(tried {len(self._waits) + 1} times)" if self._waits else "(tried once)"
         try:
             yield
         except transport.TlsError as error:
@@ -203,8 +209,8 @@ class Connection:
         return UserError(f"The search server at {self.address} refused (HTTP 403): {why}.{advice}")
 
 
-def _patiently(send: Callable[[], Answer]) -> Answer:
-    for wait in WAITS_S:
+def _patiently(send: Callable[[], Answer], waits: Sequence[float]) -> Answer:
+    for wait in waits:
         try:
             return send()
         except ApiError as error:

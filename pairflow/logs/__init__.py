@@ -1,0 +1,1 @@
+"""The log of the questions that a service was asked."""

@@ -1,0 +1,152 @@
+"""Writes the log: files of JSON Lines, each by one process, of one day and a few megabytes."""
+
+import json
+import os
+import re
+import secrets
+import threading
+import time
+from collections import deque
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from pairflow.logs.masking import masked
+from pipeline.core.errors import UserError
+from pipeline.core.progress import say
+
+FILES = "questions-*.jsonl"
+DAY = 86_400
+_REPLY_ID = re.compile(r"([0-9]{8}-[0-9a-f]{12})-[0-9a-f]{16}")
+_CHARACTERS_KEPT = 1000
+_MOST_WAITING = 100_000
+_WRITE_EVERY_S, _TIDY_EVERY_S = 0.25, 600
+_A_LINE = 200  # bytes, beside its question
+
+
+@dataclass(frozen=True)
+class Keeping:
+    folder: Path
+    days: int = 30
+    megabytes: int = 500
+    mask: bool = True
+
+
+class Log:
+    """`record` only queues, so that no answer waits for the disk, or fails with it."""
+
+    def __init__(self, keeping: Keeping) -> None:
+        self.keeping, self.dropped = keeping, 0
+        self._waiting = deque[tuple[str, dict[str, Any]]]()
+        self._file, self._day, self._size = "", 0, 0
+        self._writing, self._closed, self._failing = threading.Lock(), threading.Event(), False
+        try:
+            keeping.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            _keep_out_of_git(keeping.folder)
+            self._tidy()
+        except OSError as error:
+            raise UserError(f"Cannot keep a log in {keeping.folder}: {error.strerror}.") from None
+        threading.Thread(target=self._work, daemon=True).start()
+
+    def record(self, reply: dict[str, Any], version: str, where: Any = None) -> str:
+        """Returns the reply's id. One thread calls it."""
+        now, question = time.time(), reply["question"][: 2 * _CHARACTERS_KEPT]
+        if now // DAY != self._day or self._size > min(2**22, self.keeping.megabytes * 2**17):
+            self._file = f"{time.strftime('%Y%m%d', time.gmtime(now))}-{secrets.token_hex(6)}"
+            self._day, self._size = int(now // DAY), 0
+        self._size += _A_LINE + len(question)
+        own = f"{self._file}-{secrets.token_hex(8)}"
+        line = {"reply_id": own, "time": int(now), "version": version, "question": question}
+        line |= {"ids": [one["id"] for one in reply["answers"][:3]], "where": where}
+        line |= {key: reply[key] for key in ("confident", "confidence")}
+        if len(self._waiting) < _MOST_WAITING:
+            self._waiting.append((self._file, line))
+        else:
+            self.dropped += 1
+        return own
+
+    def feedback(self, reply_id: str, right: str | None) -> bool:
+        """Puts it on the disk, beside its question. False if the log has no such reply."""
+        if not (named := _REPLY_ID.fullmatch(reply_id)):
+            return False
+        self.flush()
+        path = self._path(named[1])
+        if not path.exists() or f'"{reply_id}"'.encode() not in path.read_bytes():
+            return False
+        with self._writing:
+            _append(path, [{"reply_id": reply_id, "time": int(time.time()), "right": right}], True)
+        return True
+
+    def flush(self) -> None:
+        with self._writing:
+            taken = [self._waiting.popleft() for _ in range(len(self._waiting))]
+            for name, group in groupby(taken, lambda item: item[0]):
+                lines = [self._as_kept(line) for _, line in group]
+                try:
+                    if is_new := not (path := self._path(name)).exists():
+                        self._tidy()
+                    _append(path, lines, is_new)
+                    self._failing = False
+                except OSError as error:
+                    self.dropped += len(lines)
+                    if not self._failing:
+                        say(f"error: the log cannot be written ({error.strerror}). Answers go on.")
+                    self._failing = True
+
+    def close(self) -> None:
+        self._closed.set()
+        self.flush()
+
+    def _as_kept(self, line: dict[str, Any]) -> dict[str, Any]:
+        text = masked(line["question"]) if self.keeping.mask else line["question"]
+        kept = line | {"question": text[:_CHARACTERS_KEPT]}
+        if where := kept.pop("where"):
+            kept["where"] = masked(json.dumps(where, ensure_ascii=False))[:_CHARACTERS_KEPT]
+        return kept
+
+    def _work(self) -> None:
+        tidied = time.monotonic()
+        while not self._closed.wait(_WRITE_EVERY_S):
+            self.flush()
+            if time.monotonic() > tidied + _TIDY_EVERY_S:
+                tidied = time.monotonic()
+                with suppress(OSError):  # the next write says so
+                    self._tidy()
+
+    def _tidy(self) -> None:
+        """Deletes the files that are too old; and the oldest, until one more has room."""
+        oldest = time.strftime("%Y%m%d", time.gmtime(time.time() - (self.keeping.days - 1) * DAY))
+        room, found = self.keeping.megabytes * 2**20 * 3 // 4, []
+        for path in self.keeping.folder.glob(FILES):
+            with suppress(FileNotFoundError):  # another service has just deleted it
+                about = path.stat()
+                found.append((path.name.split("-")[1], about.st_mtime, about.st_size, path))
+        for day, _, size, path in sorted(found, reverse=True):
+            if day < oldest or (room := room - size) < 0:
+                path.unlink(missing_ok=True)
+
+    def _path(self, name: str) -> Path:
+        return self.keeping.folder / FILES.replace("*", name)
+
+
+def _append(path: Path, lines: list[dict[str, Any]], durably: bool) -> None:
+    """Each write begins a line, so one that a full disk cut short spoils no other."""
+    data = "".join(f"\n{json.dumps(line, ensure_ascii=False)}" for line in lines)
+    with open(path, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        file.write(data.encode(errors="replace")[not file.tell() :])
+        if durably:
+            file.flush()
+            os.fsync(file.fileno())
+            os.fsync(folder := os.open(path.parent, os.O_RDONLY))
+            os.close(folder)
+
+
+def _keep_out_of_git(folder: Path) -> None:
+    rules = folder / ".gitignore"
+    if not rules.exists():
+        rules.write_text(f".gitignore\n{FILES}\n", encoding="utf-8")
+    elif FILES.encode() not in rules.read_bytes().split():
+        with rules.open("a", encoding="utf-8") as file:
+            file.write(f"\n{FILES}\n")

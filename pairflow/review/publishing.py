@@ -1,0 +1,131 @@
+"""Applies the reviewer's steps, builds the model, says what changed, and promotes it."""
+
+import os
+import subprocess
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from lineage import rivalry
+from lineage.kinds.faq import FaqRun
+from lineage.kinds.find import find_run, require_kind
+from lineage.promotion import promote
+from lineage.recorded import Recorded
+from lineage.releases import production
+from lineage.sources import git_ignores, sources_of
+from lineage.status import with_ancestors
+from lineage.tools import DVC, git, identity, stages_path
+from pairflow.datasets.faq import open_faq
+from pairflow.projects.wiring.lock import editing
+from pairflow.review.desk import Desk
+from pairflow.review.writing import carry_out, due
+from pipeline.core.errors import UserError
+
+_SHOWN = 20
+
+
+class Publisher:
+    """One job runs at a time. Steps that are taken meanwhile wait for the next."""
+
+    def __init__(self, desk: Desk) -> None:
+        self.desk, self._busy = desk, threading.Lock()
+        self._state: dict[str, Any] = {}
+        self._compare(None)
+
+    def state(self) -> dict[str, Any]:
+        return self._state | {"busy": self._busy.locked()}
+
+    def start(self, job: Callable[[], None]) -> None:
+        if not self._busy.acquire(blocking=False):
+            raise UserError("It is at work already. Wait until it has finished.")
+        self._state |= {"error": None, "doing": "Starting", "done": 0, "of": 1}
+        threading.Thread(target=self._guarded, args=[job], daemon=True).start()
+
+    def apply(self) -> None:
+        desk, before = self.desk, self.desk.run()
+        with suppress(UserError):  # DVC is about to replace the record that this reads
+            before.metrics()
+        with open_faq(desk.root, desk.dataset) as faq, desk.turn:
+            faults = carry_out(faq, desk.steps, listed := due(desk.steps.all()))
+            faq.save()
+            desk.steps.mark([step for step in listed if step.number not in faults])
+        self._build(before)
+        desk.open_model()
+        self._compare(before)
+
+    def promote(self) -> None:
+        """Commits what the run was built from and what it gave, and nothing else of the user's."""
+        run, root = self.desk.run(), self.desk.root
+        with editing(root):
+            own = sources_of(run.recorded.snapshot, [run.scoring])
+            paths = ["dvc.lock", "dvc.yaml", "params.yaml", "runs", "sources/.gitignore"]
+            paths += [
+                f"{path}{end}"
+                for path in own
+                for end in ("", ".dvc")
+                if path.startswith("sources/")
+            ]
+            paths = [p for p in paths if (root / p).exists() and not git_ignores(root, root / p)]
+            git(root, "add", "--all", "--", *paths)
+            if git(root, "diff", "--cached", "--name-only", "--", *paths):
+                git(
+                    root,
+                    *identity(root),
+                    "commit",
+                    "--quiet",
+                    "-m",
+                    f"Review {run.name}",
+                    "--",
+                    *paths,
+                )
+            promote(root, run.name, "HEAD", "on the review page")
+        self._compare(None)
+
+    def _guarded(self, job: Callable[[], None]) -> None:
+        try:
+            job()
+        except Exception as error:  # whatever it is, the page must hear of it
+            self._state["error"] = str(error) if isinstance(error, UserError) else repr(error)
+        finally:
+            self._busy.release()
+
+    def _build(self, run: FaqRun) -> None:
+        stages, said = with_ancestors([run.scoring], run.recorded.snapshot.parents), ""
+        self._state["of"] = len(stages)
+        with subprocess.Popen(
+            [*DVC, "repro", run.scoring],
+            cwd=self.desk.root,
+            env=os.environ | {"PATH": stages_path(), "PYTHONUNBUFFERED": "1"},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+            errors="replace",
+        ) as process:
+            for line in map(str.strip, process.stdout or ()):
+                if stage := next((name for name in stages if f"tage '{name}'" in line), None):
+                    self._state |= {
+                        "doing": stage.partition("@")[0],
+                        "done": self._state["done"] + 1,
+                    }
+                said = line if line.lower().startswith("error") and not said else said
+        if process.returncode:
+            raise UserError(f"The changes are saved, but the model was not built. {said}")
+
+    def _compare(self, before: FaqRun | None) -> None:
+        """Holds the present model against production, or else against the one before the build."""
+        root, now = self.desk.root, self.desk.run()
+        if live := production(root, now.name):
+            before = require_kind(find_run(now.name, Recorded(root, live.commit)), FaqRun)
+        is_live = bool(
+            live and before and before.recorded.model(now.name) == now.recorded.model(now.name)
+        )
+        found: dict[str, Any] = {"live": live and live.version, "is_live": is_live, "flips": None}
+        flips = before and not is_live and rivalry.flipped(before, now, ("dev", "test", "traffic"))
+        if before and flips:
+            rows = {
+                way: [r for r in flips["rows"] if r["change"] == way][:_SHOWN]
+                for way in ("fixed", "broken")
+            }
+            found["flips"] = flips | {"rows": rows, "objection": now.objection(before)}
+        self._state |= found

@@ -1,0 +1,23 @@
+"""Gives a replaced model's memory back to the system."""
+
+import ctypes
+import gc
+import platform
+
+import pyarrow as pa
+
+_M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8
+
+
+def keep_memory_lean() -> None:
+    """glibc would keep large blocks, and a heap for each thread that has loaded a model."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 2**20)
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 2)
+
+
+def release_memory() -> None:
+    gc.collect()
+    pa.default_memory_pool().release_unused()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)

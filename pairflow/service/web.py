@@ -1,0 +1,75 @@
+"""What the service and the review page share: their files, their refusals and their socket."""
+
+import os
+import socket
+from pathlib import Path
+from typing import Any
+
+import uvicorn
+from fastapi import FastAPI, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+
+from pipeline.core.errors import UserError
+
+PAGES = Path(__file__).with_name("pages")
+_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
+        "img-src data:; form-action 'none'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-cache",
+}
+_LAST_REQUESTS_S = 5
+
+
+def new_app(title: str, **options: Any) -> FastAPI:
+    # FastAPI's own pages load their scripts from the internet.
+    app = FastAPI(title=title, docs_url=None, redoc_url=None, **options)
+
+    @app.exception_handler(RequestValidationError)
+    async def refuse(_: Any, error: RequestValidationError) -> JSONResponse:
+        """Without the input itself, which may be large, or no valid text."""
+        faults = [f"{'.'.join(map(str, f['loc']))}: {f['msg']}" for f in error.errors()[:3]]
+        return refusal(422, "; ".join(faults))
+
+    @app.exception_handler(UserError)
+    async def explain(_: Any, error: UserError) -> JSONResponse:
+        return refusal(422, str(error))
+
+    return app
+
+
+def refusal(status: int, why: str) -> JSONResponse:
+    headers = {"Retry-After": "1"} if status == 503 else {}
+    return JSONResponse({"detail": why.encode(errors="replace").decode()[:500]}, status, headers)
+
+
+def add_file(app: FastAPI, file: Path, path: str | None = None) -> None:
+    content = file.read_bytes()
+
+    @app.get(path or f"/{file.name}", include_in_schema=False)
+    async def get() -> Response:
+        return Response(content, headers=_HEADERS, media_type=_TYPES[file.suffix])
+
+
+def listen(host: str, port: int) -> tuple[socket.socket, str]:
+    """Gives the socket and its address."""
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family)
+    except OSError as error:
+        why = os.strerror(error.errno) if error.errno and error.errno > 0 else error
+        raise UserError(f"Cannot listen on {host}:{port}: {why}. See --port.") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener, f"http://{f'[{host}]' if ':' in host else host}:{port}"
+
+
+def run(app: FastAPI, listener: socket.socket) -> None:
+    """Answers until it is interrupted, and then gives the open requests a few seconds."""
+    config = uvicorn.Config(
+        app, log_level="warning", ws="none", timeout_graceful_shutdown=_LAST_REQUESTS_S
+    )
+    uvicorn.Server(config).run([listener])
