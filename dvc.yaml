@@ -1,10 +1,12 @@
 # The only definition of the graph. Each stage lists exactly the params, data and code that it
 # reads. `pairflow check --fix` writes the code dependencies, from each stage's imports.
+# `meta.gpu` is the memory, in megabytes, that `pairflow run` sets aside for a stage on a card.
 vars:
   # For the sections that params.yaml may lack. DVC merges these with its entries.
   - suspects: {}
   - faqs: {}
   - teachers: {}
+  - untrained: {}
 
 stages:
   ingest:
@@ -138,6 +140,39 @@ stages:
         - data/cards/${key}.json
         - receipts/derived_card@${key}.json
 
+  untrained:
+    foreach: ${untrained}
+    do:
+      cmd: python -m pipeline untrained@${key}
+      meta: {gpu: 2000}
+      params:
+        - untrained.${key}
+      deps:
+        - data/pairs/${key}.parquet
+        - ${item.path}
+        - pipeline/__main__.py
+        - pipeline/compute/device.py
+        - pipeline/compute/params.py
+        - pipeline/core
+        - pipeline/features/faq/conversion.py
+        - pipeline/features/faq/encoder.py
+        - pipeline/features/faq/params.py
+        - pipeline/features/faq/texts.py
+        - pipeline/features/pretrained
+        - pipeline/features/retrieval/search.py
+        - pipeline/features/runtime.py
+        - pipeline/features/tracing.py
+        - pipeline/learning/bootstrap.py
+        - pipeline/learning/caveats.py
+        - pipeline/learning/clusters.py
+        - pipeline/learning/predictions.py
+        - pipeline/learning/scores.py
+        - pipeline/learning/untrained.py
+        - pipeline/stages/untrained.py
+      outs:
+        - data/cards/${key}_untrained.parquet
+        - receipts/untrained@${key}.json
+
   suspects:
     foreach: ${suspects}
     do:
@@ -172,6 +207,7 @@ stages:
 
   srl_train:
     cmd: python -m pipeline srl_train
+    meta: {gpu: 8000}
     params: [srl_train]
     deps:
       - data/frames.parquet
@@ -201,6 +237,7 @@ stages:
     foreach: ${srl}
     do:
       cmd: python -m pipeline srl@${key}
+      meta: {gpu: 4000}
       params:
         - srl.${key}
       deps:
@@ -275,6 +312,7 @@ stages:
     foreach: ${runs}
     do:
       cmd: python -m pipeline train@${key}
+      meta: {gpu: 2000, gpu_with_encoder: 8000}
       params:
         - runs.${key}
       deps:
@@ -312,6 +350,7 @@ stages:
     foreach: ${runs}
     do:
       cmd: python -m pipeline evaluate@${key}
+      meta: {gpu: 2000, gpu_with_encoder: 4000}
       params:
         - runs.${key}
       deps:
@@ -390,6 +429,7 @@ stages:
     foreach: ${teachers}
     do:
       cmd: python -m pipeline distil_score@${key}
+      meta: {gpu: 4000}
       params:
         - teachers.${key}
         - runs.${key}
@@ -510,6 +550,7 @@ stages:
     foreach: ${faqs}
     do:
       cmd: python -m pipeline faq_train@${key}
+      meta: {gpu: 6000}
       params:
         - faqs.${key}.encoder
         - faqs.${key}.tune
@@ -902,6 +943,7 @@ stages:
       - pipeline/learning/matcher/params.py
       - pipeline/learning/predictions.py
       - pipeline/learning/scores.py
+      - pipeline/learning/untrained.py
       - pipeline/stages/report
     outs:
       - reports/index.html

@@ -12,6 +12,10 @@ vectors:
   sample_bq: {dataset: sample_bq, source: skipgram, path: pipeline/none, size: 50, center: true, norm: 4}
   sample_wikiqa: {dataset: sample_wikiqa, source: encoder, name: sentence-transformers/all-MiniLM-L6-v2, revision: 1110a243fdf4706b3f48f1d95db1a4f5529b4d41, path: pipeline/none, norm: 6}
 
+untrained:
+  sample_bq: {name: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2, revision: e8f8c211226b894fcb81acc59f3b34ba3efd5f42, path: pipeline/none}
+  sample_wikiqa_3: {name: sentence-transformers/all-MiniLM-L6-v2, revision: 1110a243fdf4706b3f48f1d95db1a4f5529b4d41, path: pipeline/none}
+
 retrieval:
   engine: embedded
 

@@ -25,11 +25,12 @@ from pipeline.core.progress import progress
 from pipeline.features.faq.bank import Bank, Entry, Question
 from pipeline.features.faq.confidence import Calibration
 from pipeline.features.faq.conversion import SentenceEncoder
+from pipeline.features.faq.params import FaqEncoderParams
 from pipeline.features.faq.ranking import Mix, shortlist
 from pipeline.features.faq.texts import terms_of
 from pipeline.features.faq.vectors import encode
 from pipeline.features.pretrained.hub import locate
-from pipeline.features.pretrained.params import EncoderParams, pinned
+from pipeline.features.pretrained.params import pinned
 from pipeline.features.tokens.params import SegmentParams
 from pipeline.features.tokens.segmenter import Segmenter
 from pipeline.learning.faq.knowledge import Materials
@@ -100,9 +101,8 @@ class Replay:
 if __name__ == "__main__":
     data = Path(os.environ["PAIRFLOW_DATA"]).resolve()
     with TemporaryDirectory() as scratch, chdir(scratch):
-        SentenceEncoder(locate(EncoderParams(**pinned(ENGLISH))), 128).write(
-            folder := Path("encoder")
-        )
+        params, folder = FaqEncoderParams(**pinned(ENGLISH)), Path("encoder")
+        SentenceEncoder(locate(params), params).write(folder)
         replay = Replay(data, "curekart", folder)
         figures = {"decisions": [0, *DECISIONS], **replay.curves(decisions=(0, *DECISIONS))}
     write_json(RESULTS, figures | {"hardware": processor()})

@@ -31,6 +31,9 @@ def go_offline(root: Path, device: str, layers: int = 6, width: int = 384) -> No
     vectors = params["vectors"]["sample_wikiqa"]
     del vectors["name"], vectors["revision"]
     vectors["path"] = ENCODER
+    params["untrained"] = {
+        name: {"path": ENCODER, "device": device} for name in params["untrained"]
+    }
     for entry in (params["srl_train"], *params["srl"].values(), *params["runs"].values()):
         entry["device"] = device
     YAML().dump(params, root / "params.yaml")

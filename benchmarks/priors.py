@@ -24,11 +24,12 @@ from pipeline.core.formats import stamped, write_json
 from pipeline.core.progress import progress
 from pipeline.features.faq.bank import Bank, Entry, Question
 from pipeline.features.faq.conversion import SentenceEncoder
+from pipeline.features.faq.params import FaqEncoderParams
 from pipeline.features.faq.ranking import PARTS, SIGNALS, Mix
 from pipeline.features.faq.texts import terms_of
 from pipeline.features.faq.vectors import encode
 from pipeline.features.pretrained.hub import locate
-from pipeline.features.pretrained.params import EncoderParams, pinned
+from pipeline.features.pretrained.params import pinned
 from pipeline.features.tokens.params import SegmentParams
 from pipeline.features.tokens.segmenter import Segmenter
 from pipeline.learning.faq.calibration import Case, fit
@@ -103,7 +104,7 @@ def drawn_faq(groups, others, wordings, size, draw):
 def sittings(name, data):
     """Gives, by regime, each asked question's floor, shortlist and right answers."""
     folder, found, draw = Path(name), defaultdict(list), random.Random(1)
-    SentenceEncoder(locate(EncoderParams(**pinned(name))), 128).write(folder)
+    SentenceEncoder(locate(params := FaqEncoderParams(**pinned(name))), params).write(folder)
     for language, groups, others in corpora(data, draw):
         if name == ENGLISH and language != "en":
             continue

@@ -75,6 +75,7 @@ class _Dispatcher:
         }
         self.waiting = self._by_urgency()
         self.running: dict[str, Share] = {}
+        self.crowded_out: set[str] = set()
         self.futures: dict[str, PrefectFuture[bool]] = {}
         self.ended: queue.Queue[str] = queue.Queue()
 
@@ -94,7 +95,8 @@ class _Dispatcher:
                 self.summary.current.append(name)
             else:
                 rivals = sum(name not in self.ancestors[other] for other in unfinished)
-                if (share := self.executor.resources.take(self.status.graph[name], rivals)) is None:
+                stage, alone = self.status.graph[name], name in self.crowded_out
+                if (share := self.executor.resources.take(stage, rivals, alone)) is None:
                     continue
                 self._submit(name, share)
             self.waiting.remove(name)
@@ -130,10 +132,14 @@ class _Dispatcher:
         self.futures[name].add_done_callback(lambda _: self.ended.put(name))
 
     def _collect(self, name: str) -> None:
-        self.executor.resources.give_back(self.running.pop(name))
+        self.executor.resources.give_back(share := self.running.pop(name))
         result = self.futures[name].result(raise_on_failure=False)
         if isinstance(result, bool):
             (self.summary.ran if result else self.summary.restored).append(name)
+        elif share.may_fit_alone(str(result)):
+            get_run_logger().info("%s ran out of memory, and will have a card to itself.", name)
+            self.crowded_out.add(name)
+            self.waiting.insert(0, name)
         else:
             self.summary.failed[name] = str(result)
 

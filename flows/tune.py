@@ -112,7 +112,7 @@ class _Search:
         over = tried and (len(tried) == self.most or left <= usual or tried[0].fault)
         if over or not self.free:
             return False
-        if (share := self.machine.resources.take(self.stage, self.rivals)) is None:
+        if (share := self.machine.resources.take(self.stage, self.rivals, True)) is None:
             return False
         trial, bench, number = self.study.ask(), self.free.pop(), len(tried)
         settings = suggest(trial, self.present)

@@ -9,7 +9,7 @@ from pathlib import Path
 from flows.handover import await_outputs, hand_over
 from flows.processes import Children
 from flows.remote import Remote
-from flows.resources import Resources, Share, wants_gpu
+from flows.resources import Resources, Share, gpu_wish
 from lineage.snapshot import CODE
 from lineage.status import dvc_repo
 from lineage.tools import dvc, git
@@ -21,7 +21,7 @@ class Workers:
     def __init__(self, root: Path, folder: Path, jobs: int) -> None:
         """`root` is the git repository, and `folder` where the results go."""
         self.folder = folder
-        self.resources = Resources(jobs, jobs, [])
+        self.resources = Resources(jobs, jobs, {})
         self.children = Children()
         self.patience = _patience()
         self.commit = git(root, "rev-parse", "HEAD")
@@ -47,7 +47,7 @@ class Workers:
                 path: self.remote.hash_of(path) if path.startswith(CODE) else self.remote.send(path)
                 for path in deps
             }
-        queue = "gpu" if wants_gpu(stage) else "cpu"
+        queue = "gpu" if gpu_wish(stage) else "cpu"
         parameters = {
             "name": stage.name,
             "inputs": inputs,

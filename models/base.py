@@ -24,7 +24,10 @@ class Text:
 
 
 class Pieces(NamedTuple):
-    """Both texts as one sequence for a pretrained encoder. Each is [batch, pieces]."""
+    """Both texts as one sequence for a pretrained encoder. Each is [batch, pieces].
+
+    For a model that `reads_apart`, each is [2 * batch, pieces]: the left texts, then the right.
+    """
 
     ids: Tensor
     types: Tensor
@@ -79,6 +82,8 @@ class BaseOptions:
     """A run's `options` in params.yaml. Sizes are positive, and dropout rates are below one."""
 
     __pydantic_config__: ClassVar[dict[str, Any]] = {"extra": "forbid", "allow_inf_nan": False}
+    reads_apart: ClassVar[bool] = False
+    """Whether its pretrained encoder takes each text alone."""
 
     def __post_init__(self) -> None:
         for option in fields(self):

@@ -15,7 +15,7 @@ from torch import nn
 from models.base import BaseOptions, Batch, Inputs, Matcher, Output
 from models.layers.dropout import Dropout
 from models.layers.pooling import mean_pool
-from models.layers.pretrained import use_cheap_dropout
+from models.layers.pretrained import freeze_lowest, stack, use_cheap_dropout
 
 
 @dataclass(frozen=True)
@@ -42,13 +42,10 @@ class CrossEncoder(Matcher):
         encoder: Any = inputs.encoder
         self.encoder = encoder
         self.typed = getattr(encoder.config, "type_vocab_size", 0) > 1
-        encoder.get_input_embeddings().requires_grad_(False)
         use_cheap_dropout(encoder)
         if options.layers:
-            del _stack(encoder)[options.layers :]
-        if options.frozen_layers:
-            encoder.requires_grad_(False)
-            _stack(encoder)[options.frozen_layers :].requires_grad_(True)
+            del stack(encoder)[options.layers :]
+        freeze_lowest(encoder, options.frozen_layers)
         # The pooler was trained on the top layer's output.
         self.pooled = getattr(encoder, "pooler", None) is not None and not options.layers
         if getattr(encoder, "pooler", None) is not None:
@@ -64,10 +61,3 @@ class CrossEncoder(Matcher):
         encoded = self.encoder(input_ids=ids, attention_mask=mask, **typing)
         pair = encoded.pooler_output if self.pooled else mean_pool(encoded[0], mask)
         return Output(self.head(pair) + self.prior(batch))
-
-
-def _stack(encoder: Any) -> nn.ModuleList:
-    for module in encoder.modules():
-        if isinstance(module, nn.ModuleList):
-            return module
-    raise ValueError("this encoder has no list of layers to cut or freeze")

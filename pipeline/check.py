@@ -23,6 +23,7 @@ from pipeline.learning.distillation.params import (
 )
 from pipeline.learning.matcher.origins import require_own_vectors
 from pipeline.learning.matcher.params import RunParams
+from pipeline.learning.untrained import UntrainedParams
 from pipeline.readers.params import IngestParams
 from pipeline.readers.sources.params import SourceParams
 from pipeline.stages.graph.params import GraphParams
@@ -49,8 +50,9 @@ SECTIONS: dict[str, Any] = {
     "teachers": dict[str, TeacherParams],
     "faqs": dict[str, FaqParams],
     "suspects": dict[str, SuspectParams],
+    "untrained": dict[str, UntrainedParams],
 }
-OPTIONAL = ("suspects", "faqs", "teachers")
+OPTIONAL = ("suspects", "faqs", "teachers", "untrained")
 """The sections that params.yaml may lack. dvc.yaml's `vars` give each an empty one."""
 BY_NAME = [name for name, kind in SECTIONS.items() if getattr(kind, "__origin__", None) is dict]
 """The sections whose keys are names of the user's choosing."""

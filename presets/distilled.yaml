@@ -28,6 +28,10 @@ vectors:
   bq: {dataset: bq, source: skipgram, size: 128, subwords: [1, 3], path: pipeline/none, center: true, norm: 5}
   wikiqa: {dataset: wikiqa, source: encoder, name: sentence-transformers/all-MiniLM-L6-v2, revision: 1110a243fdf4706b3f48f1d95db1a4f5529b4d41, path: pipeline/none, center: true, norm: 6}
 
+untrained:
+  bq: {name: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2, revision: e8f8c211226b894fcb81acc59f3b34ba3efd5f42, path: pipeline/none}
+  wikiqa_3: {name: sentence-transformers/all-MiniLM-L6-v2, revision: 1110a243fdf4706b3f48f1d95db1a4f5529b4d41, path: pipeline/none}
+
 retrieval:
   engine: embedded
 

@@ -97,6 +97,13 @@ vectors:
     path: pipeline/none
     download: *glove
 
+untrained:
+  bq: {name: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2, revision: e8f8c211226b894fcb81acc59f3b34ba3efd5f42, path: pipeline/none}
+  bq_random: {name: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2, revision: e8f8c211226b894fcb81acc59f3b34ba3efd5f42, path: pipeline/none}
+  chip2018: {name: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2, revision: e8f8c211226b894fcb81acc59f3b34ba3efd5f42, path: pipeline/none}
+  insuranceqa_3: {name: sentence-transformers/all-MiniLM-L6-v2, revision: 1110a243fdf4706b3f48f1d95db1a4f5529b4d41, path: pipeline/none}
+  wikiqa_3: {name: sentence-transformers/all-MiniLM-L6-v2, revision: 1110a243fdf4706b3f48f1d95db1a4f5529b4d41, path: pipeline/none}
+
 retrieval:
   engine: embedded
 

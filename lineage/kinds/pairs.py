@@ -199,6 +199,10 @@ class PairRun(Run):
     def score(self, rows: Sequence[Outcome]) -> Scores:
         return _scores(self._scored(rows))
 
+    def deciding(self) -> str:
+        path = self.recorded.root / f"runs/{self.name}/predictions.parquet"
+        return read_predictions(path).scored.deciding if path.exists() else super().deciding()
+
     def lead(self, ours: Sequence[Outcome], theirs: Sequence[Outcome]) -> tuple[str, float]:
         first, second = self._scored(ours), self._scored(theirs)
         return first.deciding, bootstrap.lead(first, second, first.deciding)[1]

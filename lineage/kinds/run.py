@@ -110,6 +110,10 @@ class Run(ABC):
         return self._recorded
 
     @property
+    def dataset(self) -> str:
+        return str(self.recorded.snapshot.params[self.SECTION][self.name]["dataset"])
+
+    @property
     def is_scored(self) -> bool:
         return not self.exported and self.recorded.is_scored(self.name)
 
@@ -190,6 +194,10 @@ class Run(ABC):
 
     @abstractmethod
     def score(self, rows: Sequence[Outcome]) -> Scores: ...
+
+    def deciding(self) -> str:
+        """Names the score by which one run of a dataset is chosen over another."""
+        return self.SCORES[0]
 
     @abstractmethod
     def lead(self, ours: Sequence[Outcome], theirs: Sequence[Outcome]) -> tuple[str, float]:

@@ -33,9 +33,12 @@ def add(
     test: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Else a tenth of train.")
     ] = None,
-    model: Annotated[list[str] | None, typer.Option(help="Repeat it for more. Else esim.")] = None,
+    model: Annotated[
+        list[str] | None,
+        typer.Option(help="Repeat it. Else esim, and bi_encoder if that is quick."),
+    ] = None,
     encoder: Annotated[
-        str | None, typer.Option(help="A hub model, for a FAQ or cross_encoder.")
+        str | None, typer.Option(help="A hub model, for a FAQ, bi_encoder or cross_encoder.")
     ] = None,
     language: Annotated[
         str | None, typer.Option(metavar="CODE", help="Such as de. Else it is detected.")
@@ -88,6 +91,8 @@ def add(
         if replace or only:
             prune()
     print(f"Added {name}, with the run{'s' * (len(runs) > 1)} {', '.join(runs)}. Next: dvc repro")
+    if runs[1:]:
+        print("Then `pairflow scores` and the report name the best of them on dev.")
 
 
 @app.command()

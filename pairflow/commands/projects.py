@@ -84,7 +84,9 @@ def check(
 def add_run(
     dataset: str,
     model: Annotated[str, typer.Argument(metavar="MODEL_NAME", help="A file of models/.")],
-    encoder: Annotated[str | None, typer.Option(help="A hub model, for cross_encoder.")] = None,
+    encoder: Annotated[
+        str | None, typer.Option(help="A hub model, for bi_encoder or cross_encoder.")
+    ] = None,
     teacher: Annotated[
         str | None, typer.Option(metavar="RUN", help="Learn from it, as DATASET-MODEL_NAME-taught.")
     ] = None,
@@ -117,18 +119,23 @@ def scores() -> None:
     """Print each run's test and dev scores, and the report's path."""
     from lineage.results import run_scores
     from pairflow.projects.project import project_root
-    from pairflow.releases.score_tables import score_tables
+    from pairflow.releases.score_tables import best_on_dev, score_tables, with_baselines
     from pipeline.learning.caveats import stored_caveats
+    from pipeline.learning.untrained import untrained_beside
 
     scored = run_scores(root := project_root())
-    for rows in score_tables(scored):
+    beside = {run: untrained_beside(root, run.name) for run in scored}
+    for rows in score_tables(with_baselines(scored, beside)):
         print_table(rows)
         print()
     for run, metrics in scored.items():
         if metrics and metrics.get("selection", {}).get("too_small"):
             print(f"{run.name}: {metrics['selection']['notes'][0]}")
-        for sentence in stored_caveats(root, run.scoring) or ():
+        behind = untrained.caveats if (untrained := beside[run]) else []
+        for sentence in [*(stored_caveats(root, run.scoring) or ()), *behind]:
             print(f"warning: {run.name}: {sentence}")
+    for dataset, best in best_on_dev(scored).items():
+        print(f"Best on dev for {dataset}: {best}")
     if (report := root / "reports" / "index.html").exists():
         print(f"Report: {report}\nWith its history: pairflow report")
     else:

@@ -16,7 +16,7 @@ from pairflow.datasets.sources import copies_of, finish_installs, install, set_a
 from pairflow.datasets.splits import own_ingest, present_ledger
 from pairflow.datasets.storage import Store, choose_store, keep_originals_private, whereabouts
 from pairflow.projects.faq_recipe import faq_sections
-from pairflow.projects.recipes import DEFAULT_MODEL, Sections, sections_for
+from pairflow.projects.recipes import Sections, default_models, sections_for
 from pairflow.projects.runs import drop_dataset, drop_presets
 from pairflow.projects.wiring.draft import Draft
 from pairflow.projects.wiring.lock import editing
@@ -190,7 +190,7 @@ def _ledger(root: Path, name: str, before: IngestParams | None, resplit: Resplit
 def _sections(request: Request, corpus: Corpus) -> Sections:
     name, models = request.name, list(dict.fromkeys(request.models))
     if request.task != "faq":
-        return sections_for(name, corpus, models or [DEFAULT_MODEL], request.encoder)
+        return sections_for(name, corpus, models or default_models(corpus), request.encoder)
     path = request.files.get("unanswerable")
     unanswerable = (path, f"sources/{name}/{stored_name('unanswerable', path)}") if path else None
     return faq_sections(name, corpus, models, request.encoder, unanswerable)

@@ -12,11 +12,12 @@ from pipeline.features.pretrained.params import pinned
 from pipeline.learning.matcher.params import SLOTS
 from pipeline.readers.corpus import Corpus
 
-DEFAULT_MODEL = "esim"
 _MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _ENCODERS = {"en": _MINILM, "zh": "google-bert/bert-base-chinese"}
 _FEWEST_ANSWERS = 10
+_MOST_TUNED = 400_000
+"""The words that a default bi-encoder trains on in all, to be done in minutes on two cores."""
 _OPTIONS: dict[str, dict[str, Any]] = {
     "msmm": {"wordnet": "boost", "temperature": 0.6},
     "re2": {"temperature": 0.6},
@@ -25,17 +26,28 @@ _OPTIONS: dict[str, dict[str, Any]] = {
 Sections = dict[str, dict[str, Any]]
 
 
+def default_models(corpus: Corpus) -> list[str]:
+    """A model that learns from nothing and, unless it would take long, a pretrained one."""
+    return ["esim", "bi_encoder"] if _passes(corpus) else ["esim"]
+
+
+def untrained_entry(language: str, encoder: str | None = None) -> dict[str, str]:
+    return pinned(encoder or (_MINILM if language == "en" else MULTILINGUAL)) | {"path": NONE}
+
+
 def sections_for(name: str, corpus: Corpus, models: list[str], encoder: str | None) -> Sections:
     """The entries of every section of params.yaml but `datasets`."""
     from pipeline.learning.matcher.registry import architecture
 
     dataset = f"{name}_3" if corpus.right_only else name
-    sections: Sections = {"runs": {}}
+    sections: Sections = {"runs": {}, "untrained": {dataset: untrained_entry(corpus.language)}}
     if corpus.right_only:
         sections["three_class"] = {dataset: _three_class(name, corpus)}
     for model in models:
         run = run_entry(dataset, model, corpus.language, _training(corpus), encoder)
         reads = architecture(model, {}, model).options.needs
+        if model == "bi_encoder":
+            run["epochs"] = _passes(corpus) or 1
         run["needs"] = dict.fromkeys(SLOTS, NONE)
         for slot in (slot for slot in run["needs"] if slot in reads):
             key = name if slot == "vectors" else dataset
@@ -50,7 +62,7 @@ def sections_for(name: str, corpus: Corpus, models: list[str], encoder: str | No
             run["swap_sides"] = True
         sections["runs"][f"{name}-{model}"] = run
     if encoder and not any("encoder" in run for run in sections["runs"].values()):
-        raise UserError("--encoder goes with `--model cross_encoder`.")
+        raise UserError("--encoder goes with `--model bi_encoder` or `--model cross_encoder`.")
     return sections
 
 
@@ -70,6 +82,9 @@ def run_entry(
     if "encoder" in defaults.needs:
         run |= {"encoder": pinned(encoder or _ENCODERS.get(language, MULTILINGUAL)), "options": {}}
         run |= {"epochs": 2, "batch_size": 32, "average": 0, "clip": 1}
+    if model == "bi_encoder":
+        run["encoder"] = pinned(untrained_entry(language, encoder)["name"])
+        run |= {"epochs": 3, "encoder_rate": 0.00005, "learning_rate": 0.002, "warmup_steps": 10}
     return run
 
 
@@ -123,6 +138,17 @@ def _vectors(name: str, language: str) -> dict[str, Any]:
     return {"dataset": name, **source, "path": NONE, "center": True, "norm": 5}
 
 
+def _length(text: str, language: str) -> int:
+    return len(text if language in ("zh", "ja", "th") else text.split())
+
+
+def _passes(corpus: Corpus) -> int:
+    """Gives the epochs that a default bi-encoder has time for."""
+    texts = (text for p in corpus.pairs if p.split == "train" for text in (p.left, p.right))
+    words = sum(min(_length(text, corpus.language), 100) for text in texts)
+    return min(3, _MOST_TUNED // max(1, words * (6 if corpus.right_only else 1)))
+
+
 def _training(corpus: Corpus) -> dict[str, Any]:
     pairs = [pair for pair in corpus.pairs if pair.split == "train"]
     rows = len(pairs) * (6 if corpus.right_only else 1)
@@ -130,9 +156,7 @@ def _training(corpus: Corpus) -> dict[str, Any]:
     steps = math.ceil(rows / batch)
 
     def limit(texts: list[str]) -> int:
-        sizes = [
-            len(text if corpus.language in ("zh", "ja", "th") else text.split()) for text in texts
-        ]
+        sizes = [_length(text, corpus.language) for text in texts]
         return int(np.clip(10 * math.ceil(np.quantile(sizes, 0.95) * 1.1 / 10), 20, 100))
 
     return {

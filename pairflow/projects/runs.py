@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from lineage.kinds.find import KINDS
-from pairflow.projects.recipes import faq_three_class, run_entry
+from pairflow.projects.recipes import faq_three_class, run_entry, untrained_entry
 from pairflow.projects.wiring.draft import Draft
 from pairflow.projects.wiring.slots import language_of, put
 from pipeline.check import BY_NAME
@@ -42,6 +42,8 @@ def add_run(
         raise UserError(f"--encoder goes with a model that reads one, and {model} does not.")
     if "wordnet" in architecture(model, run["options"], name).options.needs:
         run.pop("swap_sides", None)
+    if not _runs_of(params, dataset) and dataset not in params.get("untrained", {}):
+        put(params, "untrained", dataset, untrained_entry(language))
     put(params, "runs", name, run | ({"teacher": teacher} if teacher else {}))
     draft.fix()
     return name

@@ -1,10 +1,12 @@
 """Scores as the tables of `pairflow scores` and of a model card."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
 from lineage.kinds.run import Run
+from pipeline.learning.untrained import TITLE, Untrained
 
 Table = list[list[str]]
 SCORED = ("traffic", "test", "dev")
@@ -17,6 +19,32 @@ def score_tables(scored: Mapping[Run, Any]) -> Iterator[Table]:
             found = {run.name: (scored[run] or {}).get(split) for run in runs}
             if split != "traffic" or any(found.values()):
                 yield score_rows(f"{kind.TITLE}, on {split}", kind.SCORES, found)
+
+
+def with_baselines(
+    scored: Mapping[Run, Any], untrained: Mapping[Run, Untrained | None]
+) -> dict[Run, Any]:
+    """Puts the untrained encoder's scores under the last run of each dataset."""
+    found = dict(scored)
+    for run in {run.dataset: run for run in scored if scored[run] and untrained[run]}.values():
+        baseline = untrained[run]
+        assert baseline
+        found[run] = scored[run] | {
+            split: scored[run][split] | {"baselines": {f"{TITLE}, {run.dataset}": own}}
+            for split, own in baseline.scores.items()
+        }
+    return found
+
+
+def best_on_dev(scored: Mapping[Run, Any]) -> dict[str, str]:
+    """Names, for each dataset with a choice of runs, the one that the report would choose."""
+    rivals: dict[tuple[str, str], dict[str, float]] = defaultdict(dict)
+    for run, metrics in scored.items():
+        if dev := metrics and metrics["dev"]:
+            rivals[run.dataset, run.TITLE][run.name] = (
+                dev.get(run.deciding(), dev.get("accuracy")) or 0
+            )
+    return {key[0]: max(own, key=own.__getitem__) for key, own in rivals.items() if len(own) > 1}
 
 
 def score_rows(title: str, names: Sequence[str], scored: Mapping[str, Any]) -> Table:

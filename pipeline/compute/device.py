@@ -25,6 +25,13 @@ class Compute:
             return torch.autocast(self.device.type, enabled=False)
         return torch.autocast(self.device.type, _DTYPES[self.precision])
 
+    def prepare_to_learn(self) -> None:
+        """On CUDA, fused attention has a backward pass that adds in any order. Scoring keeps it."""
+        if self.device.type == "cuda":
+            torch.backends.cuda.enable_flash_sdp(False)
+            torch.backends.cuda.enable_mem_efficient_sdp(False)
+            torch.backends.cuda.enable_cudnn_sdp(False)
+
     def random_state(self) -> torch.Tensor:
         """Gives the state of a GPU's own generator, from which dropout draws there."""
         state: torch.Tensor = torch.get_device_module(self.device).get_rng_state()
@@ -74,10 +81,6 @@ def choose(device: DeviceName = "auto", precision: Precision = "auto") -> Comput
 def _make_cuda_repeatable() -> None:
     os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
     torch.use_deterministic_algorithms(True, warn_only=True)
-    # Under `warn_only`, the fused attention kernels keep a backward pass that adds in any order.
-    torch.backends.cuda.enable_flash_sdp(False)
-    torch.backends.cuda.enable_mem_efficient_sdp(False)
-    torch.backends.cuda.enable_cudnn_sdp(False)
     torch.backends.cudnn.allow_tf32 = False  # true fp32 wherever fp32 is asked for
 
 

@@ -24,6 +24,7 @@ class Optimiser:
     def __init__(
         self, groups: list[dict[str, Any]], schedule: Schedule, clip: float | None, compute: Compute
     ) -> None:
+        compute.prepare_to_learn()
         self.adam = torch.optim.Adam(groups, fused=True)
         self.peaks = [group["lr"] for group in self.adam.param_groups]
         self.weights = [weight for group in self.adam.param_groups for weight in group["params"]]

@@ -40,6 +40,8 @@ class Declaration:
     folder: str = ""
     """Its working folder."""
     frozen: bool = False
+    meta: Any = None
+    """Its `meta`, which DVC passes over."""
 
     @property
     def has_receipt(self) -> bool:
@@ -177,4 +179,5 @@ def _declare(
         file=file,
         folder=folder,
         frozen=body.get("frozen", False),
+        meta=body.get("meta"),
     )

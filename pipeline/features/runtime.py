@@ -1,11 +1,14 @@
 """ONNX Runtime, with one thread a call and the calls spread over the cores."""
 
 import logging
+import shutil
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
+import numpy as np
 import onnxruntime
 
 from pipeline.core.formats import require
@@ -17,11 +20,19 @@ R = TypeVar("R")
 onnxruntime.disable_telemetry_events()
 
 
+def weights_of(graph: Path) -> Path:
+    """Names the file for the weights of a graph that is too large to hold them itself."""
+    return graph.with_name(f"{graph.name}.data")
+
+
 def open_session(file: Path) -> Any:
     """Threads may share one."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 3
+    if (weights := weights_of(file)).exists():  # by its name, the runtime would follow no link
+        held = np.memmap(weights, np.uint8, "r")
+        options.add_external_initializers_from_files_in_memory([weights.name], [held], [len(held)])
     return onnxruntime.InferenceSession(require(file), options, providers=["CPUExecutionProvider"])
 
 
@@ -46,6 +57,11 @@ def quantise(source: Path, target: Path) -> None:
         # Weights of 7 bits, since processors without VNNI overflow on 8. Given a path, it would
         # write a scratch file beside its input.
         options = {"op_types_to_quantize": ["MatMul"], "per_channel": True, "reduce_range": True}
-        quantize(onnx.load(source), target, **options)
+        apart = weights_of(source).exists()
+        with TemporaryDirectory() as scratch:  # onnx follows no link to the weights either
+            for file in [source, weights_of(source)] * apart:
+                shutil.copyfile(file, Path(scratch, file.name))
+            graph = Path(scratch, source.name) if apart else onnx.load(source)
+            quantize(graph, target, use_external_data_format=apart, **options)
     finally:
         logging.disable(logging.NOTSET)

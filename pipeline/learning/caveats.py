@@ -28,9 +28,9 @@ def caveats(
     found = [*too_small(test.units, where), *_rare_classes(counts, classes, where)]
     constant = np.eye(len(classes))[np.full(len(test.labels), counts.argmax())]
     rival = f"always answering “{classes[int(counts.argmax())]}”"
-    found += _no_gain(test, constant, "a random order" if test.deciding == "map" else rival)
+    found += no_gain(test, constant, "a random order" if test.deciding == "map" else rival)
     if baseline is not None:
-        found += _no_gain(test, baseline, "the word-overlap baseline")
+        found += no_gain(test, baseline, "the word-overlap baseline")
     return found
 
 
@@ -74,7 +74,7 @@ def _rare_classes(counts: np.ndarray, classes: Sequence[str], where: str) -> Ite
         yield f"{where} has only {_some(few, 'and')}, too few to judge a class by."
 
 
-def _no_gain(test: Scored, theirs: np.ndarray, rival: str) -> list[str]:
+def no_gain(test: Scored, theirs: np.ndarray, rival: str) -> list[str]:
     gap, p = lead(test, replace(test, probabilities=theirs[None]), test.deciding)
     ours = f"The model's {TITLES[test.deciding]}"
     if abs(gap) < 1e-9:

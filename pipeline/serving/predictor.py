@@ -4,6 +4,7 @@ import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any
@@ -24,7 +25,6 @@ from pipeline.features.tokens.segmenter import Segmenter
 from pipeline.features.tokens.words import as_characters
 from pipeline.features.wordnet.params import WordNetParams
 from pipeline.learning.matcher.dataset import Dataset
-from pipeline.learning.matcher.examples import Examples
 from pipeline.learning.matcher.predict import predict
 from pipeline.learning.matcher.store import SavedRun, tokenizer_in
 from pipeline.serving.language import ForeignTextWarning, is_foreign, reads_chinese
@@ -93,8 +93,8 @@ class Predictor:
         dataset = self._dataset(pairs)
         vocabulary = self._newcomers.admit(chain.from_iterable(dataset.words.values()))
         self._take_note(dataset, set(vocabulary.words[len(self.saved.vocabulary.words) :]))
-        limits, device = self.saved.limits, self.compute.device
-        examples = Examples(dataset, vocabulary, limits, device, self._tokenizer)
+        grown = replace(self.saved, vocabulary=vocabulary)
+        examples = grown.examples_by(dataset, self._tokenizer, self.compute.device)
         return predict(self.model, examples, np.arange(len(pairs)), self.compute).probabilities
 
     def _take_note(self, dataset: Dataset, new: set[str]) -> None:

@@ -32,8 +32,10 @@ def run(job: Job) -> None:
         shutil.copyfile(params.keep, target)
         job.count_rows(kept, kept)
         return
-    texts = [bank.texts[n] for n in training_texts(bank)]
-    vectors, new = encode(Path("data/faq", job.key, "untrained"), texts)
+    numbers = training_texts(bank)
+    texts = [bank.texts[n] for n in numbers]
+    documents = {at for at, n in enumerate(numbers) if n < len(bank.answers)}
+    vectors, new = encode(Path("data/faq", job.key, "untrained"), texts, documents)
     rows = list(mine(bank, vectors, params.negatives))
     about = read_about(Path(f"data/pairs/{dataset}.parquet"), "pairs")
     about = {"task": "qa", "language": about["language"], "classes": ["wrong", "right"]}

@@ -24,7 +24,7 @@ def run(job: Job) -> None:
 
         compute, pretrained = choose(params.device, params.precision), locate(base)
         wrong, right = ([(r["left"], r["right"]) for r in rows if r["label"] == n] for n in (0, 1))
-        encoder = SentenceEncoder(pretrained, base.max_tokens)
+        encoder = SentenceEncoder(pretrained, base)
         losses = tune(encoder, Lessons(right, wrong), params, compute)
         encoder.write(folder)
         job.note(pretrained=[pretrained.describe()], **compute.describe())

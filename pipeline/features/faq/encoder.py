@@ -7,65 +7,101 @@ vector then depends on neither its neighbours nor the number of cores, not even 
 import shutil
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from tokenizers import Tokenizer
+from tokenizers import Tokenizer, normalizers
 
-from pipeline.core.formats import require
+from pipeline.core.formats import read_json, require
 from pipeline.features.faq.texts import readable
-from pipeline.features.runtime import open_session, quantise
+from pipeline.features.runtime import open_session, quantise, weights_of
 
 Floats = NDArray[np.float32]
+Side = Literal["query", "document"]
+"""Answers are documents. Every question is a query, the known ones too."""
 
-MODEL, TOKENIZER = "model.onnx", "tokenizer.json"
+MODEL, TOKENIZER, PREFIXES = "model.onnx", "tokenizer.json", "prefixes.json"
 _CHARACTERS_A_TOKEN = 32  # no more than so many can lie within the window, in real text
+_FOLDING: Any = normalizers.Sequence([normalizers.NFKC(), normalizers.Lowercase()])
 
 
-class Network:
-    """A folder's tokenizer and graph. Threads may share one."""
+def plain(text: str) -> str:
+    """Gives a text as an encoder reads it, so that case and width change no answer."""
+    return str(_FOLDING.normalize_str(readable(text)))
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self._tokenizer: Any = Tokenizer.from_file(str(require(folder / TOKENIZER)))
+
+def place_of(folder: Path, side: Side) -> Path:
+    """Documents have a tokenizer and a graph of their own only where those differ."""
+    return folder / side if (folder / side).is_dir() else folder
+
+
+class Reader:
+    """A folder's tokenizer, with what goes before each text. Threads may share one."""
+
+    def __init__(self, folder: Path, side: Side = "query") -> None:
+        self.place = place_of(folder, side)
+        self._tokenizer: Any = Tokenizer.from_file(str(require(self.place / TOKENIZER)))
         window: Any = self._tokenizer.truncation
         self._window = window["max_length"]
         self._most = self._window * _CHARACTERS_A_TOKEN
-        self._session = open_session(folder / MODEL)
-        self._inputs = [given.name for given in self._session.get_inputs()]
+        is_first = not (folder / PREFIXES).exists()  # format version 1 read texts as they stood
+        self.prefix: str = "" if is_first else read_json(folder / PREFIXES)[side]
+        self._plain = readable if is_first else plain
 
-    def __call__(self, *texts: str) -> Floats:
-        """One text's unit vector; or, from a cross-encoder, two texts' logits."""
-        pieces = self._tokenizer.encode(*(readable(text[: self._most]) for text in texts))
-        feed = {name: np.array([getattr(pieces, name)], np.int64) for name in self._inputs}
-        found: Floats = self._session.run(None, feed)[0][0]
-        return found
+    def pieces(self, text: str, *second: str) -> Any:
+        first, *rest = (self._plain(one[: self._most]) for one in (text, *second))
+        return self._tokenizer.encode(self.prefix + first, *rest)
 
     def cuts(self, text: str) -> bool:
         """Says whether a text is longer than what is read of it."""
-        if text.isascii() and len(text) < self._window - 8:  # quick, as no piece is shorter
-            return False
-        return len(text) > self._most or bool(self._tokenizer.encode(readable(text)).overflowing)
+        if text.isascii() and len(self.prefix.encode()) + len(text) < self._window - 8:
+            return False  # quick, as no piece is shorter than a byte
+        return len(text) > self._most or bool(self.pieces(text).overflowing)
 
     def later_parts(self, text: str) -> list[str]:
         """Cuts the rest of a long text into windows, each overlapping the last by a quarter."""
         if not self.cuts(text):
             return []
         spans = self._uncut.encode(text, add_special_tokens=False).offsets
-        size = self._window - 4
+        taken = len(self._uncut.encode(self.prefix, add_special_tokens=False).ids)
+        size = max(self._window - 4 - taken, 4)
         starts = range(step := size - size // 4, len(spans) - size + step, step)
         ends = (min(start + size, len(spans)) for start in starts)
         return [text[spans[end - size][0] : spans[end - 1][1]] for end in ends if end > size]
 
     @cached_property
     def _uncut(self) -> Any:
-        tokenizer: Any = Tokenizer.from_file(str(self.folder / TOKENIZER))
+        tokenizer: Any = Tokenizer.from_file(str(self.place / TOKENIZER))
         tokenizer.no_truncation()
+        own = [tokenizer.normalizer] if tokenizer.normalizer else []
+        tokenizer.normalizer = normalizers.Sequence([*_FOLDING, *own])
         return tokenizer
 
 
+class Network(Reader):
+    """A folder's tokenizer and graph. Threads may share one."""
+
+    def __init__(self, folder: Path, side: Side = "query") -> None:
+        super().__init__(folder, side)
+        self._session = open_session(self.place / MODEL)
+        self._inputs = [given.name for given in self._session.get_inputs()]
+
+    def __call__(self, *texts: str) -> Floats:
+        """One text's unit vector; or, from a cross-encoder, two texts' score, last."""
+        pieces = self.pieces(*texts)
+        # Without special tokens, a text may have no piece at all, which no graph takes.
+        feed = {name: np.array([getattr(pieces, name) or [0]], np.int64) for name in self._inputs}
+        found: Floats = self._session.run(None, feed)[0][0]
+        return found
+
+
 def copy_network(source: Path, target: Path, int8: bool) -> None:
+    """Copies what it takes to read questions."""
     target.mkdir(parents=True, exist_ok=True)
-    shutil.copyfile(source / TOKENIZER, target / TOKENIZER)
-    (quantise if int8 else shutil.copyfile)(source / MODEL, target / MODEL)
+    weights_of(target / MODEL).unlink(missing_ok=True)
+    graph = [] if int8 else [source / MODEL, weights_of(source / MODEL)]
+    for file in filter(Path.exists, [source / TOKENIZER, source / PREFIXES, *graph]):
+        shutil.copyfile(file, target / file.name)
+    if int8:
+        quantise(source / MODEL, target / MODEL)

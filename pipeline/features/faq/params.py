@@ -18,6 +18,10 @@ FEWEST_REAL_QUESTIONS = 30
 
 class FaqEncoderParams(EncoderParams):
     max_tokens: Annotated[int, Field(ge=8)] = 128
+    query_prefix: str | None = None
+    """Goes before each question, in place of the prompt that the model declares."""
+    document_prefix: str | None = None
+    """Goes before each answer, likewise."""
 
 
 class MineParams(Params):

@@ -14,7 +14,12 @@ from transformers.utils import logging
 
 from pipeline.core.errors import UserError
 from pipeline.features.pretrained.faults import REQUEST_FAULTS, first_line, may_pass, unreachable
-from pipeline.features.pretrained.params import EncoderParams, current_revision
+from pipeline.features.pretrained.params import (
+    FIRST_FILES,
+    EncoderParams,
+    current_revision,
+    first_file,
+)
 
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 constants.HF_HUB_DISABLE_TELEMETRY = True
@@ -48,8 +53,10 @@ class Pretrained:
         return model
 
     def tokenizer(self) -> Any:
-        tokenizer = self.load(AutoTokenizer)
-        # Without files, transformers makes one of the special tokens and at most a word boundary.
+        return self.checked(self.load(AutoTokenizer))
+
+    def checked(self, tokenizer: Any) -> Any:
+        """Without files, transformers makes a tokenizer of little but the special tokens."""
         if tokenizer.vocab_size <= len(tokenizer.all_special_ids) + 1:
             raise self._fault(
                 "it has no tokenizer files, so every word would be unknown. "
@@ -87,10 +94,11 @@ def locate(params: EncoderParams) -> Pretrained:
     if Path(name).is_dir():
         raise UserError(f"{name} is a folder. Give it as `path`, so that DVC tracks it.")
     try:
-        cached = try_to_load_from_cache(name, "config.json", revision=revision)
-        if isinstance(cached, str) and not current_revision(name, revision):
+        found = (try_to_load_from_cache(name, file, revision=revision) for file in FIRST_FILES)
+        cached = next((path for path in found if isinstance(path, str)), None)
+        if cached and not current_revision(name, revision):
             return Pretrained(name, Path(cached).parent.name, offline=True)
-        config = hf_hub_download(name, "config.json", revision=revision)
+        config = first_file(lambda file: hf_hub_download(name, file, revision=revision))
     except (HFValidationError, *REQUEST_FAULTS) as error:
         if may_pass(error):
             raise unreachable(name) from None

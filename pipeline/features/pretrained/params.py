@@ -1,4 +1,5 @@
-from typing import Self
+from collections.abc import Callable
+from typing import Self, TypeVar
 
 from pydantic import model_validator
 
@@ -15,7 +16,11 @@ PINNED = {
     ),
 }
 """The commit of each hub encoder that pairflow itself names, for new params to pin."""
+FIRST_FILES = ("config.json", "modules.json")
+"""Every hub model has one of these. Static vectors and routers have only the second."""
 _PATIENCE_S = 5
+
+T = TypeVar("T")
 
 
 class EncoderParams(Params):
@@ -37,12 +42,24 @@ def pinned(name: str) -> dict[str, str]:
     return {"name": name} | ({"revision": PINNED[name]} if name in PINNED else {})
 
 
+def first_file(fetch: Callable[[str], T]) -> T:
+    from huggingface_hub.errors import RemoteEntryNotFoundError
+
+    try:
+        return fetch(FIRST_FILES[0])
+    except RemoteEntryNotFoundError:
+        return fetch(FIRST_FILES[1])
+
+
 def current_revision(name: str, revision: str | None = None) -> str | None:
     """The commit that the hub now gives for a branch, tag or commit; None if it gives none."""
     from huggingface_hub import get_hf_file_metadata, hf_hub_url
 
     try:
-        url = hf_hub_url(name, "config.json", revision=revision)
-        return get_hf_file_metadata(url, timeout=_PATIENCE_S).commit_hash
+        return first_file(
+            lambda file: get_hf_file_metadata(
+                hf_hub_url(name, file, revision=revision), timeout=_PATIENCE_S
+            )
+        ).commit_hash
     except Exception:  # of the hub, a proxy or the HTTP library, which share no base class
         return None

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -45,7 +45,7 @@ def passage(text: str, words: list[str]) -> Passage:
     return Passage(text, [term for term in map(_term, words) if term])
 
 
-@cache
+@lru_cache(2**18)  # bounded, since a service meets new words for ever
 def _term(word: str) -> str:
     return word[:_LONGEST_TERM] if any(character.isalnum() for character in word) else ""
 

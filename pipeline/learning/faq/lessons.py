@@ -29,6 +29,9 @@ class Lessons:
             self._negatives[numbers[asked]].append(numbers[text])
         self.texts = list(numbers)
 
+    def is_answer(self, text: int) -> bool:
+        return text in self._wordings
+
     def batches(self, size: int, random: np.random.Generator) -> list[list[int]]:
         """One epoch, in which each text comes about once.
 
@@ -59,7 +62,7 @@ class Lessons:
         """
         answers = [self._answers[text] for text in batch]
         together = np.array([[not one.isdisjoint(other) for other in answers] for one in answers])
-        is_answer = np.array([text in self._wordings for text in batch])
+        is_answer = np.array([*map(self.is_answer, batch)])
         compared = ~np.eye(len(batch), dtype=bool) & ~(is_answer[:, None] & is_answer)
         together &= compared
         # Where a question is only to find an answer, other questions are no rivals to it.

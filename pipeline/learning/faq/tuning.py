@@ -1,5 +1,7 @@
 """Fine-tunes an encoder, so that texts of one answer lie nearer each other than to any other."""
 
+from itertools import groupby
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -9,8 +11,8 @@ from pipeline.compute.device import Compute
 from pipeline.compute.optimiser import Optimiser, linear_decay
 from pipeline.core.progress import progress
 from pipeline.features.faq.conversion import SentenceEncoder
+from pipeline.features.faq.encoder import plain
 from pipeline.features.faq.params import TuneParams
-from pipeline.features.faq.texts import readable
 from pipeline.learning.faq.lessons import Lessons
 
 _PADDED_TOGETHER = 16
@@ -21,8 +23,10 @@ def tune(
 ) -> list[float]:
     """Returns each epoch's mean loss. Dropout stays off, and the words' own vectors as they are."""
     random = np.random.default_rng(params.seed)
-    pieces = encoder.tokenizer.encode_batch([*map(readable, lessons.texts)])
-    ids = [torch.tensor(one.ids) for one in pieces]
+    ids = []
+    for number, text in enumerate(lessons.texts):
+        side = encoder.sides["document" if lessons.is_answer(number) else "query"]
+        ids.append(torch.tensor(side.tokenizer.encode(side.prefix + plain(text)).ids or [0]))
     epochs = [lessons.batches(params.batch_size, random) for _ in range(params.epochs)]
     for module in encoder.to(compute.device).modules():
         if isinstance(module, torch.nn.Embedding):
@@ -39,7 +43,8 @@ def tune(
                 torch.from_numpy(mask).to(compute.device) for mask in lessons.relations(batch)
             )
             with compute.autocast():
-                vectors = _encode(encoder, [ids[text] for text in batch], compute)
+                apart = [not encoder.has_one_graph and lessons.is_answer(text) for text in batch]
+                vectors = _encode(encoder, [ids[text] for text in batch], apart, compute)
             loss = contrast(params.scale * vectors @ vectors.T, together, compared)
             optimiser.step(loss)
             losses.append(loss.item())
@@ -54,14 +59,20 @@ def contrast(scores: Tensor, together: Tensor, compared: Tensor) -> Tensor:
     return ((every - own) * anchors).sum() / anchors.sum().clamp(min=1)
 
 
-def _encode(encoder: SentenceEncoder, ids: list[Tensor], compute: Compute) -> Tensor:
-    """A batch mixes short questions and long answers, so on a CPU it is padded in parts."""
-    order = np.argsort([len(one) for one in ids], kind="stable")
+def _encode(
+    encoder: SentenceEncoder, ids: list[Tensor], apart: list[bool], compute: Compute
+) -> Tensor:
+    """A batch mixes short questions and long answers, so on a CPU it is padded in parts.
+
+    `apart` marks the texts that go through the documents' own graph.
+    """
+    order = np.lexsort(([len(one) for one in ids], apart))
     size = _PADDED_TOGETHER if compute.device.type == "cpu" else len(ids)
     parts = []
-    for start in range(0, len(ids), size):
-        chosen = [ids[n] for n in order[start : start + size]]
-        padded = pad_sequence(chosen, batch_first=True)
-        mask = pad_sequence([torch.ones_like(one) for one in chosen], batch_first=True)
-        parts.append(encoder(padded.to(compute.device), mask.to(compute.device)))
+    for is_document, numbers in groupby(order, apart.__getitem__):
+        side, own = encoder.sides["document" if is_document else "query"], [ids[n] for n in numbers]
+        for chosen in (own[start : start + size] for start in range(0, len(own), size)):
+            padded = pad_sequence(chosen, batch_first=True)
+            mask = pad_sequence([torch.ones_like(one) for one in chosen], batch_first=True)
+            parts.append(side(padded.to(compute.device), mask.to(compute.device)))
     return torch.cat(parts)[torch.from_numpy(np.argsort(order))]

@@ -11,7 +11,7 @@ from models.base import Batch, Text
 from models.layers.overlap import Match
 from pipeline.compute.buckets import Rows
 from pipeline.learning.matcher.dataset import Dataset
-from pipeline.learning.matcher.pieces import PairPieces
+from pipeline.learning.matcher.pieces import PairPieces, SidePieces
 from pipeline.learning.matcher.vocabulary import Vocabulary
 
 
@@ -32,6 +32,7 @@ class Examples:
         limits: Limits,
         device: torch.device,
         tokenizer: Any = None,
+        apart: bool = False,
     ) -> None:
         self.device = device
         word_id = {word: index for index, word in enumerate(vocabulary.words)}
@@ -53,13 +54,14 @@ class Examples:
         spelt = dict(zip(vocabulary.words, np.count_nonzero(spellings, 1).tolist(), strict=True))
         longest = [max(map(spelt.__getitem__, ws), default=0) for ws in dataset.words.values()]
         self._longest_word = np.array(longest, dtype=np.int64)[texts].max(1)
-        self._pieces = self._roles = self._similarity = None
+        self._pieces: PairPieces | SidePieces | None = None
+        self._roles = self._similarity = None
         self.sizes = self.lengths
         """What a row costs, by which batches are made."""
         if tokenizer is not None:
             words = list(dataset.words.values())
             kept = [(words[a][: limits.left], words[b][: limits.right]) for a, b in texts.tolist()]
-            self._pieces = PairPieces(kept, tokenizer, device)
+            self._pieces = (SidePieces if apart else PairPieces)(kept, tokenizer, device)
             self.sizes = self._pieces.sizes
         if dataset.frames is not None:
             self._roles = self._stored(_role_ids(dataset, vocabulary, limits.predicates, sizes))

@@ -1,4 +1,4 @@
-"""Each row's two texts as one sequence of word pieces, for a pretrained encoder."""
+"""Each row's two texts as word pieces, for a pretrained encoder."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -19,9 +19,9 @@ class PairPieces:
     """A pair's word pieces, cut from the segment stage's words and so normalised as they are."""
 
     def __init__(
-        self, pairs: Sequence[tuple[list[str], list[str]]], tokenizer: Any, device: torch.device
+        self, pairs: Sequence[tuple[list[str], ...]], tokenizer: Any, device: torch.device
     ) -> None:
-        self._texts = [(" ".join(left), " ".join(right)) for left, right in pairs]
+        self._texts = [tuple(map(" ".join, pair)) for pair in pairs]
         self._tokenizer = tokenizer
         self._device = device
         self._order = cache(self._encode)
@@ -56,3 +56,19 @@ class PairPieces:
             for values in (np.cumsum([1, *lengths]), np.concatenate(ids), np.concatenate(types))
         )
         return np.array(lengths), edges, all_ids, all_types
+
+
+class SidePieces:
+    """The same, with each text as a sequence of its own."""
+
+    def __init__(
+        self, pairs: Sequence[tuple[list[str], ...]], tokenizer: Any, device: torch.device
+    ) -> None:
+        self._count = len(pairs)
+        self._texts = PairPieces([(p[side],) for side in (0, 1) for p in pairs], tokenizer, device)
+        self.sizes = self._texts.sizes.reshape(2, -1).max(0).reshape(-1, 1)
+
+    def batch(self, rows: Rows, index: Tensor, swapped: bool) -> Pieces:
+        starts = (self._count, 0) if swapped else (0, self._count)
+        both = np.concatenate([rows + start for start in starts])
+        return self._texts.batch(both, torch.cat([index + start for start in starts]), False)

@@ -53,7 +53,11 @@ class SavedRun:
         )
 
     def examples(self, dataset: Dataset, folder: Path, device: torch.device) -> Examples:
-        return Examples(dataset, self.vocabulary, self.limits, device, tokenizer_in(folder))
+        return self.examples_by(dataset, tokenizer_in(folder), device)
+
+    def examples_by(self, dataset: Dataset, tokenizer: Any, device: torch.device) -> Examples:
+        apart = architecture(self.model, self.options, self.model).options.reads_apart
+        return Examples(dataset, self.vocabulary, self.limits, device, tokenizer, apart)
 
     def save(self, folder: Path) -> None:
         config = asdict(self)

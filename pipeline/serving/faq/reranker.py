@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from pipeline.core.errors import UserError
-from pipeline.features.faq.encoder import MODEL, Floats, Network, copy_network
+from pipeline.features.faq.encoder import MODEL, Floats, Network, Reader, copy_network
 from pipeline.features.faq.params import RerankParams
 from pipeline.features.faq.ranking import Rerank
 from pipeline.features.pretrained.params import EncoderParams
@@ -57,10 +57,10 @@ def write_reranker(params: RerankParams, folder: Path, int8: bool) -> list[dict[
 def open_reranker(model: Path, parts: bool) -> Iterator[Judge | None]:
     """Opens a FAQ's reranker, if it has one. With `parts`, it reads past a long answer's start."""
     with _opened(model / "reranker") as judge:
-        yield judge and (_by_parts(judge, Network(model / "encoder")) if parts else judge)
+        yield judge and (_by_parts(judge, Reader(model / "encoder")) if parts else judge)
 
 
-def _by_parts(judge: Judge, encoder: Network) -> Judge:
+def _by_parts(judge: Judge, encoder: Reader) -> Judge:
     """To read every part would be slow. So it reads one more, if that has more of the question."""
 
     def later_part(asked: set[str], text: str) -> str | None:

@@ -204,7 +204,7 @@ def _cuts(faq: Faq) -> list[Table]:
     share = faq.scores["declining"]["share"]
     how = f"{thresholds.ON_DEV} Its precision assumes that {share:.0%} of questions have no answer."
     if faq.headline == TRAFFIC:
-        how = f"Each cut is chosen on these real questions, with a margin. {share:.0%} have no answer."
+        how = f"Each cut is chosen with a margin on these questions. {share:.0%} have no answer."
     return [thresholds.cuts_table(faq.name, faq.metrics["cuts"], faq.headline, how)]
 
 
@@ -222,7 +222,7 @@ def _confused(faq: Faq) -> list[Table]:
         )
         for one in faq.confused
     ]
-    note = "Wrong first answers in both directions, on dev, test and traffic. Merge the two, or add wordings."
+    note = "Wrong first answers, both ways, on dev, test and traffic. Merge them, or add wordings."
     head = ["entry", "taken for", "times", "as for"]
     return [Table("Confused entries", head, lines, [note], texts=True)] if lines else []
 

@@ -13,6 +13,7 @@ from pipeline.learning.caveats import stored_caveats
 from pipeline.learning.curves import read_curves
 from pipeline.learning.matcher.params import RunParams
 from pipeline.learning.predictions import read_predictions
+from pipeline.learning.untrained import Untrained, untrained_beside
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Run:
     dev: Scored
     baseline: Scored | None = None
     caveats: list[str] = field(default_factory=list)
+    untrained: Untrained | None = None
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -55,5 +57,7 @@ def read_run(name: str, params: RunParams) -> Run:
     if (caveats := stored_caveats(Path(), f"evaluate@{name}")) is None:
         caveats = ["An earlier release scored it, and did not check for leaks or tiny splits."]
     metrics = read_json(folder / "metrics.json")
-    rest = read_predictions(path, "dev").scored, baseline, caveats
+    if untrained := untrained_beside(Path(), name):
+        caveats += untrained.caveats
+    rest = read_predictions(path, "dev").scored, baseline, caveats, untrained
     return Run(name, params, classes, metrics, test, curves, examples, receipt, *rest)

@@ -6,6 +6,7 @@ from pipeline.core.job import Job
 from pipeline.core.progress import progress
 from pipeline.learning.bootstrap import resample
 from pipeline.learning.matcher.params import RunParams
+from pipeline.learning.untrained import TITLE as UNTRAINED
 from pipeline.stages.report import charts, diagram, faqs, tables, thresholds
 from pipeline.stages.report.about import about
 from pipeline.stages.report.cards import card_tables
@@ -58,6 +59,8 @@ def _section(runs: list[Run], card: dict[str, Any]) -> dict[str, Any]:
     draws = {one.name: resample(one.test) for one in runs}
     if baseline := next((one.baseline for one in runs if one.baseline), None):
         draws[tables.BASELINE] = resample(baseline)
+    if untrained := runs[0].untrained:
+        draws[UNTRAINED] = resample(untrained.test)
     return {
         "dataset": runs[0].params.dataset,
         "verdict": pair_verdict(runs, draws),

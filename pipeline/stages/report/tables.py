@@ -7,6 +7,7 @@ from typing import Any
 
 from pipeline.core.params import read_yaml
 from pipeline.learning.bootstrap import DRAWS, TITLES, Draws, compare, interval
+from pipeline.learning.untrained import TITLE as UNTRAINED
 from pipeline.stages.report.runs import Run
 
 NOTHING = "–"
@@ -79,10 +80,13 @@ def results(runs: Sequence[Run], draws: dict[str, Draws], card: dict[str, Any]) 
         seeds = len(run.params.seeds)
         first = Cell(run.name, f"{seeds} seeds" if seeds > 1 else "")
         lines.append(Line([first, *cells, last], "best" if run is best else ""))
-    if baseline := card["overlap_baseline"]:
-        cells = [_score(baseline["test"].get(name), name, draws.get(BASELINE)) for name in names]
-        last = against_best(BASELINE) if BASELINE in draws else Cell("")
-        lines.append(Line([Cell(BASELINE, "baseline"), *cells, last], "baseline"))
+    untrained = runs[0].untrained
+    baselines = {BASELINE: card["overlap_baseline"], UNTRAINED: untrained and untrained.scores}
+    for title, scores in baselines.items():
+        if scores:
+            cells = [_score(scores["test"].get(name), name, draws.get(title)) for name in names]
+            last = against_best(title) if title in draws else Cell("")
+            lines.append(Line([Cell(title, "baseline"), *cells, last], "baseline"))
     units = f"{len(draws[best.name].parts):,} " + (
         "questions"
         if best.test.groups is not None

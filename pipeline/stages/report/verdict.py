@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pipeline.learning.bootstrap import SIGNIFICANT, TITLES, Draws, compare, interval
+from pipeline.learning.untrained import TITLE as UNTRAINED
 from pipeline.stages.report.runs import Run
 from pipeline.stages.report.tables import BASELINE, by_dev, headline
 
@@ -93,8 +94,8 @@ def pair_verdict(runs: Sequence[Run], draws: dict[str, Draws]) -> Verdict:
     def entrant(run: Run) -> Entrant:
         own = draws[run.name]
         found = with_interval(run.metrics["test"][name], *interval(own.scores[name]))
-        plain = [draws[BASELINE]] if BASELINE in draws else []
-        rivals = [Rival("the word-overlap baseline", *lead(own, theirs)) for theirs in plain]
+        titles = {BASELINE: "the word-overlap baseline", UNTRAINED: f"the {UNTRAINED}"}
+        rivals = [Rival(titles[key], *lead(own, draws[key])) for key in titles if key in draws]
         claim = f"its {TITLES[name]} on test is {found}"
         return Entrant(run.name, run.metrics["dev"][name], claim, own, rivals, run.caveats)
 
