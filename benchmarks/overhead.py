@@ -1,7 +1,7 @@
 """A small project after an append, against the first release, which is commit 2f986d3.
 
 Each side is a project of its own release, made by its `add` from AFQMC's first 5,000 pairs, with
-the default model. It is built, gets 250 more pairs, and is then timed as it is brought up to date.
+ESIM. It is built, gets 250 more pairs, and is then timed as it is brought up to date.
 The first release has no `append`, so its file is replaced. `overhead` times `dvc repro`, and
 `overhead_run` times `pairflow run`, with the start of its Prefect server.
 """
@@ -21,7 +21,7 @@ from tests.support import Project, released_code
 
 FOLDER, PAIRS, MORE, RUN = Path("overhead").resolve(), 5000, 250, "mine-esim"
 COMMANDS = {"overhead": ["dvc", "repro"], "overhead_run": ["pairflow", "run"]}
-ADD = ["pairflow", "add", "mine", "--task", "pairs", "--train"]
+ADD = ["pairflow", "add", "mine", "--task", "pairs", "--model", "esim", "--train"]
 
 
 def prepare(name):
@@ -47,6 +47,8 @@ def prepare(name):
             released_code(release)
         Project(code).call(sys.executable, "-m", "pairflow", "init", project.root)
         project.call(*ADD, FOLDER / "first.tsv", "--only")
+        if side == "ours":
+            project.set("untrained", None)  # the first release has no such baseline
         project.call("pairflow", "run")  # which also makes Prefect's database
         project.commit()
         if side == "ours":

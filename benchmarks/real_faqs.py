@@ -13,7 +13,10 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
+
 from benchmarks.faqs import write
+from pairflow.projects.repro import repro
 from pipeline.core.formats import read_json, write_json
 from pipeline.core.machine import describe
 
@@ -72,7 +75,21 @@ def measure(name, faq, root):
         return path
 
     def scores():
-        return json.loads(pairflow("evaluate", run, saved("asked"), *outside, "--json"))
+        """`evaluate` counts a repeated question once. Published figures count each row."""
+        found = json.loads(pairflow("evaluate", run, saved("asked"), *outside, "--json"))
+        replies = json.loads(pairflow("ask", run, "--file", saved("asked"), "--top", 1, "--json"))
+        marks = [
+            (
+                right != NO_ANSWER,
+                one["answers"][0]["answer"].split() == right.split(),
+                one["confident"],
+            )
+            for (_, right), one in zip(faq.asked, replies, strict=True)
+        ]
+        inside, hit, sure = np.array(marks).T
+        by_row = {"p_at_1": hit[inside].mean(), "precision": hit[sure].mean()}
+        by_row["decisions_right"] = np.where(inside, hit & sure, ~sure).mean()
+        return found | {"by_row": by_row}
 
     run, outside = f"{name}-faq", ["--out-of-scope", NO_ANSWER]
     if not any(answer == NO_ANSWER for _, answer in faq.asked):
@@ -80,7 +97,7 @@ def measure(name, faq, root):
     pairflow("add", name, "--task", "faq", "--only", "--train", saved("rows"), *faq.flags)
     if faq.traffic:
         pairflow("append", name, saved("traffic"), "--traffic", *outside)
-    subprocess.run(["dvc", "repro", f"faq_evaluate@{run}"], cwd=root, check=True)
+    repro(root, f"faq_evaluate@{run}")
     own = read_json(root / "runs" / run / "metrics.json")
     found = scores() | {"reported_p_at_1": own[own["headline"]].get("p_at_1")}
     if faq.traffic:

@@ -14,7 +14,7 @@ from pipeline.core.machine import cores, peak_memory_mb, processor
 ROOT = Path(__file__).resolve().parent.parent
 RESULTS, WORK = ROOT / "benchmarks/results.json", ROOT / ".pairflow/bench"
 MODULES = {
-    **{name: name for name in ("wordnet", "retrieval", "srl", "segment", "ask", "predict")},
+    **{name: name for name in ("wordnet", "retrieval", "srl", "segment", "predict")},
     "student": "student",
     "srl_single_pass": "single_pass",
     **dict.fromkeys(("overhead", "overhead_run"), "overhead"),

@@ -27,19 +27,19 @@ RUN, ANSWERS = "large-faq", 100_000
 
 
 @contextmanager
-def serving(root, *arguments, env=None):
+def serving(root, *arguments, env=None, program=("pairflow", "api")):
     """Yields the service's address and process."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    command = ["pairflow", "api", *map(str, arguments), "--port", str(port)]
+    command = [*program, *map(str, arguments), "--port", str(port)]
     process, url = psutil.Popen(command, cwd=root, env=env), f"http://127.0.0.1:{port}"
     try:
         while process.poll() is None:
             with suppress(requests.ConnectionError):
                 requests.get(f"{url}/health")
                 break
-            time.sleep(0.2)
+            time.sleep(0.02)
         else:
             raise RuntimeError("The service did not start.")
         yield url, process
@@ -150,7 +150,7 @@ def prepare(root):
     faq = (draft := Draft(root)).params["faqs"][RUN]
     # These keep the indexing to minutes. The index is as large without them.
     faq["encoder"]["max_tokens"], faq["tune"]["epochs"] = 8, 0
-    faq["select"]["rerank"] = {"path": NONE}
+    faq["select"] |= {"rerank": {"path": NONE}, "parts": False}
     draft.save()
     run("dvc", "repro")
     commit()

@@ -12,6 +12,7 @@ from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 from pipeline.compute.device import choose
 from pipeline.core.errors import UserError
+from pipeline.core.formats import write_json
 from pipeline.features import tracing
 from pipeline.features.faq import conversion
 from pipeline.features.faq.conversion import CrossEncoder, SentenceEncoder
@@ -21,6 +22,7 @@ from pipeline.features.faq.vectors import encode
 from pipeline.features.pretrained.hub import Pretrained
 from pipeline.learning.faq.lessons import Lessons
 from pipeline.learning.faq.tuning import tune
+from tests.support import lay_out
 
 WORDS = "[UNK] [PAD] [CLS] [SEP] how do i pay by card we open at nine query passage Find find : ?"
 TEXTS = ["how do i pay ?", "we open at nine", "by card " * 200]
@@ -196,3 +198,22 @@ def test_a_folder_of_the_first_format_reads_texts_as_they_stand(tmp_path):
     assert Network(folder).pieces("Find").tokens[1] == "find"
     (folder / "prefixes.json").unlink()
     assert Network(folder).pieces("Find").tokens[1] == "Find"
+
+
+def test_a_pinned_encoder_is_converted_once_for_all_projects(tmp_path, monkeypatch):
+    def convert(name):
+        project = lay_out(tmp_path / name)
+        project.pairflow("add", "a", "--task=faq", "--train=sample/faq/help.csv")
+        project.stages("faq_encoder@a-faq")
+        receipt = project.read("receipts/faq_encoder@a-faq.json")
+        return receipt["reused"], receipt["outputs"], receipt["pretrained"]
+
+    def write(self, folder):
+        write_json(folder / "model.onnx", "weights")
+
+    monkeypatch.setenv("PAIRFLOW_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(SentenceEncoder, "write", write)
+    first, second = convert("first"), convert("second")
+    [kept] = tmp_path.glob("cache/encoders/*/*/model.onnx")
+    kept.write_text("damaged")
+    assert (first[0], second, convert("third")) == (False, (True, *first[1:]), first)

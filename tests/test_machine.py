@@ -3,6 +3,9 @@
 import subprocess
 import sys
 
+import pytest
+
+from pipeline.core.machine import _quota
 from tests.support import ROOT, Project
 
 
@@ -24,3 +27,22 @@ def test_the_compiled_kernels_leave_torchs_threads_alone():
     )
     done = Project(ROOT).call(sys.executable, "-c", program, env={"NUMBA_NUM_THREADS": "4"})
     assert done.stdout == "1\n"
+
+
+@pytest.mark.parametrize(
+    ("groups", "files", "expected"),
+    [
+        ("0::/pod/own", {"pod/cpu.max": "150000 100000", "pod/own/cpu.max": "max 100000"}, 2),
+        ("0::/", {"cpu.max": "max 100000"}, None),
+        (
+            "4:memory:/a\n3:cpu,cpuacct:/a",
+            {"cpu,cpuacct/cpu.cfs_quota_us": "50000", "cpu,cpuacct/cpu.cfs_period_us": "100000"},
+            1,
+        ),
+    ],
+)
+def test_a_containers_quota_limits_the_cores(tmp_path, groups, files, expected):
+    for name, text in (files | {"own": groups}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text + "\n")
+    assert _quota(tmp_path, tmp_path / "own") == expected

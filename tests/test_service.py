@@ -70,7 +70,9 @@ def test_a_large_body_is_refused_before_it_is_sent(url):
 def test_its_page_works_with_no_internet(url, page):
     assert requests.get(f"{url}/openapi.json").json()["paths"].keys() == {
         "/ask",
+        "/feedback",
         "/health",
+        "/metrics",
         "/predict",
     }
     page.goto(f"{url}/docs")
@@ -85,8 +87,9 @@ def test_only_a_token_opens_it_to_others(built, tmp_path):
         built.pairflow("api", MAII, "--host", "192.0.2.1")
     built.pairflow("export", MAII, "--", folder := tmp_path / "model")
     with serving(tmp_path, folder, env=os.environ | {"PAIRFLOW_API_TOKEN": TOKEN}) as (address, _):
-        for token, status in ((TOKEN, 200), ("é", 401), ("", 401)):
-            headers = {"Authorization": f"Bearer {token}".strip(), "Host": "a.example"}
+        tried = {f"Bearer {TOKEN}": 200, f"bEARER {TOKEN}": 200, f"Basic {TOKEN}": 401}
+        for sent, status in (tried | {"Bearer é": 401, "Bearer": 401}).items():
+            headers = {"Authorization": sent, "Host": "a.example"}
             reply = requests.post(
                 f"{address}/predict", json={"pairs": [["a", "b"]]}, headers=headers
             )
@@ -111,6 +114,26 @@ def test_waiting_requests_share_a_batch_but_not_a_fault():
     go.set()
     assert [r.result()[1] for r in replies[1:]] == [[[1 / n]] for n in range(1, MOST_WAITING)]
     assert sizes[1] == MOST_WAITING and isinstance(replies[0].exception(), ZeroDivisionError)
+
+
+def test_a_small_request_passes_a_large_one_and_an_abandoned_one_is_dropped(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    entered, go, asked = threading.Event(), threading.Event(), []
+
+    def ask(questions, top, where):
+        entered.set()
+        go.wait()
+        asked.extend(questions)
+        return questions
+
+    batcher = Batcher(Served("v", ask=ask))
+    large = batcher.submit(Request(["large"] * 50, 1))
+    entered.wait()
+    batcher.submit(Request(["left"] * 50, 1)).cancel()
+    small = batcher.submit(Request(["small"], 1))
+    go.set()
+    assert (small.result()[1], large.result()[1]) == (["small"], ["large"] * 50)
+    assert asked.index("small") <= 2 and "left" not in asked
 
 
 @pytest.mark.slow

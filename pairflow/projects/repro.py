@@ -6,7 +6,8 @@ import sys
 from pathlib import Path
 
 from lineage.sources import require_all_pulled
-from lineage.tools import DVC, stages_path
+from lineage.tools import stages_path
+from pairflow.projects.quick import QUICK
 from pipeline.core.errors import UserError
 from pipeline.core.formats import read_json
 from pipeline.core.hashing import Hasher
@@ -16,7 +17,7 @@ def repro(root: Path, *arguments: str) -> None:
     """Calls `dvc repro`, whose own words must not come between the command's on standard output."""
     if "--single-item" not in arguments:
         require_all_pulled(root)
-    command, environment = [*DVC, "repro", *arguments], os.environ | {"PATH": stages_path()}
+    command, environment = [*QUICK, *arguments], os.environ | {"PATH": stages_path()}
     if subprocess.run(command, cwd=root, env=environment, stdout=sys.__stderr__).returncode:
         raise UserError(f"{arguments[-1]} did not finish. Mend the cause above; run `dvc repro`.")
 

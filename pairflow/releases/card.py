@@ -31,6 +31,7 @@ def model_card(run: Run, lineage: Any, cut: float | None) -> str:
                 for sentence in (*run.recorded.warnings(run.scoring), *caveats)
             ),
             *(f"- {fact}" for fact in facts),
+            "- `requirements.txt` pins the packages that it takes to answer.",
             "- `lineage.json` has the params, code hashes and sources of every stage behind it.\n",
         ]
     )

@@ -11,6 +11,7 @@ from lineage.trace import trace
 from pairflow.datasets.export import TABLE_SUFFIXES, keep_private
 from pairflow.projects.folders import drafted, require_empty
 from pairflow.releases.card import model_card
+from pairflow.releases.requirements import write_requirements
 from pairflow.releases.threshold import chosen_cut
 from pipeline.core.errors import UserError
 from pipeline.core.formats import write_json
@@ -51,6 +52,7 @@ def export_run(
     with drafted(folder) as draft, TemporaryDirectory() as scratch:
         run = run.in_int8(Path(scratch)) if int8 else run
         run.write(draft, cut := chosen_cut(run, threshold, precision))
+        write_requirements(draft)
         write_json(draft / "lineage.json", lineage | {"head": head})
         (draft / "README.md").write_text(model_card(run, lineage, cut), encoding="utf-8")
     return run

@@ -15,8 +15,9 @@ from lineage.recorded import Recorded
 from lineage.releases import production
 from lineage.sources import git_ignores, sources_of
 from lineage.status import with_ancestors
-from lineage.tools import DVC, git, identity, stages_path
+from lineage.tools import git, identity, stages_path
 from pairflow.datasets.faq import open_faq
+from pairflow.projects.quick import QUICK
 from pairflow.projects.wiring.lock import editing
 from pairflow.review.desk import Desk
 from pairflow.review.writing import carry_out, due
@@ -69,16 +70,8 @@ class Publisher:
             paths = [p for p in paths if (root / p).exists() and not git_ignores(root, root / p)]
             git(root, "add", "--all", "--", *paths)
             if git(root, "diff", "--cached", "--name-only", "--", *paths):
-                git(
-                    root,
-                    *identity(root),
-                    "commit",
-                    "--quiet",
-                    "-m",
-                    f"Review {run.name}",
-                    "--",
-                    *paths,
-                )
+                commit = ["commit", "--quiet", "--message", f"Review {run.name}"]
+                git(root, *identity(root), *commit, "--", *paths)
             promote(root, run.name, "HEAD", "on the review page")
         self._compare(None)
 
@@ -94,7 +87,7 @@ class Publisher:
         stages, said = with_ancestors([run.scoring], run.recorded.snapshot.parents), ""
         self._state["of"] = len(stages)
         with subprocess.Popen(
-            [*DVC, "repro", run.scoring],
+            [*QUICK, run.scoring],
             cwd=self.desk.root,
             env=os.environ | {"PATH": stages_path(), "PYTHONUNBUFFERED": "1"},
             stdout=subprocess.PIPE,

@@ -9,6 +9,7 @@ import logging
 import posixpath
 from collections.abc import Callable, Iterator
 from contextlib import chdir, contextmanager, suppress
+from importlib import import_module
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -119,6 +120,47 @@ def dvc_repo(root: Path) -> Iterator[Repo]:
     logging.getLogger("dvc").setLevel(logging.ERROR)
     with _plain_errors(), chdir(root), dvc.repo.Repo(str(root), _wait_for_lock=True) as repo:
         yield repo
+
+
+def repro(arguments: list[str], run: Callable[[str, dict[str, str]], int | None]) -> int:
+    """Does `dvc repro` in this process, and writes dvc.lock once. Returns DVC's exit status.
+
+    `run` gets each command with its environment, and gives its status, or None to leave it to DVC.
+    If the process is killed before the write, DVC's run cache restores the finished stages.
+    """
+    from unittest.mock import patch
+
+    from dvc.cli import main
+    from dvc.dvcfile import Lockfile
+    from dvc.stage.exceptions import StageCmdFailedError
+
+    running, walking = (import_module(f"dvc.{name}") for name in ("stage.run", "repo.reproduce"))
+    shell, walk, write = running._run, walking._reproduce, Lockfile.dump_stages
+    unwritten: dict[str, tuple[Any, list[Any]]] = {}
+
+    def run_command(executable: str, command: str, **options: Any) -> None:
+        at_top = Path(options["cwd"]).samefile(Path())
+        if (status := run(command, options["env"]) if at_top else None) is None:
+            shell(executable, command, **options)
+        elif status:
+            raise StageCmdFailedError(command, status)
+
+    def postpone(lock: Any, stages: list[Any], **_: Any) -> None:
+        unwritten.setdefault(lock.path, (lock, []))[1].extend(stages)
+
+    def walk_then_write(*given: Any, **options: Any) -> Any:
+        try:
+            return walk(*given, **options)
+        finally:
+            for lock, stages in unwritten.values():
+                write(lock, stages)
+
+    with (
+        patch.object(running, "_run", run_command),
+        patch.object(walking, "_reproduce", walk_then_write),
+        patch.object(Lockfile, "dump_stages", postpone),
+    ):
+        return int(main(["repro", *arguments]))
 
 
 class Stages:

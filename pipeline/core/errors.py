@@ -38,7 +38,7 @@ def reporting_errors() -> Iterator[None]:
         print(f"error: {error}{advice}", file=sys.stderr)
         raise SystemExit(error.exit_code) from None
     except ModuleNotFoundError as error:
-        fix = "Activate the environment that pairflow is installed in, then run this again"
+        fix = "Activate the environment that pairflow is installed in with all its dependencies"
         if str(error.name).startswith(("pipeline.", "pairflow.")):
             fix = "Correct the import; pairflow/CHANGELOG.md lists the modules that have moved"
         raise SystemExit(f"error: {sys.executable} has no module '{error.name}'. {fix}.") from None

@@ -13,8 +13,10 @@ import pytest
 
 from pipeline.core.declarations import read_graph
 from pipeline.core.hashing import Hasher, file_digest
+from pipeline.features.faq.conversion import SentenceEncoder
+from pipeline.features.faq.params import FaqEncoderParams
 from pipeline.features.pretrained.hub import locate
-from pipeline.features.pretrained.params import EncoderParams, pinned
+from pipeline.features.pretrained.params import pinned
 from tests.servers.conftest import free_port
 from tests.servers.prefect_support import (
     api,
@@ -25,6 +27,7 @@ from tests.servers.prefect_support import (
     working_in,
 )
 from tests.support import MINILM, Project, lay_out
+from tests.test_flows import made_up_cards
 
 RUN, DERIVED = "sample_bq-mriim", "sample_wikiqa_3"
 
@@ -32,8 +35,9 @@ RUN, DERIVED = "sample_bq-mriim", "sample_wikiqa_3"
 @pytest.fixture(scope="module")
 def ran(tmp_path_factory, prefect_api):
     project = quick_project(tmp_path_factory.mktemp("flows") / "样例 project")
-    encoder = locate(EncoderParams(**pinned(MINILM)))
-    encoder.encoder(), encoder.tokenizer()  # once cached, it needs no way past a dead proxy
+    project.set("untrained.sample_bq", None)
+    params = FaqEncoderParams(**pinned(MINILM))
+    SentenceEncoder(locate(params), params)  # once cached, it needs no way past a dead proxy
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         dead = f"http://127.0.0.1:{closed.getsockname()[1]}"
@@ -243,3 +247,40 @@ def test_schedules(project, tmp_path):
             project.call("git", "rev-list", "--count", "HEAD..pairflow/scheduled").stdout == "1\n"
         )
         assert project.json("pairflow", "diff", "pairflow/scheduled", "pairflow/rejected")["scores"]
+
+
+ON_A_CARD = """
+import os, pathlib, sys, time
+name, card = sys.argv[1], os.environ["CUDA_VISIBLE_DEVICES"]
+again = (mark := pathlib.Path(f"started/{name}")).exists()
+mark.write_text(card)
+for _ in range(1200):
+    if len(os.listdir("started")) == 8:
+        break
+    time.sleep(0.1)
+else:
+    sys.exit("error: the eight did not overlap")
+if name == "0" and not again:
+    raise MemoryError("CUDA out of memory. Tried to allocate 2.00 GiB")
+done = [p.name for p in pathlib.Path().glob("*.card") if p.read_text().startswith(card)]
+pathlib.Path(f"{name}.card").write_text(f"{card} {len(done)}")
+"""
+
+
+def test_small_stages_share_made_up_cards_and_one_that_overflows_runs_again_alone(
+    tmp_path, prefect_api
+):
+    project = quick_project(tmp_path / "project")
+    (project / "started").mkdir()
+    (project / "small.py").write_text(ON_A_CARD)
+    body = {"cmd": "python small.py ${item}", "outs": ["${item}.card"], "meta": {"gpu": 2000}}
+    with (project / "dvc.yaml").open("a") as file:
+        file.write(f"  small: {json.dumps({'foreach': list(range(8)), 'do': body})}\n")
+    names, machine = [f"small@{n}" for n in range(8)], made_up_cards(tmp_path / "bin")
+    said = project.call("pairflow", "run", *names, "--jobs", "8", env=prefect_api | machine)
+    assert said.stdout.startswith("Ran 8 stages")
+    cards, before = zip(
+        *((project / f"{n}.card").read_text().split() for n in range(8)), strict=True
+    )
+    assert sorted(map(cards[1:].count, "01")) == [3, 4]
+    assert int(before[0]) == cards[1:].count(cards[0])  # all the others on its card had ended

@@ -107,7 +107,8 @@ def test_an_export_answers_alike_from_python_and_over_http_with_no_torch(bank, t
         assert vars(reply) | {"answers": [*map(vars, reply.answers)]} == expected
     with serving(tmp_path, folder) as (url, process):
         sent = {"questions": [question], "top": 2}
-        assert requests.post(f"{url}/ask", json=sent).json() == [expected]
+        [reply] = requests.post(f"{url}/ask", json=sent).json()
+        assert reply.pop("reply_id") and reply == expected
         assert requests.post(f"{url}/predict", json={"pairs": []}).status_code == 400
         if sys.platform == "linux":
             assert not [part for part in process.memory_maps() if "libtorch" in part.path]

@@ -170,7 +170,13 @@ def test_the_second_releases_model_stage_rows_and_promoted_faq_come_through(tmp_
 
     old.repro()
     assert old.json("pairflow", "audit")["findings"] == []
-    assert {name: old.rows(f"data/pairs/{name}.parquet") for name in rows} == rows
+    assert old.rows("data/pairs/own.parquet") == rows["own"]
+    now = old.rows("data/pairs/help.parquet")
+    assert [(r["split"], r["left"], r["right"]) for r in now] == [
+        (r["split"], r["left"], r["right"]) for r in rows["help"]
+    ]
+    ids, model = {r["right"]: r["entry"] for r in now}, pairflow.load(export)
+    assert {one.answer: one.id for one in model.ask(question, 100).answers} == ids
     assert old.read("runs/own-bag/metrics.json") == scores
     assert old.read("data/counts/own.json") == {"rows": 200}
     old.call("pairflow", "export", "help-faq", tmp_path / "again", "--rev", "production")
@@ -180,15 +186,8 @@ def test_the_second_releases_model_stage_rows_and_promoted_faq_come_through(tmp_
 
 def test_a_private_faq_that_reindex_put_into_git_is_told_of_and_taken_out(tmp_path):
     old, kept = made_by(RELEASES[1], tmp_path), "sources/help-faq_mined.parquet"
-    old.call(
-        "pairflow",
-        "add",
-        "help",
-        "--task=faq",
-        "--train=sample/faq/help.csv",
-        "--only",
-        "--store=dvc",
-    )
+    flags = ["--task=faq", "--train=sample/faq/help.csv", "--only", "--store=dvc"]
+    old.call("pairflow", "add", "help", *flags)
     (old / kept).write_bytes(b"texts")
     old.set("faqs.help-faq.mine.keep", kept)
     leaked = old.commit()

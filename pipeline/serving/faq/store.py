@@ -1,7 +1,7 @@
 """A FAQ model's folder. It holds JSON, Parquet, safetensors and ONNX, and no code."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 from safetensors.numpy import load_file, save_file
@@ -16,7 +16,9 @@ from pipeline.features.faq.ranking import Mix
 from pipeline.features.retrieval.bm25 import Postings
 from pipeline.features.tokens.params import SegmentParams
 from pipeline.features.tokens.segmenter import Segmenter
-from pipeline.learning.faq.knowledge import Knowledge
+
+if TYPE_CHECKING:
+    from pipeline.learning.faq.knowledge import Knowledge
 
 CONFIG, _UNANSWERABLE = "faq.json", "unanswerable.json"
 _VERSION = 2
@@ -40,7 +42,7 @@ class Config(Params):
         return Segmenter(SegmentParams(**settings["segment"]), settings["dictionary"])
 
 
-def write_model(folder: Path, config: Config, answers: list[Entry], known: Knowledge) -> None:
+def write_model(folder: Path, config: Config, answers: list[Entry], known: "Knowledge") -> None:
     """Writes a FAQ's index and settings. The caller writes the encoder and the reranker."""
     write_json(
         folder / CONFIG, stamped("faq", {"config": config.model_dump(mode="json")}, _VERSION)

@@ -1,0 +1,44 @@
+"""An export's requirements.txt: the packages that it takes to answer, as they are installed."""
+
+from collections.abc import Iterator
+from importlib.metadata import version
+from pathlib import Path
+
+from pipeline.core.formats import read_json
+from pipeline.serving.manifest import MANIFEST
+
+_ALWAYS = (
+    *("numpy", "pathspec", "platformdirs", "pyarrow", "pydantic", "regex", "ruamel.yaml"),
+    *("safetensors", "tokenizers", "tqdm", "filelock", "typer"),
+    *("chardet", "defusedxml", "openpyxl", "pyyaml"),  # for files of questions or pairs
+    *("fastapi", "httptools", "jinja2", "uvicorn", "uvloop"),
+)
+_HEAD = """\
+# What it takes to answer from this folder, with `pairflow.load`, `ask`, `predict` or `api`:
+#   pip install --requirement requirements.txt && pip install --no-deps PATH_OF_PAIRFLOW
+"""
+
+
+def write_requirements(folder: Path) -> None:
+    pins = (f"{name}=={version(name).partition('+')[0]}\n" for name in sorted({*_needs(folder)}))
+    (folder / "requirements.txt").write_text(_HEAD + "".join(pins), encoding="utf-8")
+
+
+def _needs(folder: Path) -> Iterator[str]:
+    yield from _ALWAYS
+    if (faq := folder / "model/faq.json").exists():
+        segment = read_json(faq)["config"]["segmentation"]["segment"]
+        yield "onnxruntime"
+        if (folder / "model/reranker" / MANIFEST).exists():
+            yield from _needs(folder / "model/reranker")
+    else:
+        segment = read_json(folder / "model/config.json")["segmentation"]["segment"]
+        bundle = read_json(folder / MANIFEST)["bundle"]
+        yield "torch"
+        if "roles" in bundle or any(folder.glob("model/*/tokenizer.json")):
+            yield "transformers"
+        if "wordnet" in bundle:
+            yield from ("numba", "wn", *["nltk"] * (bundle["wordnet"]["engine"] == "nltk"))
+        yield from ["onnxruntime"] * ("int8" in bundle)
+    yield from ["jieba"] * (segment["tokenizer"] == "jieba")
+    yield from ["opencc"] * bool(segment.get("simplify"))

@@ -1,0 +1,115 @@
+"""The review page in a browser, beside a running service."""
+
+import json
+
+import pytest
+import requests
+
+from benchmarks.service import serving
+from pairflow.datasets.faq import open_faq
+from pairflow.review.desk import Desk
+from pairflow.review.steps import Action
+from pairflow.review.writing import carry_out, due
+from pipeline.core.errors import UserError
+from tests.faqs import save
+from tests.servers.prefect_support import wait_for
+
+NEW = "Zebra <img src=x onerror=alert(1)> quartz?"
+ANSWER = "=We keep no <b>zebras</b>."
+REVIEW = ("pairflow", "review")
+
+
+def test_a_declined_question_becomes_an_entry_that_the_service_gives(desk_of, page, tmp_path):
+    def reply():
+        return requests.post(f"{service}/ask", json={"questions": [NEW]}).json()[0]
+
+    desk, log = desk_of("faq"), tmp_path / "log"
+    desk.pairflow("promote", desk.run)
+    (desk / "notes.txt").write_text("Not the page's to commit.")
+    with (
+        serving(desk.root, desk.run, "--rev", "production", "--log", log) as (service, _),
+        serving(desk.root, desk.run, "--log", log, program=REVIEW) as (url, _),
+    ):
+        assert not reply()["confident"]
+        wait_for(lambda: any(log.glob("*.jsonl")), "the log")
+        page.set_viewport_size({"width": 360, "height": 700})
+        page.goto(url)
+        page.get_by_text(NEW).wait_for()
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+        page.keyboard.press("x")
+        page.get_by_text("Every question has been looked at.").wait_for()
+        page.keyboard.press("u")
+        page.get_by_text(NEW).wait_for()
+        page.keyboard.press("n")
+        page.get_by_label("Answer").fill(ANSWER)
+        page.keyboard.press("Control+Enter")
+        page.get_by_text("The new entry is saved.").wait_for()
+        for name, shown in (("Entries", "17 entries"), ("Problems", "Entries with few wordings")):
+            page.get_by_role("link", name=name).click()
+            page.get_by_text(shown).wait_for()
+        page.get_by_role("link", name="Changes").click()
+        page.get_by_role("button", name="Apply 1 change").click()
+        page.get_by_text("Beside the live version").wait_for(timeout=300_000)
+        page.get_by_role("button", name="Make it live").click()
+        page.get_by_text("The live version is v0.0.2").wait_for(timeout=120_000)
+        wait_for(lambda: reply()["confident"], "the promotion")
+        given = reply()["answers"][0]
+        assert given["answer"] == ANSWER
+        assert not page.errors and all(address.startswith(url) for address in page.asked)
+
+        retire = {"kind": "retire", "id": given["id"]}
+        for headers in ({"Origin": "https://a.example"}, {"Host": "a.example"}):
+            assert requests.post(f"{url}/decide", json=retire, headers=headers).status_code == 403
+        assert requests.post(f"{url}/decide", data=json.dumps(retire)).status_code == 415
+    traced = desk.json("pairflow", "lineage", desk.run, "--entry", given["id"])
+    assert traced["commit"]["subject"] == f"Review {desk.run}"
+    assert desk.call("git", "status", "--porcelain").stdout == "?? notes.txt\n"
+    desk.pairflow("report", "--log", log)
+    weekly = (desk / "reports/weekly.html").read_text()
+    assert weekly.index("v0.0.2") < weekly.index("declined, %") and "<img" not in weekly
+
+
+def test_two_desks_lose_no_step_and_any_step_can_be_taken_back(desk_of, tmp_path):
+    def entries():
+        listed = json.loads(project.pairflow("entry", "list", "desk", "--json").stdout)
+        return {one["id"]: (one["answer"], {*one["questions"]}) for one in listed}
+
+    def apply():
+        with open_faq(project.root, "desk") as faq:
+            listed = due(one.steps.all())
+            assert not carry_out(faq, one.steps, listed)
+            faq.save()
+            one.steps.mark(listed)
+
+    project = desk_of("faq")
+    one, other = (Desk(project.root, project.run, None) for _ in "ab")
+    a, b, c, d, *_ = before = entries()
+    asked = [[f"may I see my card number {n}"] for n in range(40)]
+    assert one.upload("x.csv", save(tmp_path / "x.csv", ["question"], asked).read_bytes()) == 40
+    cards = other.cards()["cards"]
+    group = [q["text"] for q in next(card for card in cards if not card["drawn"])["questions"]]
+    drawn = next(card for card in cards if card["drawn"])["questions"][0]["text"]
+    assert len(group) > 1
+    steps = [
+        one.decide(Action(kind="label", id=a, questions=group)),
+        other.decide(Action(kind="label", id=a, questions=[drawn], drawn=1)),
+        other.decide(Action(kind="edit", id=b, before=before[b][0], answer="Changed.")),
+        one.decide(Action(kind="merge", id=c, into=b)),
+        other.decide(Action(kind="retire", id=d)),
+    ]
+    with pytest.raises(UserError, match="another tab"):
+        other.decide(Action(kind="label", id=b, questions=group[:1]))
+    with pytest.raises(UserError, match="Somebody else"):
+        one.decide(Action(kind="edit", id=b, before=before[b][0], answer="Otherwise."))
+    apply()
+    after = entries()
+    assert after[a][1] == before[a][1] | {*group} and after.keys() == before.keys() - {c, d}
+    assert after[b] == ("Changed.", before[b][1] | before[c][1])
+    project.stages("ingest@desk")
+    assert [(r["text"], r["kind"]) for r in project.rows("data/asked/desk.parquet")] == [
+        (drawn, "traffic")
+    ]
+    for number in steps:
+        other.steps.undo(number)
+    apply()
+    assert entries() == before
