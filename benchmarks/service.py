@@ -44,7 +44,8 @@ def serving(root, *arguments, env=None, program=("pairflow", "api")):
             raise RuntimeError("The service did not start.")
         yield url, process
     finally:
-        process.terminate()
+        with suppress(psutil.NoSuchProcess):
+            process.terminate()
         process.wait()
 
 

@@ -12,6 +12,14 @@ from torch import Tensor, nn
 from models.layers.overlap import WORD_FEATURES, Match, OverlapHead, word_features
 
 
+class Pieces(NamedTuple):
+    """One text, or both as one sequence, for a pretrained encoder. Each is [batch, pieces]."""
+
+    ids: Tensor
+    types: Tensor
+    mask: Tensor
+
+
 @dataclass(frozen=True)
 class Text:
     """One side of a batch. Rows are padded on the right, to a width of at least one."""
@@ -21,17 +29,7 @@ class Text:
     roles: Tensor | None = None  # [batch, words, predicates] tag ids
     characters: Tensor | None = None  # [batch, words, characters] ids; 0 is padding
     match: Match | None = None
-
-
-class Pieces(NamedTuple):
-    """Both texts as one sequence for a pretrained encoder. Each is [batch, pieces].
-
-    For a model that `reads_apart`, each is [2 * batch, pieces]: the left texts, then the right.
-    """
-
-    ids: Tensor
-    types: Tensor
-    mask: Tensor
+    pieces: Pieces | None = None  # for a model that `reads_apart`
 
 
 @dataclass(frozen=True)

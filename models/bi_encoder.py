@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
-from models.base import BaseOptions, Batch, Inputs, Matcher, Output
+from models.base import BaseOptions, Batch, Inputs, Matcher, Output, Text
 from models.layers.pooling import mean_pool
 from models.layers.pretrained import freeze_lowest, use_cheap_dropout
 
@@ -47,10 +47,13 @@ class BiEncoder(Matcher):
         nn.init.zeros_(self.head.weight)
 
     def forward(self, batch: Batch) -> Output:
-        assert batch.pieces is not None
-        ids, _, mask = batch.pieces
-        states = self.encoder(input_ids=ids, attention_mask=mask)[0]
-        u, v = nn.functional.normalize(mean_pool(states, mask).float()).chunk(2)  # [batch, size]
+        u, v = self._vector(batch.left), self._vector(batch.right)  # [batch, size]
         line = self.slopes * ((u * v).sum(1, keepdim=True) - _USUAL_CUT) + self.cuts
         rest = self.head(torch.cat([u * v, (u - v).abs()], 1))
         return Output(self.scale * line + rest + self.prior(batch))
+
+    def _vector(self, text: Text) -> Tensor:
+        assert text.pieces is not None
+        ids, _, mask = text.pieces
+        states = self.encoder(input_ids=ids, attention_mask=mask)[0]
+        return nn.functional.normalize(mean_pool(states, mask).float())

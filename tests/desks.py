@@ -68,6 +68,7 @@ class PairDesk(Desk):
         self.pairflow(
             "add", "desk", "--task=pairs", "--train", first, "--model=bigru", "--only", *flags
         )
+        self.drop_baselines()
         for key, value in {"options.hidden": 16, "learning_rate": 0.01, "epochs": 6}.items():
             self.set(f"runs.{self.run}.{key}", value)
 

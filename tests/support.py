@@ -16,6 +16,7 @@ from typer.testing import CliRunner
 
 from lineage.status import Status, dvc_repo
 from pairflow.cli import app
+from pairflow.projects.quick import QUICK
 from pipeline.__main__ import main as run_stage
 from pipeline.core.params import read_yaml
 
@@ -66,8 +67,9 @@ class Project:
             return pairflow(*arguments)
 
     def repro(self, *arguments):
-        """The stages whose commands `dvc repro` really ran."""
-        output = self.call("dvc", "repro", *arguments).stdout
+        """The stages whose commands DVC really ran. Where it can, it takes `reindex`'s way."""
+        forks = (self / "pairflow/projects/quick.py").exists()
+        output = self.call(*QUICK if forks else ("dvc", "repro"), *arguments).stdout
         return re.findall(r"^> python -m pipeline (\S+)", output, re.MULTILINE)
 
     def stages(self, *names):
@@ -96,6 +98,10 @@ class Project:
         else:
             section[last] = value
         YAML().dump(params, self / "params.yaml")
+
+    def drop_baselines(self):
+        """The untrained encoder takes seconds to load, at each change of its dataset."""
+        self.set("untrained", {})
 
     def replace(self, path, old, new):
         text = (self / path).read_text()

@@ -33,6 +33,7 @@ def test_the_manual_shows_every_command_and_no_flag_that_it_lacks():
     manual = "\n".join(page.read_text() for page in PAGES)
     assert [name for name in commands if f"pairflow {name}" not in manual] == []
     for name, rest in re.findall(r"\bpairflow ([a-z-]+)([^`\n#&|]*)", manual):
-        if name in commands and name != "search":
-            known = {flag for param in commands[name].params for flag in param.opts}
+        if name in commands:
+            own = getattr(commands[name], "commands", {name: commands[name]}).values()
+            known = {flag for command in own for param in command.params for flag in param.opts}
             assert {*re.findall(r" (--[a-z0-9-]+)", rest)} <= known, (name, rest)

@@ -30,7 +30,8 @@ def small_run(model):
         slot: path if slot in needs else "pipeline/none" for slot, path in paths.items()
     }
     if "encoder" in needs:
-        run |= {"encoder": {"name": MINILM}, "options": {"layers": 1}, "match_features": True}
+        options = {"layers": 1} if model == "cross_encoder" else {"frozen_layers": 5}
+        run |= {"encoder": {"name": MINILM}, "options": options, "match_features": True}
     return run | {"epochs": 2, "batch_size": 32, "learning_rate": 0.005}
 
 

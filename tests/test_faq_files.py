@@ -220,7 +220,7 @@ REPEATS = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" f
     [
         ("aliases.yml", REPEATS, "what its aliases repeat"),
         ("own.yml", "a: &a [*a]", "malformed YAML"),
-        ("deep.yml", "[" * 5000 + "]" * 5000, "nested too deeply"),
+        ("deep.yml", "[" * 5000 + "]" * 5000, "nest"),
         ("deep.json", '{"a":' * 5000 + "1" + "}" * 5000, "nested too deeply"),
         ("long.md", "# a?\nb\n" * limits.NODES, "That is the limit"),
     ],

@@ -86,7 +86,9 @@ def make_batch(lengths, seed=0):
         letters = torch.randint(1, LETTERS, (*mask.shape, 4), generator=generator)
         letters *= torch.arange(4) < (words % 5).unsqueeze(-1)
         found, rarity, first = torch.rand(3, *mask.shape, generator=generator) * mask
-        sides.append(Text(words, mask, roles, letters, Match(found.round(), rarity, first.round())))
+        match = Match(found.round(), rarity, first.round())
+        own = Pieces(words, 0 * words, mask | (torch.arange(mask.shape[1]) == 0))
+        sides.append(Text(words, mask, roles, letters, match, own))
     shape = (*sides[0].mask.shape, sides[1].mask.shape[1])
     mask = torch.arange(1 + max(map(sum, lengths))) <= torch.tensor(lengths).sum(1, keepdim=True)
     ids = torch.randint(WORDS, mask.shape, generator=generator)
@@ -100,7 +102,11 @@ def alone(batch, row):
         return [part[row : row + 1, :width] for part in parts]
 
     texts = [
-        Text(*cut([t.words, t.mask, t.roles, t.characters], width), Match(*cut(t.match, width)))
+        Text(
+            *cut([t.words, t.mask, t.roles, t.characters], width),
+            Match(*cut(t.match, width)),
+            Pieces(*cut(t.pieces, width)),
+        )
         for t, width in zip((batch.left, batch.right), widths, strict=True)
     ]
     pieces = Pieces(*cut(batch.pieces, int(batch.pieces.mask[row].sum())))
@@ -170,7 +176,7 @@ def test_save_and_load_give_the_same_scores(name, options, tmp_path):
     saved.save(tmp_path)
     save_weights(model, tmp_path, 1)
     save_graph(make_graph(), tmp_path)
-    if name == "cross_encoder":
+    if "encoder" in small(name, options).options.needs:
         BERT.save_pretrained(tmp_path / ENCODER)
     assert SavedRun.load(tmp_path) == saved
     batch = make_batch([(4, 6), (7, 3)])

@@ -127,5 +127,5 @@ def test_a_pair_model_reranks_by_the_odds_of_its_last_class(built, tmp_path, run
     question, answers = rows[0]["left"], [row["right"] for row in rows]
     with open_predictor(read_folder(folder)) as predictor:
         expected = predictor([(question, answer) for answer in answers])[:, -1]
-    with open_reranker(tmp_path / "reranker") as judge:
+    with open_reranker(tmp_path, parts=False) as judge:
         assert 1 / (1 + np.exp(-judge(question, answers))) == pytest.approx(expected, abs=1e-5)

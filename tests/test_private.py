@@ -39,6 +39,7 @@ def test_no_command_puts_a_private_text_into_git(tmp_path):
     desk.pairflow(*add_faq, "--unanswerable", others, *private)
     add_pairs = ["add", "own", "--task=pairs", "--train", save(desk / "a.csv", labels, pairs[:150])]
     desk.pairflow(*add_pairs, "--model=overlap", *private)
+    desk.drop_baselines()
     tiny_encoder(desk / "encoder")
     desk.set("faqs.desk-faq.encoder", {"path": "encoder"})
     desk.build()

@@ -62,17 +62,21 @@ def fits(page, selector):
 def test_the_verdict_names_the_best_run_its_score_and_its_leads(desk, shown):
     runs = (MAII, "sample_bq-mriim")
     other, best = sorted(runs, key=lambda r: desk.read(f"runs/{r}/metrics.json")["dev"]["accuracy"])
-    said = shown.locator(".verdict", has_text="sample_bq").inner_text()
+    said = shown.locator(".verdict", has_text="sample_bq:").inner_text()
     score = desk.read(f"runs/{best}/metrics.json")["test"]["accuracy"]
     assert f"{best} is the best run on dev, and its accuracy on test is {score:.1%}" in said
-    for rival in (f"the next run, {other}", "the word-overlap baseline"):
+    for rival in (f"the next run, {other}", "the word-overlap baseline", "the untrained encoder"):
         assert re.search(rf"{rival}, which (is more than|may be) noise \(p ", said)
     baseline = shown.locator("#results-sample_bq tr.baseline td").all_inner_texts()
     assert re.search(r"\[[\d.]+, [\d.]+\]", baseline[1]) and re.search(r"\d\.\d{3}", baseline[-1])
     test = desk.read(f"runs/{FAQ}/metrics.json")["test"]
     found = with_interval(test["p_at_1"], *test["intervals"]["p_at_1"])
-    assert found in shown.locator(".verdict", has_text=FAQ).inner_text()
+    assert found in shown.locator(".verdict", has_text=f"help: {FAQ}").inner_text()
     assert fits(shown, ".verdict")
+    assert f"{MAII}: v0.0.1" in shown.locator(".verdict").first.inner_text()
+    for run in (MAII, FAQ):
+        rows = shown.locator(f"#run-{run} table", has_text="wanted").locator("tbody tr")
+        assert [row.split()[0] for row in rows.all_inner_texts()] == ["90%", "95%", "99%"]
 
 
 def test_it_shows_how_far_a_model_can_be_trusted(shown):
@@ -91,7 +95,7 @@ def test_a_leak_is_marked_beside_the_scores(shown):
     warning = shown.locator("#results-sample_bq .warnings", has_text="also occur in train")
     above, table = warning.bounding_box(), shown.locator("#results-sample_bq table").first
     assert 0 <= table.bounding_box()["y"] - above["y"] - above["height"] < 20
-    assert "warning" in shown.locator(".verdict", has_text="sample_bq").inner_text()
+    assert "warning" in shown.locator(".verdict", has_text="sample_bq:").inner_text()
 
 
 def test_heat_maps_have_a_legend_and_keep_their_colour(shown):

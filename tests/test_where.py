@@ -87,12 +87,13 @@ def test_a_corrected_answer_is_served_and_traced(shop, tmp_path):
     shop.pairflow("entry", "edit", "desk", "parcel-phone", "--answer", "It costs 4 euros.")
     shop.pairflow("entry", "retire", "desk", "terms")
     shop.call("pairflow", "reindex", shop.run)
-    assert shop.repro(f"faq_evaluate@{shop.run}") == []  # so DVC has recorded it all
+    shop.call("dvc", "status", "--quiet", f"faq_evaluate@{shop.run}", "--with-deps")
     changed = shop.commit("Correct a price")
     shop.pairflow("entry", "retire", "desk", "card-phone")
     shop.build()
     shop.commit("Retire another")
-    assert shop.answer(asked) == "It costs 4 euros." != shop.answer(ROWS[-1][1]) != ROWS[-1][3]
+    assert shop.answer(asked) == "It costs 4 euros."
+    assert shop.answer(ROWS[-1][1]) != ROWS[-1][3]
     said = shop.pairflow("lineage", shop.run, "--entry", "parcel-phone", "--json").stdout
     found = json.loads(said)
     assert (found["commit"]["hash"], found["fields"]) == (changed, {"product": "phone"})

@@ -42,7 +42,9 @@ def test_only_works_twice_and_remove_keeps_the_source(bare):
     (bare / "presets").symlink_to(ROOT / "presets")
     for name in ("one", "two"):
         bare.pairflow("add", name, "--task", "pairs", "--train", "sample/bq/test.csv", "--only")
-    assert [*read_yaml(bare / "params.yaml")["runs"]] == ["one-esim", "two-esim"]
+    assert [*read_yaml(bare / "params.yaml")["runs"]] == [
+        f"{name}-{model}" for name in ("one", "two") for model in ("esim", "bi_encoder")
+    ]
     bare.pairflow("remove", "one")
     kinds = ("ingest", "segment", "word2vec", "card")
     left = {*(f"{kind}@two" for kind in kinds), "train@two-esim", "evaluate@two-esim", "report"}

@@ -93,7 +93,7 @@ def _to_faq(
             Sifting(faq, sheet, given.layout, outcome)
             warn_of_unpaired(sheet, (entry.text for entry in faq.entries.values()))
     outcome.unanswerable = sum(line.id is None for line in faq.asked)
-    outcome.splits = dict(Counter(pair.split for pair in faq.save(given.split)))
+    outcome.splits = dict(Counter(pair.split for pair in faq.save(given.split, recut=True)))
     outcome.file = next(iter(faq.written), None)
     return faq.source.contents
 

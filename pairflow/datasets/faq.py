@@ -144,13 +144,17 @@ class OpenFaq:
                 a for a in self.asked if a.kind == "traffic" or mark(a.left) != mark(question)
             ]
 
-    def save(self, split: str = "train") -> list[Pair]:
-        """Writes the record, then the new questions. Returns those wordings, with their splits."""
+    def save(self, split: str = "train", recut: bool = False) -> list[Pair]:
+        """Writes the record, then the new questions. Returns those wordings, with their splits.
+
+        With `recut`, it records the splits of rows that were added by hand, even if none is new.
+        """
         if sum(self.catalogue.leads_to(own) == own for own in self.notes) < 2:
             raise UserError("A FAQ needs two entries, so nothing was changed.")
         number = 1 + max(map(batch_number, self.source.contents.batches), default=0)
         batch, new, splits = f"{split}-{number:04}.jsonl", list[Pair](), None
-        if self.wordings or (self.ingest.resplit and not (self.folder / ledger.FILE).exists()):
+        unrecorded = recut or not (self.folder / ledger.FILE).exists()
+        if self.wordings or (self.ingest.resplit and unrecorded):
             splits, pairs = self._cut(split, batch)
             new = [pair for pair in pairs if pair.source_file == batch]
         require_no_run(self.root)

@@ -8,8 +8,8 @@ from pipeline.core.formats import read_json
 from pipeline.serving.manifest import MANIFEST
 
 _ALWAYS = (
-    *("numpy", "pathspec", "platformdirs", "pyarrow", "pydantic", "regex", "ruamel.yaml"),
-    *("safetensors", "tokenizers", "tqdm", "filelock", "typer"),
+    *("numpy", "onnxruntime", "pathspec", "platformdirs", "pyarrow", "pydantic"),
+    *("regex", "ruamel.yaml", "safetensors", "tokenizers", "tqdm", "filelock", "typer"),
     *("chardet", "defusedxml", "openpyxl", "pyyaml"),  # for files of questions or pairs
     *("fastapi", "httptools", "jinja2", "uvicorn", "uvloop"),
 )
@@ -28,7 +28,6 @@ def _needs(folder: Path) -> Iterator[str]:
     yield from _ALWAYS
     if (faq := folder / "model/faq.json").exists():
         segment = read_json(faq)["config"]["segmentation"]["segment"]
-        yield "onnxruntime"
         if (folder / "model/reranker" / MANIFEST).exists():
             yield from _needs(folder / "model/reranker")
     else:
@@ -39,6 +38,5 @@ def _needs(folder: Path) -> Iterator[str]:
             yield "transformers"
         if "wordnet" in bundle:
             yield from ("numba", "wn", *["nltk"] * (bundle["wordnet"]["engine"] == "nltk"))
-        yield from ["onnxruntime"] * ("int8" in bundle)
     yield from ["jieba"] * (segment["tokenizer"] == "jieba")
     yield from ["opencc"] * bool(segment.get("simplify"))

@@ -80,5 +80,6 @@ def quick_project(folder):
     project = Project(folder)
     for section in ("srl_train", *(f"runs.{run}" for run in preset("sample")["runs"])):
         project.set(f"{section}.epochs", 1)
+    project.drop_baselines()
     project.commit()
     return project

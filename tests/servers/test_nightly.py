@@ -58,6 +58,7 @@ def test_three_nights(tmp_path, webhook):
     project.pairflow(
         "add", "desk", "--task", "pairs", "--train", first, "--model", "bigru", "--only"
     )
+    project.drop_baselines()
     project.set(f"runs.{RUN}.options.hidden", 16)
     project.set(f"runs.{RUN}.learning_rate", 0.01)
     project.set(f"runs.{RUN}.epochs", 6)

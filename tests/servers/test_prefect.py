@@ -13,10 +13,8 @@ import pytest
 
 from pipeline.core.declarations import read_graph
 from pipeline.core.hashing import Hasher, file_digest
-from pipeline.features.faq.conversion import SentenceEncoder
-from pipeline.features.faq.params import FaqEncoderParams
 from pipeline.features.pretrained.hub import locate
-from pipeline.features.pretrained.params import pinned
+from pipeline.features.pretrained.params import EncoderParams, pinned
 from tests.servers.conftest import free_port
 from tests.servers.prefect_support import (
     api,
@@ -35,9 +33,8 @@ RUN, DERIVED = "sample_bq-mriim", "sample_wikiqa_3"
 @pytest.fixture(scope="module")
 def ran(tmp_path_factory, prefect_api):
     project = quick_project(tmp_path_factory.mktemp("flows") / "样例 project")
-    project.set("untrained.sample_bq", None)
-    params = FaqEncoderParams(**pinned(MINILM))
-    SentenceEncoder(locate(params), params)  # once cached, it needs no way past a dead proxy
+    encoder = locate(EncoderParams(**pinned(MINILM)))
+    encoder.encoder(), encoder.tokenizer()  # once cached, it needs no way past a dead proxy
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         dead = f"http://127.0.0.1:{closed.getsockname()[1]}"

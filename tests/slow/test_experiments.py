@@ -13,6 +13,7 @@ def test_experiments_run_aside_and_are_shown_in_a_few_columns(tmp_path):
     project.pairflow(
         "add", "mine", "--task", "pairs", "--train", source, "--model", "overlap", "--only"
     )
+    project.drop_baselines()
     run = ["dvc", "exp", "run", "evaluate", "--set-param"]
     project.call(*run, "runs.mine-overlap.epochs=1", "--temp")
     project.call(*run, "runs.mine-overlap.epochs=2", "--queue")

@@ -36,7 +36,10 @@ def test_every_command_works_beside_them(tmp_path):
     Project(tmp_path).call("pairflow", "init", "desk")
     project = Project(tmp_path / "desk")
     model, stage, entry = manual_examples("extending.md")
-    project.pairflow("add", "own", "--task", "pairs", "--train", "sample/bq/test.csv", "--only")
+    project.pairflow(
+        "add", "own", "--task=pairs", "--train=sample/bq/test.csv", "--model=esim", "--only"
+    )
+    project.drop_baselines()
     (project / "models/bag.py").write_text(model)
     project.call("pairflow", "add-run", "own", "bag")
     checked = project.call("pytest", "tests/test_models.py", "-k", "bag", "-p", "no:cacheprovider")

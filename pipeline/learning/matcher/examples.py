@@ -11,7 +11,7 @@ from models.base import Batch, Text
 from models.layers.overlap import Match
 from pipeline.compute.buckets import Rows
 from pipeline.learning.matcher.dataset import Dataset
-from pipeline.learning.matcher.pieces import PairPieces, SidePieces
+from pipeline.learning.matcher.pieces import PairPieces
 from pipeline.learning.matcher.vocabulary import Vocabulary
 
 
@@ -54,15 +54,20 @@ class Examples:
         spelt = dict(zip(vocabulary.words, np.count_nonzero(spellings, 1).tolist(), strict=True))
         longest = [max(map(spelt.__getitem__, ws), default=0) for ws in dataset.words.values()]
         self._longest_word = np.array(longest, dtype=np.int64)[texts].max(1)
-        self._pieces: PairPieces | SidePieces | None = None
-        self._roles = self._similarity = None
+        self._pieces = self._roles = self._similarity = None
+        self._apart: list[PairPieces] = []
         self.sizes = self.lengths
         """What a row costs, by which batches are made."""
         if tokenizer is not None:
             words = list(dataset.words.values())
             kept = [(words[a][: limits.left], words[b][: limits.right]) for a, b in texts.tolist()]
-            self._pieces = (SidePieces if apart else PairPieces)(kept, tokenizer, device)
-            self.sizes = self._pieces.sizes
+            if apart:
+                alone = ([(pair[side],) for pair in kept] for side in (0, 1))
+                self._apart = [PairPieces(own, tokenizer, device) for own in alone]
+                self.sizes = np.concatenate([own.sizes for own in self._apart], 1)
+            else:
+                self._pieces = PairPieces(kept, tokenizer, device)
+                self.sizes = self._pieces.sizes
         if dataset.frames is not None:
             self._roles = self._stored(_role_ids(dataset, vocabulary, limits.predicates, sizes))
         if dataset.similarity is not None:
@@ -78,6 +83,9 @@ class Examples:
         letters = max(1, self._longest_word[rows].max())
         left, right = self._text(index, 0, i, letters), self._text(index, 1, j, letters)
         left, right = self._matched(left, right), self._matched(right, left)
+        if self._apart:
+            first, second = (own.batch(rows, index, False) for own in self._apart)
+            left, right = replace(left, pieces=first), replace(right, pieces=second)
         pieces = None if self._pieces is None else self._pieces.batch(rows, index, swapped)
         if swapped:
             return Batch(right, left, None, pieces), self.labels[index]

@@ -16,7 +16,7 @@ _AT_ONCE = 10_000
 
 
 class PairPieces:
-    """A pair's word pieces, cut from the segment stage's words and so normalised as they are."""
+    """A pair's word pieces, or one text's. They are cut from the segment stage's words."""
 
     def __init__(
         self, pairs: Sequence[tuple[list[str], ...]], tokenizer: Any, device: torch.device
@@ -56,19 +56,3 @@ class PairPieces:
             for values in (np.cumsum([1, *lengths]), np.concatenate(ids), np.concatenate(types))
         )
         return np.array(lengths), edges, all_ids, all_types
-
-
-class SidePieces:
-    """The same, with each text as a sequence of its own."""
-
-    def __init__(
-        self, pairs: Sequence[tuple[list[str], ...]], tokenizer: Any, device: torch.device
-    ) -> None:
-        self._count = len(pairs)
-        self._texts = PairPieces([(p[side],) for side in (0, 1) for p in pairs], tokenizer, device)
-        self.sizes = self._texts.sizes.reshape(2, -1).max(0).reshape(-1, 1)
-
-    def batch(self, rows: Rows, index: Tensor, swapped: bool) -> Pieces:
-        starts = (self._count, 0) if swapped else (0, self._count)
-        both = np.concatenate([rows + start for start in starts])
-        return self._texts.batch(both, torch.cat([index + start for start in starts]), False)

@@ -56,7 +56,8 @@ def read_workbook(
             return grid.fill(_rows(grid, sheet, zipfile.ZipFile(file)))
     except _DAMAGED:
         raise UserError(
-            f"{grid.file} is not a whole xlsx workbook, or has a password. Save it again as .xlsx."
+            f"{grid.file} is not a whole xlsx workbook: it is an older .xls, has a password, or is "
+            "damaged. Save it again as .xlsx."
         ) from None
 
 
