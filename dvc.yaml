@@ -654,6 +654,7 @@ stages:
         - pipeline/features/faq/heads.py
         - pipeline/features/faq/index.py
         - pipeline/features/faq/params.py
+        - pipeline/features/faq/queries.py
         - pipeline/features/faq/ranking.py
         - pipeline/features/faq/texts.py
         - pipeline/features/faq/vectors.py
@@ -768,6 +769,7 @@ stages:
         - pipeline/features/faq/heads.py
         - pipeline/features/faq/index.py
         - pipeline/features/faq/params.py
+        - pipeline/features/faq/queries.py
         - pipeline/features/faq/ranking.py
         - pipeline/features/faq/texts.py
         - pipeline/features/faq/vectors.py

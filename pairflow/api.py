@@ -57,7 +57,7 @@ class Reply:
     answers: list[Answer]
     """Best first. They are there even if the reply is not `confident`."""
     truncated: bool = False
-    """Whether the question was too long for the encoder, which read only its start."""
+    """Whether the question was too long for the encoder, which read only a part of it."""
 
 
 class _WrongCallError(PairflowError, AttributeError):

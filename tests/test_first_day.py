@@ -57,6 +57,11 @@ def test_a_faq_of_one_wording_each_claims_no_score_and_answers(tmp_path):
     page = (desk / "reports/index.md").read_text()
     assert "Not measured yet" in page and "Questions to label" in page
     assert "estimates" in desk.pairflow("scores").stdout
+    ask, chat = api.load(desk / "runs" / RUN).ask, "We had a lovely week by the sea. " * 30
+    meant = ask("can I register my Stem 30?")
+    assert ask("can I regsiter my Stemm 30?").answers == meant.answers
+    letter = ask(f"{chat}can I register my Stem 30? Thank you.")
+    assert letter.truncated and letter.answers == meant.answers
 
     model = api.load(desk / "runs" / RUN)
     for question, answer in ONE_EACH:

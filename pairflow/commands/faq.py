@@ -63,7 +63,7 @@ def _print_reply(reply: dict[str, Any], with_question: bool) -> None:
     if with_question:
         print(f"\n{_plain(reply['question'])}")
     if reply["truncated"]:
-        print("The question is long, and the encoder read only its start.")
+        print("The question is long, and the encoder read only a part of it.")
     if not reply["answers"]:
         print("No entry has those fields.")
     elif not reply["confident"]:

@@ -62,7 +62,12 @@ def lineage(
             found = trace_row(recorded, inside, row or 0)
         if form == Form.json:
             return print_json(found)
-        return print("\n".join(f"{key}: {value!r}" for key, value in render.flattened(found)))
+        asked = found.pop("questions", ())
+        lines = [f"{key}: {value!r}" for key, value in render.flattened(found)]
+        for one in asked:
+            place = "{file!r}, line {line}".format(**one["source"])
+            lines.append(f"question: {one['text']!r} ({one['split']}; {place})")
+        return print("\n".join(lines))
     found = trace(recorded.snapshot, inside)
     if form == Form.json:
         return print_json(found)

@@ -1,7 +1,7 @@
 """Asks the held-out questions of the whole bank, with the chosen mix and with the baselines."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +13,10 @@ from pipeline.core.job import Job
 from pipeline.core.progress import progress
 from pipeline.core.tables import write_table
 from pipeline.features.faq.bank import Question
+from pipeline.features.faq.encoder import Network
 from pipeline.features.faq.index import Numbers
 from pipeline.features.faq.params import TRAFFIC, UnanswerableParams
+from pipeline.features.faq.queries import Queries, words_of
 from pipeline.features.faq.ranking import Mix, Rerank, shortlist
 from pipeline.learning.faq.exams import Exam
 from pipeline.learning.faq.knowledge import RunMaterials
@@ -43,7 +45,8 @@ def run(job: Job) -> None:
         made.later = {}
     with open_reranker(model, config.parts) as judge:
         rerank = judge and remembering(judge, made.bank.texts)
-        examiner = _Examiner(made, model, config.mix, rerank, chosen)
+        query = Queries(Network(model / "encoder"), config.segmenter(), None)
+        examiner = _Examiner(made, model, config.mix, rerank, chosen, query)
         rows = [
             row for exam in progress(made.exams.for_scoring(), "exams") for row in examiner(exam)
         ]
@@ -63,6 +66,7 @@ class _Examiner:
     mix: Mix
     rerank: Rerank | None
     chosen: dict[str, Any]
+    query: Queries
 
     def __call__(self, exam: Exam) -> Iterator[Row]:
         """Asks the questions. Ours go through the very encoder that is shipped."""
@@ -73,16 +77,19 @@ class _Examiner:
         plain = made.knowledge("untrained", exam.known)
         same = encoder == "untrained" and heads == bool(plain.heads)
         known = plain if same else made.knowledge(encoder, exam.known, heads)
-        starts = plain.by_starts()
+        starts, texts = plain.by_starts(), made.bank.texts[: len(made.bank.answers)]
+        query = replace(self.query, words=words_of(texts + [q.text for q in known.questions]))
         both = (made.queries(exam.asked, e) for e in (self.model / "encoder", "untrained"))
         for number, ours, theirs in zip(
             progress(exam.asked, f"asking {exam.split}"), *both, strict=True
         ):
-            question, listed = made.questions[number], shortlist(known.index, known.heads, ours)
-            ranking = self.mix.rank(listed, question.text, self.rerank, known.codes)
+            if query.readings((question := made.questions[number]).text) != [question.text]:
+                ours = query(question.text, known.index)
+            listed = shortlist(known.index, known.heads, ours)
+            ranking = self.mix.rank(listed, ours.text, self.rerank, known.codes)
             row = self._row(question, exam.split, ranking.answers) | {"signals": ranking.signals}
             if question.answers and len((rest := listed.without(question.answers)).answers):
-                hidden = self.mix.rank(rest, question.text, self.rerank, known.codes)
+                hidden = self.mix.rank(rest, ours.text, self.rerank, known.codes)
                 row["hidden_signals"] = hidden.signals
             listed = shortlist(starts.index, plain.heads, theirs)
             yield row | {

@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+import time
 from contextlib import ExitStack
 
 import requests
@@ -21,21 +22,31 @@ def steps(text):
             yield command, ".*".join(FIGURE.pattern.join(map(re.escape, p)) for p in parts)
 
 
+def output(command, project):
+    return subprocess.check_output(
+        command, shell=True, cwd=project.root, stderr=subprocess.STDOUT, text=True
+    )
+
+
 def test_the_tutorial(tmp_path):
-    port, here, log = free_port(), Project(tmp_path), tmp_path / "log"
-    text = (ROOT / "docs/tutorial.md").read_text().replace(":8000", f":{port}")
+    """tests/slow/test_review.py takes the last steps, in the browser."""
+    ports, here = {"api": free_port(), "review": free_port()}, Project(tmp_path)
+    text = (ROOT / "docs/tutorial.md").read_text()
+    text = text.replace(":8000", f":{ports['api']}").replace(":8001", f":{ports['review']}")
     with ExitStack() as running:
         for command, pattern in steps(text):
             if command.startswith("cd "):
                 here, said = Project(here / command[3:]), ""
-            elif command.startswith("pairflow api"):
-                words = [*command.split(), "--port", str(port)]
+            elif port := ports.get(command.split()[1]):
+                words, log = [*command.split(), "--port", str(port)], tmp_path / f"{port}.log"
                 running.enter_context(background(here, *words, log=log))
-                wait_for(lambda: requests.get(f"http://127.0.0.1:{port}/health").ok, "the service")
+                wait_for(lambda port=port: requests.get(f"http://127.0.0.1:{port}/").ok, command)
                 said = log.read_text()
             else:
-                said = subprocess.check_output(
-                    command, shell=True, cwd=here.root, stderr=subprocess.STDOUT, text=True
-                )
+                said = output(command, here)
+            for _ in range(60):  # a promotion takes a moment to reach the service
+                if command.startswith("curl") and not re.fullmatch(pattern, said.strip(), re.S):
+                    time.sleep(0.5)
+                    said = output(command, here)
             assert re.fullmatch(pattern, said.strip(), re.S), f"$ {command}\n{said}"
-    assert command.startswith("curl")
+    assert command.startswith("pairflow review")

@@ -41,7 +41,7 @@ function shown(reply, extra) {
   const [tone, short, why] = verdict(reply), [first, ...others] = reply.answers;
   const card = (answer, kind) => make(`div.card${kind}`, {}, text(answer.answer), fieldsOf(answer), extra(answer, reply));
   return [
-    make("p", {}, make(`strong.${tone}`, {}, short), " ", why, reply.truncated && " Only the start of the question was read."),
+    make("p", {}, make(`strong.${tone}`, {}, short), " ", why, reply.truncated && " Only a part of the question was read."),
     card(first, reply.confident ? ".first" : ""),
     others.length > 0 && make("h2", {}, "Other candidates"),
     others.map((answer) => card(answer, "")),

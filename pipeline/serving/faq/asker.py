@@ -15,9 +15,9 @@ from pipeline.features.faq.codes import Codes
 from pipeline.features.faq.confidence import Calibration
 from pipeline.features.faq.encoder import Floats, Network
 from pipeline.features.faq.filters import Chosen, Filters, Where
-from pipeline.features.faq.index import DEPTH, Index, Query
+from pipeline.features.faq.index import DEPTH, Index
+from pipeline.features.faq.queries import Queries
 from pipeline.features.faq.ranking import shortlist
-from pipeline.features.faq.texts import terms_of
 from pipeline.features.runtime import on_all_cores
 from pipeline.readers.spelling import folded, wording
 from pipeline.serving.faq.reranker import Judge, open_reranker
@@ -26,6 +26,7 @@ from pipeline.serving.faq.store import (
     read_entries,
     read_heads,
     read_index,
+    read_spellings,
     read_unanswerable,
 )
 
@@ -62,8 +63,8 @@ class Asker:
         self._known = {key(text): own for key in (wording, folded) for text, own in known}
         self._unanswerable = {*map(wording, read_unanswerable(folder))}
         self._codes = Codes(known)
-        self._segment = config.segmenter()
         self._encoder = Network(folder / "encoder")
+        self._query = Queries(self._encoder, config.segmenter(), read_spellings(folder))
         self._heads = read_heads(folder) if self.mix.uses_heads else None
         self.index: Index
         self.index_name: str | None = None
@@ -110,9 +111,9 @@ class Asker:
         own = self._known.get(folded(question)) or self._known.get(wording(question), [])
         own = [answer for answer in own if among.entries[answer]] if among else own
         text = question[:_CHARACTERS_READ].encode(errors="replace").decode()
-        query = Query(text, self._encoder(text), terms_of(self._segment(text)))
+        query = self._query(text, self.index)
         ranking = self.mix.rank(
-            shortlist(self.index, self._heads, query, among), text, self._rerank, self._codes
+            shortlist(self.index, self._heads, query, among), query.text, self._rerank, self._codes
         )
         # A text without one word has a vector all the same, which means nothing.
         hopeless = not query.terms or wording(text) in self._unanswerable

@@ -12,6 +12,7 @@ from pipeline.core.tables import read_table, write_table
 from pipeline.features.faq.bank import Entry, with_ids
 from pipeline.features.faq.heads import Heads, WordHead
 from pipeline.features.faq.index import Later, LocalIndex
+from pipeline.features.faq.queries import words_of
 from pipeline.features.faq.ranking import Mix
 from pipeline.features.retrieval.bm25 import Postings
 from pipeline.features.tokens.params import SegmentParams
@@ -20,9 +21,9 @@ from pipeline.features.tokens.segmenter import Segmenter
 if TYPE_CHECKING:
     from pipeline.learning.faq.knowledge import Knowledge
 
-CONFIG, _UNANSWERABLE = "faq.json", "unanswerable.json"
+CONFIG, _UNANSWERABLE, _WORDS = "faq.json", "unanswerable.json", "words.json"
 _VERSION = 2
-"""Version 1 has no ids, floor, runs of letters, later parts or unanswerable questions."""
+"""Version 1 has no ids, floor, runs of letters, later parts, words or unanswerable questions."""
 _ENTRIES = pa.schema(
     dict.fromkeys(["text", "file", "id", "fields"], pa.string())
     | dict.fromkeys(["aliases", "former"], pa.list_(pa.string()))
@@ -62,6 +63,9 @@ def write_model(folder: Path, config: Config, answers: list[Entry], known: "Know
     save_file(arrays, folder / "index.safetensors")
     write_json(folder / "terms.json", terms)
     write_json(folder / _UNANSWERABLE, [one.text for one in known.unanswerable])
+    write_json(
+        folder / _WORDS, words_of([e.text for e in answers] + [q.text for q in known.questions])
+    )
     if heads := known.heads:
         words = {"idf": heads.words.idf, "weights": heads.words.weights, "bias": heads.words.bias}
         outside = {} if heads.outside is None else {"outside": heads.outside}
@@ -109,6 +113,10 @@ def read_heads(folder: Path) -> Heads:
 
 def read_unanswerable(folder: Path) -> list[str]:
     return list(read_json(path)) if (path := folder / _UNANSWERABLE).exists() else []
+
+
+def read_spellings(folder: Path) -> dict[str, int] | None:
+    return dict(read_json(path)) if (path := folder / _WORDS).exists() else None
 
 
 def _numbered(names: list[str]) -> dict[str, int]:

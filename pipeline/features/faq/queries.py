@@ -1,0 +1,76 @@
+"""Makes a typed question a query: it mends typing errors, and finds the point of a long text."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import regex
+
+from pipeline.features.faq.encoder import Network
+from pipeline.features.faq.index import Index, Query
+from pipeline.features.faq.texts import readable, terms_of
+from pipeline.readers.spelling import folded
+
+# Where a character is a word or a syllable, one that differs is no slip.
+_WORD = regex.compile(r"\b[\p{Latin}\p{Cyrillic}\p{Greek}]{4,20}\b")
+_SENTENCE_END = regex.compile(r"(?<=[.!?؟])\s+|(?<=[。！？])|\n+")
+_MOST_WORDS, _SENTENCES_AT_EACH_END = 100, 8
+
+
+def words_of(texts: Iterable[str]) -> dict[str, int]:
+    """Counts the words that a typing error may stand for."""
+    return dict(Counter(word for text in texts for word in _WORD.findall(folded(readable(text)))))
+
+
+@dataclass(frozen=True)
+class Queries:
+    encoder: Network
+    segment: Callable[[str], list[str]]
+    words: Mapping[str, int] | None
+    """The FAQ's own. A model of format version 1 has none, and takes a question as it stands."""
+
+    def __call__(self, text: str, index: Index) -> Query:
+        """Of a text that is too long for the encoder, the sentence nearest to the FAQ counts."""
+
+        def nearest(query: Query) -> float:
+            return float(index.search(query, np.zeros(0, np.int64))[1][:2].max(initial=-1))
+
+        found = [Query(t, self.encoder(t), terms_of(self.segment(t))) for t in self.readings(text)]
+        return max(found, key=nearest) if found[1:] else found[0]
+
+    def readings(self, text: str) -> list[str]:
+        if self.words is None:
+            return [text]
+        if not self.encoder.cuts(text := _WORD.sub(self._mended, text, _MOST_WORDS)):
+            return [text]
+        sentences = [one for one in _SENTENCE_END.split(text) if one.strip()]
+        ends = sentences[:_SENTENCES_AT_EACH_END] + sentences[-_SENTENCES_AT_EACH_END:]
+        return list(dict.fromkeys([text, *ends]))
+
+    def _mended(self, found: regex.Match[str]) -> str:
+        """A word is mended to one of the FAQ's that is one slip away and fewer pieces long.
+
+        So a word that the encoder knows whole, or as well as the other, is never touched.
+        """
+        assert self.words is not None
+        if (word := folded(found[0])) in self.words:
+            return str(found[0])
+        near = sorted({one for one in self._slips(word) if one in self.words})
+        plainer = [one for one in near if self._pieces(one) < self._pieces(word)]
+        return max(plainer, key=self.words.__getitem__, default=str(found[0]))
+
+    def _slips(self, word: str) -> Iterator[str]:
+        """Drops, exchanges, adds or replaces a letter. The first is seldom the wrong one."""
+        for at in range(1, len(word) + 1):
+            start, rest = word[:at], word[at:]
+            yield from (start + rest[1:], start + rest[1:2] + rest[:1] + rest[2:])
+            yield from (start + one + end for one in self._letters for end in (rest, rest[1:]))
+
+    def _pieces(self, word: str) -> int:
+        return len(self.encoder.pieces(word).ids)
+
+    @cached_property
+    def _letters(self) -> set[str]:
+        return set("".join(self.words or ()))
