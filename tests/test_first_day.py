@@ -60,6 +60,7 @@ def test_a_faq_of_one_wording_each_claims_no_score_and_answers(tmp_path):
     ask, chat = api.load(desk / "runs" / RUN).ask, "We had a lovely week by the sea. " * 30
     meant = ask("can I register my Stem 30?")
     assert ask("can I regsiter my Stemm 30?").answers == meant.answers
+    assert ask("can I register my Stem-30?").answers == meant.answers
     letter = ask(f"{chat}can I register my Stem 30? Thank you.")
     assert letter.truncated and letter.answers == meant.answers
 

@@ -15,13 +15,19 @@ from pipeline.readers.spelling import folded
 
 # Where a character is a word or a syllable, one that differs is no slip.
 _WORD = regex.compile(r"\b[\p{Latin}\p{Cyrillic}\p{Greek}]{4,20}\b")
+_CODE = regex.compile(r"\b[A-Za-z]{1,10}[- ]?[0-9][A-Za-z0-9]{0,10}\b")
 _SENTENCE_END = regex.compile(r"(?<=[.!?؟])\s+|(?<=[。！？])|\n+")
 _MOST_WORDS, _SENTENCES_AT_EACH_END = 100, 8
 
 
 def words_of(texts: Iterable[str]) -> dict[str, int]:
-    """Counts the words that a typing error may stand for."""
-    return dict(Counter(word for text in texts for word in _WORD.findall(folded(readable(text)))))
+    """Counts the words that a typing error may stand for, and codes such as E-4012."""
+    plain = (folded(readable(text)) for text in texts)
+    return dict(Counter(word for t in plain for word in _WORD.findall(t) + _CODE.findall(t)))
+
+
+def _joined(code: str) -> str:
+    return code.lower().replace("-", "").replace(" ", "")
 
 
 @dataclass(frozen=True)
@@ -43,11 +49,17 @@ class Queries:
     def readings(self, text: str) -> list[str]:
         if self.words is None:
             return [text]
-        if not self.encoder.cuts(text := _WORD.sub(self._mended, text, _MOST_WORDS)):
+        text = _WORD.sub(self._mended, _CODE.sub(self._respelt, text), _MOST_WORDS)
+        if not self.encoder.cuts(text):
             return [text]
         sentences = [one for one in _SENTENCE_END.split(text) if one.strip()]
         ends = sentences[:_SENTENCES_AT_EACH_END] + sentences[-_SENTENCES_AT_EACH_END:]
         return list(dict.fromkeys([text, *ends]))
+
+    def _respelt(self, found: regex.Match[str]) -> str:
+        """Gives a code the hyphen or the space that the FAQ writes it with."""
+        code = str(found[0])
+        return code if code.lower() in (self.words or ()) else self._codes.get(_joined(code), code)
 
     def _mended(self, found: regex.Match[str]) -> str:
         """A word is mended to one of the FAQ's that is one slip away and fewer pieces long.
@@ -73,4 +85,8 @@ class Queries:
 
     @cached_property
     def _letters(self) -> set[str]:
-        return set("".join(self.words or ()))
+        return set(filter(str.isalpha, set("".join(self.words or ()))))
+
+    @cached_property
+    def _codes(self) -> dict[str, str]:
+        return {_joined(word): word for word in self.words or () if not word.isalpha()}
