@@ -1,7 +1,6 @@
 """`python -m benchmarks.faqs DIR`: a project with the FAQs of results/faq.json, ready to run.
 
 It turns the corpora of PAIRFLOW_DATA into files such as a user has, and adds them as a user does.
-With the name of one of SETTINGS after DIR, it changes that project's params instead.
 """
 
 import csv
@@ -19,7 +18,6 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from pairflow.projects.wiring.draft import Draft
-from pipeline.core.params import NONE
 from pipeline.readers.records import lines_of
 
 OUT_OF_SCOPE = "sources/clinc150-oos-test.csv"
@@ -109,24 +107,5 @@ def make_project(data, root):
     draft.fix(models=False)
 
 
-def no_examples(faqs):
-    faqs["clinc150-faq"]["unanswerable"]["dev"] = NONE
-
-
-def larger(faqs):
-    """Untuned, since tuning it takes far longer than tuning the default."""
-    for run in (run for run in faqs if run.startswith(("clinc150", "banking77_10shot"))):
-        faqs[run]["encoder"] = {"name": "sentence-transformers/all-mpnet-base-v2", "path": NONE}
-        faqs[run]["tune"]["epochs"] = 0
-    faqs["clinc150-faq"]["unanswerable"]["dev"] = "sources/clinc150/unanswerable.csv"
-
-
-SETTINGS = {"no_examples": no_examples, "larger": larger}
-
 if __name__ == "__main__":
-    project = Path(sys.argv[1]).resolve()
-    if sys.argv[2:]:
-        SETTINGS[sys.argv[2]]((changed := Draft(project)).params["faqs"])
-        changed.fix(models=False)
-    else:
-        make_project(Path(os.environ["PAIRFLOW_DATA"]).resolve(), project)
+    make_project(Path(os.environ["PAIRFLOW_DATA"]).resolve(), Path(sys.argv[1]).resolve())

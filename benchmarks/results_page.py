@@ -64,11 +64,16 @@ def page():
         undefined=jinja2.StrictUndefined, trim_blocks=True, keep_trailing_newline=True
     )
     pages.filters["percent"] = percent
+    pages.tests["mentions"] = str.__contains__
     return pages.from_string(Path(__file__).with_suffix(".md").read_text()).render(
         tables=published("tables"),
         laptop=published("laptop"),
         distilled=published("distilled"),
-        faqs={name: published(name) for name in ("faq", "faq_larger", "faq_no_examples")},
+        faqs=published("faq"),
+        **{
+            name: read_json(ROOT / f"benchmarks/{name}.json")
+            for name in ("real_faqs", "inbox", "pairs")
+        },
         datasets=datasets,
         claims=read_yaml(ROOT / "results/claims.yaml"),
         titles=TITLES,

@@ -6,9 +6,11 @@ from collections import defaultdict
 
 import pytest
 
+from pairflow.projects.recipes import MULTILINGUAL
 from pipeline.core.declarations import read_graph
 from pipeline.core.errors import UserError
 from pipeline.core.params import read_yaml
+from tests.desks import tiny_encoder
 from tests.support import ROOT, real_data
 from tests.test_tables import delimited, workbook
 
@@ -38,8 +40,15 @@ def test_spreadsheets_become_a_report_with_no_edits(project):
         "faq-qa_cnn" in said.stdout
         and "# The sample preset" in (project / "params.yaml").read_text()
     )
-    project.call("dvc", "repro")
-    report = (project / "reports/index.md").read_text()
+    params = read_yaml(project / "params.yaml")
+    assert params["runs"]["mine-bi_encoder"]["encoder"]["name"] == MULTILINGUAL
+    tiny_encoder(project / "encoder")
+    project.set("runs.mine-bi_encoder.encoder", {"path": "encoder"})
+    project.set("untrained", {"mine": {"path": "encoder"}})
+    project.pairflow("check", "--fix")
+    project.repro()
+    report, said = (project / "reports/index.md").read_text(), project.pairflow("scores").stdout
+    assert "Best on dev for mine: mine-" in said and "untrained encoder, mine" in said
     assert "mine-esim" in report and "faq-qa_cnn" in report and "sample_bq-maii" not in report
     assert not (project / "pwned").exists()
     rows = project.rows("data/pairs/mine.parquet")

@@ -160,6 +160,10 @@ def test_other_languages_get_the_multilingual_encoder(bare, rows, flags, languag
     assert params["faqs"][RUN]["encoder"]["name"] == MULTILINGUAL
 
 
+def test_terse_english_is_english():
+    assert detect_language([text for text, _ in intents(800)]) == "en"
+
+
 def test_a_pair_model_that_needs_english_says_so(bare):
     file = save(bare / "a.csv", HEAD, GERMAN)
     with pytest.raises(UserError, match="English only, and its language is 'de'"):

@@ -10,7 +10,8 @@ import pytest
 
 from pipeline.core.declarations import read_graph
 from pipeline.core.params import read_yaml
-from tests.support import Project, preset
+from pipeline.learning.untrained import untrained_beside
+from tests.support import MINILM, Project, preset
 
 RUNS = list(preset("sample")["runs"])
 RUN = "sample_bq-mriim"
@@ -84,6 +85,27 @@ def test_use_keeps_edits_and_prunes_what_dvc_can_bring_back(project):
     project.call("pairflow", "use", "sample")
     assert project.repro() == []
     assert project.call("git", "diff", "--stat").stdout == ""
+
+
+def test_the_untrained_encoder_is_scored_on_the_runs_own_rows(project):
+    from sentence_transformers import SentenceTransformer
+    from sklearn.metrics import roc_auc_score
+
+    rows = [r for r in project.rows("data/pairs/sample_wikiqa_3.parquet") if r["split"] == "test"]
+    encode = SentenceTransformer(MINILM, device="cpu").encode
+    cosines = (encode([r["left"] for r in rows]) * encode([r["right"] for r in rows])).sum(1)
+    found = untrained_beside(project.root, "sample_wikiqa_3-msmm")
+    right = found.test.labels == 2
+    assert right.tolist() == [row["label"] == 2 for row in rows]
+    ours = roc_auc_score(right, found.test.probabilities[0, :, 2])
+    assert ours == pytest.approx(roc_auc_score(right, cosines), abs=0.01)
+    said = project.pairflow("scores").stdout
+    assert f"{found.scores['test']['macro_f1']:.4f}" in said
+    assert all(sentence in said for sentence in found.caveats)
+    project.replace(
+        "receipts/evaluate@sample_bq-maii.json", 'sample_bq.parquet": "', 'sample_bq.parquet": "0'
+    )
+    assert untrained_beside(project.root, "sample_bq-maii") is None
 
 
 def test_scores_are_published_only_when_they_are_up_to_date(project):

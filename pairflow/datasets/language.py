@@ -9,6 +9,7 @@ from pipeline.core.params import NONE
 
 _TEXTS_READ, _CHARACTERS_READ = 1000, 200
 _SURE = 0.5
+_MAYBE_ENGLISH = 0.01  # terse English passes for a creole, with English the second guess
 _FEW = 0.04  # of the texts; the detector takes fewer English ones than this for another language
 _MOST = 0.9
 
@@ -25,7 +26,11 @@ def detect_language(texts: Sequence[str]) -> str:
     if 3 * han > latin and others < _FEW * han:  # a character says as much as three letters
         return "zh"
     detector = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
-    votes = Counter(code for code, chance in map(detector.classify, some) if chance > _SURE)
+    votes = Counter(
+        code
+        for (code, chance), *rest in map(detector.rank, some)
+        if chance > _SURE and dict(rest).get("en", 0) < _MAYBE_ENGLISH
+    )
     letters = [letter for letter in "".join(some) if letter.isalpha()]
     foreign = sum(letter > "\u024f" for letter in letters) > 2 * _FEW * len(letters)
     if not foreign and votes.total() - votes["en"] < max(2, _FEW * len(some)):

@@ -68,7 +68,8 @@ def test_it_beats_its_baselines_and_learnt_from_train_alone(bank):
     assert all(dev["p_at_1"] >= one["p_at_1"] for one in dev["baselines"].values())
     assert test["p_at_1"] > max(0.9, test["baselines"]["untrained"]["p_at_1"])
     assert len(bank.read(f"receipts/faq_train@{RUN}.json")["losses"]) == 1
-    assert metrics["selection"]["encoder"] == "tuned"
+    tried = {trial["name"]: trial["p_at_1"] for trial in metrics["selection"]["trials"]}
+    assert tried["tuned encoder"] > dev["baselines"]["untrained"]["p_at_1"]
     held = {r["left"] for r in bank.rows("data/pairs/bank.parquet") if r["split"] != "train"}
     mined = api.dataset(f"{RUN}_mined", bank.root)
     assert held.isdisjoint([*mined.left, *mined.right]) and {*mined.label} == {0, 1}
