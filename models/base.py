@@ -29,7 +29,7 @@ class Text:
     roles: Tensor | None = None  # [batch, words, predicates] tag ids
     characters: Tensor | None = None  # [batch, words, characters] ids; 0 is padding
     match: Match | None = None
-    pieces: Pieces | None = None  # for a model that `reads_apart`
+    pieces: Pieces | None = None  # for a model that needs `apart`
 
 
 @dataclass(frozen=True)
@@ -80,8 +80,6 @@ class BaseOptions:
     """A run's `options` in params.yaml. Sizes are positive, and dropout rates are below one."""
 
     __pydantic_config__: ClassVar[dict[str, Any]] = {"extra": "forbid", "allow_inf_nan": False}
-    reads_apart: ClassVar[bool] = False
-    """Whether its pretrained encoder takes each text alone."""
 
     def __post_init__(self) -> None:
         for option in fields(self):
@@ -93,7 +91,10 @@ class BaseOptions:
 
     @property
     def needs(self) -> set[str]:
-        """The slots of a run's `needs` that the model reads, and `encoder` for a pretrained one."""
+        """The slots of a run's `needs` that the model reads, and `encoder` for a pretrained one.
+
+        With `apart` too, that encoder takes each text alone.
+        """
         return {"vectors"}
 
 

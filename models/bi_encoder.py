@@ -8,7 +8,7 @@ Options: `frozen_layers` leaves the lowest layers untrained. `scale` is the line
 """
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -22,14 +22,12 @@ _USUAL_CUT = 0.7
 
 @dataclass(frozen=True)
 class Options(BaseOptions):
-    reads_apart: ClassVar[bool] = True
-
     frozen_layers: int | None = None
     scale: float = 15
 
     @property
     def needs(self) -> set[str]:
-        return {"encoder"}
+        return {"encoder", "apart"}
 
 
 class BiEncoder(Matcher):

@@ -27,7 +27,7 @@ def everything_in_git(project):
 def test_no_command_puts_a_private_text_into_git(tmp_path):
     FaqDesk(tmp_path).call("pairflow", "init", "desk")
     desk = FaqDesk(tmp_path / "desk")
-    faq = [[f"{q} {MARK}", f"{MARK} {a}"] for q, a in intents(700)]
+    faq = [[f"{q} {MARK}", f"{MARK} {a}"] for q, a in intents(1700)]
     pairs = [
         [f"{MARK} ask {n} {a}", f"ask {n} {b}", int(a < b)]
         for n in range(90)
@@ -35,7 +35,7 @@ def test_no_command_puts_a_private_text_into_git(tmp_path):
     ]
     labels, private = ["q1", "q2", "label"], ["--store=dvc", "--only"]
     others = save(desk / "odd [one].csv", ["text"], [[f"{MARK} joke"]])
-    add_faq = ["add", "desk", "--task=faq", "--train", save(desk / "faq.csv", HEAD, faq[:600])]
+    add_faq = ["add", "desk", "--task=faq", "--train", save(desk / "faq.csv", HEAD, faq[:1600])]
     desk.pairflow(*add_faq, "--unanswerable", others, *private)
     add_pairs = ["add", "own", "--task=pairs", "--train", save(desk / "a.csv", labels, pairs[:150])]
     desk.pairflow(*add_pairs, "--model=overlap", *private)
@@ -46,7 +46,7 @@ def test_no_command_puts_a_private_text_into_git(tmp_path):
     commands = [
         ["promote", "desk-faq"],
         ["promote", "own-overlap"],
-        ["append", "desk", save(tmp_path / "more.csv", HEAD, faq[600:]).name],
+        ["append", "desk", save(tmp_path / "more.csv", HEAD, faq[1600:]).name],
         ["append", "own", save(tmp_path / "b.csv", labels, pairs[150:]).name],
         ["reindex", "desk-faq"],
         ["suspects", "own"],

@@ -56,7 +56,7 @@ class SavedRun:
         return self.examples_by(dataset, tokenizer_in(folder), device)
 
     def examples_by(self, dataset: Dataset, tokenizer: Any, device: torch.device) -> Examples:
-        apart = architecture(self.model, self.options, self.model).options.reads_apart
+        apart = "apart" in architecture(self.model, self.options, self.model).options.needs
         return Examples(dataset, self.vocabulary, self.limits, device, tokenizer, apart)
 
     def save(self, folder: Path) -> None:
