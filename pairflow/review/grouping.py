@@ -10,8 +10,9 @@ from pipeline.features.faq.encoder import Floats
 
 T = TypeVar("T")
 
-ALIKE = 0.6
-"""The least cosine with a group's first question, counted from that of unrelated questions."""
+ALIKE = 0.75
+"""The least cosine with a group's first question, counted from that of unrelated questions.
+It was chosen on SOFMattress, where looser groups took wrong labels along."""
 LARGEST = 12
 """A person must be able to read a whole group before labelling it."""
 DRAWN_EVERY = 4

@@ -92,13 +92,14 @@ def test_an_outage_is_a_quick_503_and_a_lost_index_is_filled_again(desk_of, serv
         wait_for(lambda: requests.get(f"{url}/health").ok, "the index")
         assert ask().json()[0]["answers"] == expected
 
+    desk.pairflow("promote", desk.run)
     desk.correct()
     desk.build()
     desk.answer("a question", "--index=server")
-    assert f"Would remove {first}" in desk.pairflow("search", "prune", "--dry-run").stdout
-    desk.pairflow("promote", desk.run, "--rev", "HEAD")
     assert "Removed" not in desk.pairflow("search", "prune").stdout and len(indexes()) == 2
     desk.call("git", "tag", "--delete", *desk.call("git", "tag").stdout.split())
+    assert f"Would remove {first}" in desk.pairflow("search", "prune", "--dry-run").stdout
+    assert len(indexes()) == 2
     desk.pairflow("search", "prune")
     assert len(indexes()) == 1 and first not in indexes()
     assert others <= requests.get(f"{server.url}/pairflow-*").json().keys()
