@@ -25,11 +25,12 @@ if "PYTEST_XDIST_WORKER" in os.environ:
     os.environ["OMP_NUM_THREADS"] = "1"
 
 
-@pytest.hookimpl(tryfirst=True)
+@pytest.hookimpl(wrapper=True)
 def pytest_collection_modifyitems(items):
     """One worker builds the sample project, while the other takes the files that need none."""
     for item in (item for item in items if item.path.parent.name == "slow"):
         item.add_marker("slow")
+    yield  # to `-m`, which leaves some out
     waiting = {item.path for item in items if "built" in item.fixturenames}
     first = min(waiting, default=None)
     items.sort(key=lambda item: (item.path != first, item.path in waiting))

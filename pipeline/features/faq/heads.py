@@ -2,7 +2,8 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from itertools import pairwise
+from functools import lru_cache
+from itertools import chain, pairwise
 
 import numpy as np
 
@@ -23,7 +24,8 @@ class WordHead:
     bias: Floats  # [answers]
 
     def __call__(self, text: str, terms: list[str]) -> Floats:
-        counts = Counter(self.grams[g] for g in grams_of(text, terms) if g in self.grams)
+        counts = Counter(map(self.grams.get, grams_of(text, terms)))
+        del counts[None]
         rows = np.array(list(counts), np.int64)
         tf_idf = (1 + np.log(np.array(list(counts.values()), np.float32))) * self.idf[rows]
         scores: Floats = tf_idf / max(np.linalg.norm(tf_idf), 1e-9) @ self.weights[rows] + self.bias
@@ -44,6 +46,11 @@ class Heads:
 
 def grams_of(text: str, terms: list[str]) -> list[str]:
     """Lists the terms and their pairs; and runs of letters, which outlast a typing error."""
-    words = (f" {word} " for word in folded(readable(text[:_LETTERS_READ])).split())
-    runs = (f"#{w[at : at + n]}" for w in words for n in _RUNS for at in range(len(w) - n + 1))
-    return [*terms, *map(" ".join, pairwise(terms)), *runs]
+    runs = map(_runs, folded(readable(text[:_LETTERS_READ])).split())
+    return [*terms, *map(" ".join, pairwise(terms)), *chain.from_iterable(runs)]
+
+
+@lru_cache(2**11)
+def _runs(word: str) -> tuple[str, ...]:
+    padded = f" {word} "
+    return tuple(f"#{padded[at : at + n]}" for n in _RUNS for at in range(len(padded) - n + 1))
