@@ -10,6 +10,8 @@ from pipeline.stages.report.tables import TITLES, percent
 
 ROOT = Path(__file__).resolve().parent.parent
 SIGNIFICANT = 0.05
+_DRAWN_BY_ROW = ("bq", "bq_random", "chip2018")
+"""In results/tables.json, their intervals are too narrow, and so are not shown."""
 
 
 def headline(entry):
@@ -57,7 +59,9 @@ def page():
     def published(name):
         return {entry["run"]: entry for entry in read_json(ROOT / "results" / f"{name}.json")}
 
-    datasets = {}
+    tables, datasets = published("tables"), {}
+    for entry in (entry for entry in tables.values() if entry["dataset"] in _DRAWN_BY_ROW):
+        del entry["intervals"]
     for run, params in read_yaml(ROOT / "presets/tables.yaml")["runs"].items():
         datasets.setdefault(params["dataset"], []).append(run)
     pages = jinja2.Environment(
@@ -66,7 +70,7 @@ def page():
     pages.filters["percent"] = percent
     pages.tests["mentions"] = str.__contains__
     return pages.from_string(Path(__file__).with_suffix(".md").read_text()).render(
-        tables=published("tables"),
+        tables=tables,
         laptop=published("laptop"),
         distilled=published("distilled"),
         faqs=published("faq"),
