@@ -106,6 +106,7 @@ def test_each_model_gets_what_it_needs(bare):
     assert [name for name in read_graph(bare.root) if name.endswith("@mine_3")] == [
         "three_class@mine_3",
         "derived_card@mine_3",
+        "untrained@mine_3",
     ]
     assert read_yaml(bare / "params.yaml")["datasets"]["mine"]["segment"]["tokenizer"] == "jieba"
 
@@ -122,7 +123,7 @@ CLEAN = delimited(PAIRS)
         (CLEAN, ["--replace"], {"name": "Sample_BQ"}, "Choose another name"),
         (CLEAN, ["--model", "msmm"], {}, "English only"),
         (CLEAN, ["--model", "bert"], {}, "Choose from abcnn"),
-        (CLEAN, ["--encoder", "x/y"], {}, "goes with"),
+        (CLEAN, ["--model", "esim", "--encoder", "x/y"], {}, "goes with"),
         (CLEAN, ["--dev", "missing.csv"], {}, "does not exist"),
         (CLEAN, ["--test", "a.csv"], {}, "two splits"),
         (CLEAN, ["--left", "title"], {}, "has no column 'title'"),

@@ -89,7 +89,7 @@ def test_a_replacement_keeps_appended_rows_with_todays_answers_and_the_cut(bare)
     before = splits(bare)
     new = [[q, a.replace("page 1.", "page one.")] for q, a in ROWS if a != "See page 2."]
     said = add(bare, [*new, ["both", "New."]], "--replace").stderr
-    assert "Of the 4 appended rows, 2 are kept" in said
+    assert "Of the 4 appended rows, 3 are kept" in said
     after = splits(bare)
     expected = {("kept", "Its own."), ("mended", "See page one."), ("both", "New.")}
     assert after.keys() - {*map(tuple, new)} == expected

@@ -40,7 +40,8 @@ def sections_for(name: str, corpus: Corpus, models: list[str], encoder: str | No
     from pipeline.learning.matcher.registry import architecture
 
     dataset = f"{name}_3" if corpus.right_only else name
-    sections: Sections = {"runs": {}, "untrained": {dataset: untrained_entry(corpus.language)}}
+    baseline = untrained_entry(corpus.language, encoder if "bi_encoder" in models else None)
+    sections: Sections = {"runs": {}, "untrained": {dataset: baseline}}
     if corpus.right_only:
         sections["three_class"] = {dataset: _three_class(name, corpus)}
     for model in models:
