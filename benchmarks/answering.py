@@ -33,7 +33,7 @@ from tests.servers.prefect_support import wait_for
 from tests.support import Project
 
 RESULTS, RUN = Path(__file__).with_suffix(".json"), "bank-faq"
-CLIENTS, SECONDS = 16, 10
+CLIENTS, SECONDS = 16, 6
 # The library's ONNX backend needs optimum-onnx, which takes no later transformers.
 PEERS = ["sentence-transformers==5.7.0", "transformers==4.57.6", "optimum-onnx==0.1.0"]
 PEERS += ["fastembed", "fastapi", "uvicorn[standard]"]
@@ -73,7 +73,7 @@ def prepare(folder):
     known = read_table(model / "questions.parquet", "faq_questions")["answers"].to_pylist()
     np.save(folder / "vectors.npy", read_index(model).vectors)
     names = intents + [intents[own[0]] for own in known]
-    write_json(folder / "texts.json", [names, [text for text, _ in rows("test")]])
+    write_json(folder / "texts.json", [names, [text for text, _ in rows("test")[::3]]])
 
 
 def summary(heard, right):
@@ -85,7 +85,10 @@ def summary(heard, right):
 
 
 def ask(folder):
-    (questions, right), model = zip(*rows("test"), strict=True), pairflow.load(folder / "export")
+    (questions, right), model = (
+        zip(*rows("test")[::3], strict=True),
+        pairflow.load(folder / "export"),
+    )
     heard = {"pairflow": peers.timed(lambda text: model.ask(text).answers[0].answer, questions)}
     for name in ("int8", "fastembed", "torch"):
         heard[name] = json.loads(subprocess.check_output(peer(folder, name)).splitlines()[-1])

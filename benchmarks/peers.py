@@ -49,7 +49,7 @@ def main(name, folder, port):
     names, questions = json.loads((folder / "texts.json").read_bytes())
 
     def nearest(text):
-        scores = vectors @ encode(text).astype(np.float32)
+        scores = np.vecdot(vectors, encode(text).astype(np.float32))  # BLAS's threads would spin
         best = sorted(np.argpartition(scores, -3)[-3:], key=lambda n: -scores[n])
         return [{"answer": names[n], "score": float(scores[n])} for n in best]
 
@@ -60,7 +60,7 @@ def main(name, folder, port):
     from fastapi import FastAPI
 
     @(app := FastAPI()).post("/ask")
-    def ask(body: dict):
+    async def ask(body: dict):  # one at a time, which is far quicker than FastAPI's 40 threads
         return [{"answers": nearest(text)} for text in body["questions"]]
 
     uvicorn.run(app, port=int(port[-1]), log_level="warning")

@@ -156,7 +156,7 @@ def test_the_second_releases_model_stage_rows_and_promoted_faq_come_through(tmp_
     def assert_as_before(*places):
         for place in places:
             found = pairflow.load(place).ask(question)
-            assert found.confidence == reply["confidence"]
+            assert found.confidence == pytest.approx(reply["confidence"], abs=1e-5)
             assert [one.answer for one in found.answers] == [a["answer"] for a in reply["answers"]]
 
     assert_as_before(export, old / "runs/help-faq")

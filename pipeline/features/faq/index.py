@@ -68,11 +68,12 @@ class LocalIndex:
         self, query: Query, also: Numbers, among: Chosen | None = None
     ) -> tuple[Numbers, Floats]:
         answers, (worded, starts) = self.by_answer.size, self._runs
-        cosines = self.vectors @ query.vector
+        cosines = np.vecdot(self.vectors, query.vector)  # `@` would wake BLAS's spinning threads
         scores = np.empty((4, answers), np.float32)
         scores[0], scores[2] = cosines[:answers], self.by_answer.scores(query.terms)
         if self.later:
-            np.maximum.at(scores[0], self.later.answers, self.later.vectors @ query.vector)
+            parts = np.vecdot(self.later.vectors, query.vector)
+            np.maximum.at(scores[0], self.later.answers, parts)
         for row, known in ((1, cosines[answers:]), (3, self.by_question.scores(query.terms))):
             scores[row] = FLOORS[row]
             scores[row, worded] = np.maximum.reduceat(known[self.links[1]], starts)
