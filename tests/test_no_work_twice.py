@@ -1,13 +1,20 @@
 """The cache of role tags, and training that goes on after a kill."""
 
+import hashlib
+import os
 import random
 import shutil
+import signal
+import subprocess
+import time
 from contextlib import chdir
 
 import pytest
 
 from models.roles.tagger import RoleTagger
+from pairflow.projects.quick import QUICK
 from pipeline.compute.device import choose
+from pipeline.core import hashing
 from pipeline.core.errors import UserError
 from pipeline.core.memory import remembered
 from pipeline.features.roles.labeler import Labeler
@@ -15,6 +22,7 @@ from pipeline.features.roles.texts import label_texts
 from pipeline.learning.training import checkpoints
 from pipeline.learning.training.learner import Learner
 from pipeline.stages.srl.cache import CachedLabels
+from tests.support import ROOT
 
 DERIVED, RUN = "sample_wikiqa_3", "sample_bq-mriim"
 
@@ -151,3 +159,39 @@ def test_a_result_is_remembered_only_for_the_same_inputs_and_only_exactly(bare):
             file.write_text("[0.3")
         assert ask(b"a", [1 / 3]) == [1 / 3]
     assert made == [b"a", b"b", b"c", b"c", b"a"]
+
+
+def test_a_large_file_is_hashed_once_and_again_after_any_edit(bare, monkeypatch):
+    reads, digest, file = [], hashing.file_digest, bare / "weights"
+    monkeypatch.setattr(hashing, "file_digest", lambda path: reads.append(path) or digest(path))
+    monkeypatch.setattr(hashing, "_SETTLED_S", 0.05)
+    with chdir(bare.root):
+        for content in (b"a" * 2**23, b"b" * 2**23):
+            file.write_bytes(content)
+            os.utime(file, (1, 1))  # the same size, inode and mtime
+            time.sleep(0.1)
+            found = {hashing.remembered_md5(file) for _ in range(3)}
+            assert found == {hashlib.md5(content).hexdigest()}
+    assert len(reads) == 2
+
+
+@pytest.mark.parametrize("kind", ["segment", "card"])  # one for each of the two fork servers
+def test_a_forked_stage_that_is_interrupted_leaves_no_output_and_no_process(bare, kind):
+    shutil.copytree(ROOT / "pairflow", bare / "pairflow", dirs_exist_ok=True)
+    shutil.copytree(ROOT / "pipeline", bare / "pipeline", dirs_exist_ok=True)
+    (bare / f"pipeline/stages/{kind}.py").write_text(
+        "import pathlib, time\n"
+        "def run(job):\n"
+        "    pathlib.Path('out').touch()\n"
+        "    print('begun', flush=True)\n"
+        "    time.sleep(60)\n"
+    )
+    stage = f"{{cmd: python -m pipeline {kind}, outs: [out]}}"
+    (bare / "dvc.yaml").write_text(f"stages:\n  {kind}: {stage}\n")
+    bare.call("dvc", "init", "--no-scm", "--force")
+    options = {"cwd": bare.root, "stdout": subprocess.PIPE, "start_new_session": True}
+    with subprocess.Popen(QUICK, **options) as process:
+        assert b"begun\n" in process.stdout
+        os.killpg(process.pid, signal.SIGINT)
+        process.communicate(timeout=30)  # every server holds this pipe until it ends
+    assert process.returncode != 0 and not (bare / "out").exists()

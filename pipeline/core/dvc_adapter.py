@@ -15,6 +15,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from pipeline.core.errors import UserError
+from pipeline.core.memory import remembered
 
 TESTED = ">=3.67,<3.68"
 
@@ -32,6 +33,26 @@ def _plain_errors(advice: str = "") -> Iterator[None]:
         yield
     except DvcException as error:
         raise UserError(f"DVC: {' '.join(str(error).split())}{advice}") from None
+
+
+@contextmanager
+def parsing_once() -> Iterator[None]:
+    """DVC parses its YAML files in pure Python, and params.yaml anew at every look."""
+    from dvc.utils import strictyaml
+    from dvc.utils.serialize import _yaml
+
+    parse = _yaml.parse_yaml
+
+    def parsed(text: str, path: str, typ: str = "safe") -> Any:
+        if typ != "safe":
+            return parse(text, path, typ)
+        return remembered("yaml", text.encode(), lambda: parse(text, path))
+
+    _yaml.parse_yaml = strictyaml.parse_yaml = parsed
+    try:
+        yield
+    finally:
+        _yaml.parse_yaml = strictyaml.parse_yaml = parse
 
 
 class _Files:
@@ -156,6 +177,7 @@ def repro(arguments: list[str], run: Callable[[str, dict[str, str]], int | None]
                 write(lock, stages)
 
     with (
+        parsing_once(),
         patch.object(running, "_run", run_command),
         patch.object(walking, "_reproduce", walk_then_write),
         patch.object(Lockfile, "dump_stages", postpone),

@@ -3,14 +3,30 @@
 import hashlib
 import json
 import os
+import time
+from collections.abc import Callable
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
+
+from pipeline.core.memory import remembered
+
+_LARGE = 2**23
+_SETTLED_S = 2  # on the coarsest file systems, two writes within so long can share a timestamp
 
 
 def file_digest(path: Path, algorithm: str = "md5") -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, algorithm).hexdigest()
+
+
+def remembered_md5(path: Path) -> str:
+    """For stages, of which many read one encoder. No edit leaves a file's ctime as it was."""
+    status = path.stat()
+    if status.st_size < _LARGE or time.time() - status.st_ctime < _SETTLED_S:
+        return file_digest(path)
+    state = (path.resolve(), status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    return remembered("md5", repr(state).encode(), lambda: file_digest(path))
 
 
 def listing_hash(files: dict[str, str]) -> str:
@@ -22,8 +38,8 @@ def listing_hash(files: dict[str, str]) -> str:
 class Hasher:
     """Hashes a project's files and folders, reading a file again only once it was touched."""
 
-    def __init__(self, root: Path = Path()) -> None:
-        self.root = root
+    def __init__(self, root: Path = Path(), md5: Callable[[Path], str] = file_digest) -> None:
+        self.root, self._md5 = root, md5
         rules = root / ".dvcignore"
         lines = rules.read_text(encoding="utf-8").splitlines() if rules.exists() else []
         self._ignored = GitIgnoreSpec.from_lines(lines)
@@ -55,5 +71,5 @@ class Hasher:
         status = path.stat()
         key = (path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
         if key not in self._seen:
-            self._seen[key] = file_digest(path)
+            self._seen[key] = self._md5(path)
         return self._seen[key]

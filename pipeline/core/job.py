@@ -13,7 +13,7 @@ from pipeline.core import machine
 from pipeline.core.declarations import Declaration, is_address, is_receipt, read_stage
 from pipeline.core.errors import UserError
 from pipeline.core.formats import stamped, write_json
-from pipeline.core.hashing import Hasher
+from pipeline.core.hashing import Hasher, remembered_md5
 from pipeline.core.params import Params, validate
 from pipeline.core.progress import say
 
@@ -61,7 +61,7 @@ def running(name: str) -> Iterator[Job]:
     if (declared := read_stage(name)) is None:
         raise UserError(f"There is no stage '{name}'. `dvc stage list` shows the stages.")
     job = Job(declared)
-    hash_of = Hasher()
+    hash_of = Hasher(md5=remembered_md5)
     inputs = {path: hash_of(path) for path in declared.deps if not is_address(path)}
     if missing := [path for path, md5 in inputs.items() if md5 is None]:
         raise UserError(

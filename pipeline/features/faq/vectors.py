@@ -11,7 +11,7 @@ import onnxruntime
 
 from pipeline.core.errors import UserError
 from pipeline.core.formats import read_json
-from pipeline.core.hashing import file_digest
+from pipeline.core.hashing import remembered_md5
 from pipeline.core.machine import processor
 from pipeline.core.progress import progress
 from pipeline.features.faq.encoder import PREFIXES, Floats, Network, Side, place_of
@@ -60,7 +60,7 @@ def encode(
 
 def _store_of(encoder: Path) -> Path:
     """Each training makes another encoder, so those that were used longest ago make room."""
-    parts = [file_digest(file) for file in sorted(encoder.rglob("*")) if file.is_file()]
+    parts = [remembered_md5(file) for file in sorted(encoder.rglob("*")) if file.is_file()]
     name = hashlib.sha256(repr([parts, onnxruntime.__version__, processor()]).encode()).hexdigest()
     _FOLDER.mkdir(parents=True, exist_ok=True)
     (path := _FOLDER / f"{name[:32]}.sqlite").touch()
