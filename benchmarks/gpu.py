@@ -9,15 +9,18 @@ import subprocess
 import sys
 import time
 from contextlib import chdir
+from itertools import cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import torch
 
+from benchmarks.gpu_peers import BATCH, busy_share, library_trainer, pairs_a_second, plain_step
 from benchmarks.offline import ENCODER, go_offline
 from lineage.tools import DVC, stages_path
 from pairflow.projects.project import create
+from pipeline.compute.buckets import shuffled_batches
 from pipeline.compute.device import choose
 from pipeline.core.errors import reporting_errors
 from pipeline.core.formats import read_json, write_json
@@ -29,33 +32,17 @@ from pipeline.learning.training.learner import Learner
 from pipeline.learning.training.setup import set_up
 
 RESULTS = Path(__file__).resolve().with_name("gpu.json")
-BATCH, SECONDS = 128, 5
 
 
 def runs():
-    """The papers' three models at their default sizes, and a cross-encoder."""
+    """The papers' three models at their default sizes, a cross-encoder and a bi-encoder."""
     found = {
         run["model"]: run | {"options": {"wordnet": "boost"} if run["model"] == "msmm" else {}}
         for run in read_yaml(Path("params.yaml"))["runs"].values()
     }
     needs = dict.fromkeys(found["msmm"]["needs"], NONE) | {"vectors": ENCODER}
-    own = {"model": "cross_encoder", "encoder": {"path": ENCODER}, "needs": needs, "options": {}}
-    return found | {"cross_encoder": found["msmm"] | own}
-
-
-def pairs_a_second(work, device):
-    """After one call to warm up. A GPU is waited for, so that queued work counts."""
-
-    def now():
-        if device.type != "cpu":
-            torch.get_device_module(device).synchronize()
-        return time.perf_counter()
-
-    work()
-    started, pairs = now(), 0
-    while time.perf_counter() - started < SECONDS:
-        pairs += work()
-    return round(pairs / (now() - started))
+    own = {"encoder": {"path": ENCODER}, "needs": needs, "options": {}}
+    return found | {m: found["msmm"] | own | {"model": m} for m in ("cross_encoder", "bi_encoder")}
 
 
 def measure(name, run, compute):
@@ -65,18 +52,30 @@ def measure(name, run, compute):
     setup = set_up(params, name, Path("scratch", name), device)
     rows, test = setup.dataset.rows("train"), setup.dataset.rows("test")
     learner, random = Learner(setup.build(), params, 10**6, compute), np.random.default_rng(1)
+    drawn = np.resize(rows, 100 * BATCH)  # the sample alone is too small to be sorted by length
+    batches = cycle(shuffled_batches(setup.examples.sizes[drawn], BATCH, random))
 
     def step():
-        learner.step(*setup.examples.batch(random.choice(rows, BATCH)))
-        return BATCH
+        learner.step(*setup.examples.batch(chosen := drawn[next(batches)]))
+        return len(chosen)
 
     def answer():
         return predict(learner.model, setup.examples, test).probabilities
 
-    found = {"train_pairs_s": pairs_a_second(step, device)}
+    def time_training(side, work):
+        work()
+        with busy_share(device, found, f"{side}_busy"):
+            found[f"{side}_pairs_s"] = pairs_a_second(work, device)
+
+    found = {}
+    time_training("train", step)
+    answer()
     found["predict_pairs_s"] = pairs_a_second(lambda: len(answer()), device)
     if device.type == "cuda":
         found["peak_gpu_mb"] = round(torch.cuda.max_memory_allocated() / 2**20)
+    time_training("plain", plain_step(setup, params, device))
+    if name == "bi_encoder":
+        found["sentence_transformers_pairs_s"] = library_trainer(setup, params, compute)
     here, on_cpu = answer(), set_up(params, name, Path("scratch", name), torch.device("cpu"))
     there = predict(learner.model.cpu(), on_cpu.examples, test).probabilities
     return found | {"most_off_the_cpu": float(np.abs(here - there).max())}

@@ -1,11 +1,13 @@
 """What needs no Prefect server. tests/servers has the rest."""
 
 import os
+import time
 from dataclasses import replace
 
 import pytest
 import torch
 
+from benchmarks.gpu_peers import busy_share
 from flows.resources import WHOLE, Resources, Share, gpu_wish, visible_gpus
 from pipeline.compute.device import Compute
 from pipeline.core.declarations import read_graph
@@ -65,6 +67,18 @@ def test_the_driver_names_the_cards(tmp_path, monkeypatch):
     assert visible_gpus() == {"GPU-a": 9000, "GPU-b": 9000}
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "1,MIG-c")
     assert visible_gpus() == {"1": 9000, "MIG-c": 0}
+
+
+def test_the_benchmark_averages_how_busy_its_card_was(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", made_up_cards(tmp_path / "bin")["PATH"])
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3")
+    said, found = tmp_path / "said", {}
+    script = f"#!/bin/sh\necho 20; echo 50; echo $1 >{said}.part; mv {said}.part {said}\n"
+    (tmp_path / "bin/nvidia-smi").write_text(script)
+    with busy_share(torch.device("cuda"), found, "busy"):
+        while not said.exists():
+            time.sleep(0.01)
+    assert found == {"busy": 0.35} and said.read_text() == "--id=3\n"
 
 
 def test_only_learning_on_cuda_gives_fused_attention_up():
