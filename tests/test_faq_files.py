@@ -137,6 +137,32 @@ def test_each_kind_of_file_gives_its_questions_and_answers(tmp_path, name):
     assert sorted(rows(saved(tmp_path / name, content))) == sorted(expected)
 
 
+def test_texts_by_language_give_an_entry_for_each(tmp_path):
+    items = each(
+        lambda topic, asked, answer: {
+            "id": topic,
+            "q": {"en": asked[0], "pt-BR": f"Onde fica {topic}?"},
+            "a": {"en": answer, "pt-BR": f"Procure {topic} no balcão."},
+        }
+    )
+    document = {"meta": {"title": "Help"}, "sections": [{"key": "all"}], "items": items}
+    (file := tmp_path / "faq.json").write_text(json.dumps(document))
+    others = each(lambda topic, *_: (f"Onde fica {topic}?", f"Procure {topic} no balcão."))
+    assert sorted(rows(file)) == sorted(FIRST + others)
+    sheet = read_sheet(file, Layout(), task="faq")
+    assert sheet.fields_of(sheet.records[1]) == {"id": f"{TOPICS[0]}-pt-BR", "language": "pt-BR"}
+
+
+def test_a_document_with_several_unknown_lists_names_them(tmp_path):
+    items = [{"fraga": question, "svaret": answer} for question, answer in FIRST]
+    document = {"meta": {"title": "Help"}, "sections": [{"key": "all"}], "items": items}
+    (file := tmp_path / "faq.json").write_text(json.dumps(document))
+    with pytest.raises(UserError, match=r"'sections', 'items'\. Choose one with --sheet"):
+        rows(file)
+    records = read_sheet(file, Layout(sheet="items"), task="faq").records
+    assert [(record.left, record.right) for record in records] == FIRST
+
+
 def test_a_folder_of_pages_is_one_faq(tmp_path):
     for topic, asked, answer in FAQ:
         saved(tmp_path / f"{topic}.md", f"# {asked[0]}\n\n{answer}\n")

@@ -62,7 +62,7 @@ def records_of(grid: Grid, whole: Any, layout: Layout, split: str | None) -> lis
     )
     if nested and len(nested) >= len(plain or ()):
         return nested
-    if len(parts) > 1 and len(parts) == len(whole):
+    if len(parts) > 1 and all(isinstance(part, list | dict) for part in whole.values()):
         return _records(whole[choose_part(grid, parts, None, split)])
     return plain
 

@@ -13,6 +13,7 @@ from pipeline.readers.table import names
 
 Flat = dict[str, Any]
 _OWN_LAYOUT = ("paragraphs", "qas")
+_LANGUAGE = re.compile(r"(?i)[a-z]{2}([-_][a-z0-9]{2,4})?")
 _ENTITY = re.compile(
     r"\[([^][]{1,200})\](?:\([^()]{1,200}\)|\[?\{[^{}]{1,300}\}\]?)|\{@?[\w.]+=([^{}]*)\}"
 )
@@ -86,6 +87,9 @@ def _walk(
         return
     if not isinstance(node, dict) or any(key in node for key in _OWN_LAYOUT):
         return
+    if translations := _translations(node):
+        yield from ((_roles(tuple(node)), above | flat(one)) for one in translations)
+        return
     asking, answering = _roles(tuple(record := flat(node)))
     if asking and (answering or under) and not _holds_records(record[asking]):
         named = {} if answering else {"intent": under}
@@ -99,6 +103,25 @@ def _walk(
             yield ("?", ""), above | {"question": key, "answer": value}
         elif isinstance(value, list | dict):
             yield from _walk(name, value, group, key, depth + 1)
+
+
+def _translations(node: Flat) -> list[Flat]:
+    """Gives a record for each language, where the question and the answer are objects by language."""
+    question, answer = (node.get(key) for key in _roles(tuple(node)))
+    if not (isinstance(question, dict) and isinstance(answer, dict)):
+        return []
+    if not all(map(_LANGUAGE.fullmatch, languages := {**question, **answer})):
+        return []
+    found = []
+    for code in languages:
+        own = {
+            key: value.get(code) if isinstance(value, dict) and {*value} & {*languages} else value
+            for key, value in node.items()
+        }
+        found.append(
+            own | {"language": code} | ({"id": f"{own['id']}-{code}"} if "id" in own else {})
+        )
+    return found
 
 
 def _holds_records(value: Any) -> bool:
