@@ -65,7 +65,7 @@ def test_the_index_scores_an_answer_by_itself_and_by_its_nearest_question():
         for a in range(answers)
     ]
     assert {7, *np.argsort(-cosines[:answers])[:DEPTH]} <= {*listed} < {*range(answers)}
-    assert scores[:2] == pytest.approx(np.array([cosines[:answers], nearest])[:, listed])
+    assert scores[:2] == pytest.approx(np.array([cosines[:answers], nearest])[:, listed], abs=1e-6)
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -64,8 +64,7 @@ def predict(
     from lineage.kinds.find import require_kind
     from lineage.kinds.pairs import PairRun
     from pairflow.datasets.spreadsheet import write_rows
-    from pairflow.releases.finding import find_model
-    from pairflow.releases.threshold import chosen_cut
+    from pairflow.releases.finding import chosen_cut, find_model
     from pipeline.serving.answers import answers
     from pipeline.serving.language import ForeignTextWarning
 
@@ -129,9 +128,9 @@ def threshold(
     as_json: AsJson = False,
 ) -> None:
     """Pick, on dev, the cut for a wanted precision, and show what it gives on test."""
-    from pairflow.releases.finding import find_model
+    from pairflow.releases.finding import chosen_cut, find_model
     from pairflow.releases.score_tables import figure
-    from pairflow.releases.threshold import at_cut, chosen_cut, keep_cut
+    from pairflow.releases.threshold import at_cut, keep_cut
 
     if (precision is None) == (threshold is None):
         raise UserError("Give either --precision, such as 0.9, or --threshold.")

@@ -11,8 +11,8 @@ from lineage.trace import trace
 from pairflow.datasets.export import TABLE_SUFFIXES, keep_private
 from pairflow.projects.folders import drafted, require_empty
 from pairflow.releases.card import model_card
+from pairflow.releases.finding import chosen_cut
 from pairflow.releases.requirements import write_requirements
-from pairflow.releases.threshold import chosen_cut
 from pipeline.core.errors import UserError
 from pipeline.core.formats import write_json
 

@@ -1,4 +1,4 @@
-"""What a command's MODEL stands for. It loads no torch, which a FAQ does not need."""
+"""What a command's MODEL and cut stand for. It loads only what every export's install has."""
 
 from pathlib import Path
 
@@ -22,3 +22,15 @@ def find_model(name: str, revision: str | None = None) -> Run:
             f"There is no folder {name}, and no pairflow project here to have that run."
         )
     return find_run(name, recorded_at(root, name, revision))
+
+
+def chosen_cut(
+    run: Run, threshold: float | None, precision: float | None, seed: int | None = None
+) -> float | None:
+    """Gives the cut that the flags ask for, or else the model's own. Only dev rows choose it."""
+    if precision is None:
+        return run.threshold if threshold is None else threshold
+    if threshold is not None or run.exported:
+        raise UserError("--precision goes with a run of a project, and without --threshold.")
+    run.recorded.scoring_stage(run.name)
+    return run.graded("dev", seed).cut_for(precision, run.LOWEST_CUT)

@@ -1,4 +1,4 @@
-"""Finds a run's cut for a wanted precision, and keeps it where the run has a place for one."""
+"""Says what a cut gives, and keeps it where the run has a place for one."""
 
 from typing import Any
 
@@ -6,20 +6,7 @@ from lineage.kinds.find import runs_of
 from lineage.kinds.run import Run
 from pairflow.projects.repro import refresh_report, repro
 from pairflow.projects.wiring.draft import Draft
-from pipeline.core.errors import UserError
 from pipeline.core.progress import say
-
-
-def chosen_cut(
-    run: Run, threshold: float | None, precision: float | None, seed: int | None = None
-) -> float | None:
-    """Gives the cut that the flags ask for, or else the model's own. Only dev rows choose it."""
-    if precision is None:
-        return run.threshold if threshold is None else threshold
-    if threshold is not None or run.exported:
-        raise UserError("--precision goes with a run of a project, and without --threshold.")
-    run.recorded.scoring_stage(run.name)
-    return run.graded("dev", seed).cut_for(precision, run.LOWEST_CUT)
 
 
 def at_cut(run: Run, cut: float) -> dict[str, Any]:
