@@ -20,8 +20,13 @@ from tests.support import ROOT, Project
 QUESTIONS = ["can I stop my loan at once", "who wrote <b>this</b> to a@b.example", ""]
 LIGHT = """
 import sys
+from importlib.machinery import PathFinder
 absent = set(sys.argv.pop(1).split(","))
-sys.modules.update(dict.fromkeys(absent - set(sys.modules)))
+class Finder(PathFinder):
+    @classmethod
+    def find_spec(cls, name, *rest):
+        return None if name in absent else super().find_spec(name, *rest)
+sys.meta_path[sys.meta_path.index(PathFinder)] = Finder
 from pairflow.launcher import main
 main()
 """
