@@ -106,7 +106,7 @@ def _walk(
 
 
 def _translations(node: Flat) -> list[Flat]:
-    """Gives a record for each language, where the question and the answer are objects by language."""
+    """Gives a record for each language, where question and answer are objects by language."""
     question, answer = (node.get(key) for key in _roles(tuple(node)))
     if not (isinstance(question, dict) and isinstance(answer, dict)):
         return []
