@@ -25,7 +25,7 @@ from tests.servers.prefect_support import (
     wait_for,
     working_in,
 )
-from tests.support import Project
+from tests.support import Project, preset
 
 KEYS = {"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test"}
 KEYS |= {"AWS_EC2_METADATA_DISABLED": "true", "AWS_DEFAULT_REGION": "us-east-1"}
@@ -138,6 +138,9 @@ def store(tmp_path, monkeypatch):
 
 def test_two_workers_finish_the_graph_though_one_is_killed(store, prefect_api, tmp_path):
     project, origin = quick_project(tmp_path / "project"), tmp_path / "origin.git"
+    for section in ("datasets", "vectors", "runs"):  # MSMM's branch has every kind of stage
+        for name in (name for name in preset("sample")[section] if name.startswith("sample_bq")):
+            project.set(f"{section}.{name}", None)
     project.call("dvc", "remote", "add", "--default", "store", "s3://pairflow/dvc")
     project.call("dvc", "remote", "modify", "store", "endpointurl", store)
     project.commit()

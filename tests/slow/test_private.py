@@ -23,7 +23,6 @@ def everything_in_git(project):
     return subprocess.check_output(every, cwd=project.root)
 
 
-@pytest.mark.slow
 def test_no_command_puts_a_private_text_into_git(tmp_path):
     FaqDesk(tmp_path).call("pairflow", "init", "desk")
     desk = FaqDesk(tmp_path / "desk")
