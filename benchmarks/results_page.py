@@ -10,8 +10,11 @@ from pipeline.stages.report.tables import TITLES, percent
 
 ROOT = Path(__file__).resolve().parent.parent
 SIGNIFICANT = 0.05
-_DRAWN_BY_ROW = ("bq", "bq_random", "chip2018")
-"""In results/tables.json, their intervals are too narrow, and so are not shown."""
+_DRAWN_BY_ROW = (
+    *("bq-overlap", "bq-esim-characters", "bq-cross_encoder"),
+    *("bq_random-overlap", "bq_random-mriim", "chip2018-overlap"),
+)
+"""Their intervals in results/tables.json are too narrow, and so are not shown."""
 
 
 def headline(entry):
@@ -60,8 +63,8 @@ def page():
         return {entry["run"]: entry for entry in read_json(ROOT / "results" / f"{name}.json")}
 
     tables, datasets = published("tables"), {}
-    for entry in (entry for entry in tables.values() if entry["dataset"] in _DRAWN_BY_ROW):
-        del entry["intervals"]
+    for run in _DRAWN_BY_ROW:
+        del tables[run]["intervals"]
     for run, params in read_yaml(ROOT / "presets/tables.yaml")["runs"].items():
         datasets.setdefault(params["dataset"], []).append(run)
     pages = jinja2.Environment(
