@@ -117,6 +117,7 @@ def test_other_libraries_and_leftovers_are_warnings(project, monkeypatch):
     assert leftover.artifact == "runs/old"
 
 
+@pytest.mark.slow
 def test_a_replay_exposes_a_forged_receipt(project):
     replays = ["word2vec@sample_bq", f"train@{RUN}", "report"]
     options = [part for name in replays for part in ("--replay", name)]
@@ -145,6 +146,7 @@ def test_an_edited_published_score_is_found_even_once_committed(project, when):
     assert found(project) == {("results", path)}
 
 
+@pytest.mark.slow
 def test_an_unpinned_encoder_that_has_moved_is_found(project, monkeypatch):
     class Hub(BaseHTTPRequestHandler):
         def do_HEAD(self):

@@ -48,6 +48,7 @@ def said(desk, *command):
     return json.loads(desk.pairflow(*command, "--json").stdout)
 
 
+@pytest.mark.slow
 def test_a_faq_of_one_wording_each_claims_no_score_and_answers(tmp_path):
     create(tmp_path / "desk")
     desk, file = FaqDesk(tmp_path / "desk"), save(tmp_path / "faq.csv", HEAD, ONE_EACH)
@@ -95,6 +96,7 @@ def busy(desks, tmp_path_factory):
     return desk
 
 
+@pytest.mark.slow
 def test_traffic_is_the_headline_and_teaches_what_to_decline(desks, busy, tmp_path):
     metrics = busy.read(f"runs/{RUN}/metrics.json")
     real = metrics[metrics["headline"]]
@@ -115,6 +117,7 @@ def test_traffic_is_the_headline_and_teaches_what_to_decline(desks, busy, tmp_pa
     assert not busy.json("pairflow", "audit")["findings"]
 
 
+@pytest.mark.slow
 def test_a_precision_never_loosens_the_cut_and_a_threshold_does(busy):
     found = said(busy, "threshold", RUN, "--precision=0.3", "--rev=HEAD")
     assert found["threshold"] >= 0.5 and "30% have no answer" in found["basis"]
@@ -122,6 +125,7 @@ def test_a_precision_never_loosens_the_cut_and_a_threshold_does(busy):
     assert found["threshold"] == 0.2
 
 
+@pytest.mark.slow
 def test_traffic_is_taken_once_and_outlives_a_replacement(busy, tmp_path):
     desk, real = busy.copy(tmp_path / "desk"), busy.beside("real.csv")
     with pytest.raises(UserError, match=f"line 72: the FAQ has no answer '{NONE}'"):

@@ -83,6 +83,7 @@ def archive(path, model, changes=None):
     return {"path": path.name, "bert": MINILM}
 
 
+@pytest.mark.slow
 def test_an_archive_a_folder_and_a_hub_model_give_the_same_tags(bare, tag, model, tmp_path):
     rows = tag(**archive(bare / "model.tar.gz", model))
     assert [{len(tags) for tags in row["tags"]} for row in rows] == [{0}, {1}, {8}, {504}]

@@ -76,6 +76,7 @@ def test_they_share_a_split(bare, how):
     assert sum(found[*row] == "test" for row in ROWS) >= 8
 
 
+@pytest.mark.slow
 def test_a_replacement_keeps_appended_rows_with_todays_answers_and_the_cut(bare):
     add(bare, ROWS, "--unanswerable", save(bare / "odd.csv", ["text"], [["a joke"]]))
     bare.set("faqs.mine-faq.decline.precision", 0.9)
@@ -103,6 +104,7 @@ def test_a_replacement_keeps_appended_rows_with_todays_answers_and_the_cut(bare)
     assert "precision" not in read_yaml(bare / "params.yaml")["faqs"]["mine-faq"]["decline"]
 
 
+@pytest.mark.slow
 def test_appended_pairs_are_kept_or_stop_a_replacement_that_they_do_not_fit(bare):
     head = ["q1", "q2", "label"]
     add(bare, clusters(0, 30), head=head, task="pairs")

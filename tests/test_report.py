@@ -1,4 +1,4 @@
-"""The report's cards, statistics and verdicts. tests/test_report_page.py opens it in a browser."""
+"""The report's cards, statistics and verdicts. slow/test_report_page.py opens it in a browser."""
 
 from types import SimpleNamespace
 

@@ -39,6 +39,7 @@ def test_every_receipt_agrees_with_the_lock_file(built):
         assert receipt["rows"]["out"] and receipt["peak_memory_mb"] and receipt["duration_s"]
 
 
+@pytest.mark.slow
 def test_only_what_a_change_touches_is_rerun(project):
     assert project.repro() == []
     before = project.read(f"runs/{RUN}/metrics.json")

@@ -20,6 +20,7 @@ def test_no_evidence_depends_on_the_rows_own_label(symmetric):
         assert after[row] == pytest.approx(before[row]), (left[row], right[row])
 
 
+@pytest.mark.slow
 def test_flipped_labels_come_first_with_their_file_and_line(project, tmp_path):
     random = np.random.default_rng(1)
     rows = []

@@ -79,6 +79,7 @@ def test_a_long_answer_is_found_by_its_end(shop):
     assert cosines.argmax() == terms and cosines[terms] > index.vectors[terms] @ query.vector
 
 
+@pytest.mark.slow
 def test_a_corrected_answer_is_served_and_traced(shop, tmp_path):
     shop, asked = shop.copy(tmp_path / "desk"), "my parcel needs another address"
     more = save(tmp_path / "week 12.csv", ["question", "id"], [[asked, "parcel-phone"]])
