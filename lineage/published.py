@@ -10,7 +10,7 @@ from lineage.snapshot import Snapshot
 from lineage.tools import git
 from pipeline.core.errors import UserError
 
-_FIGURES = ("dev", "test", "intervals", "spread")
+FIGURES = ("dev", "test", "intervals", "spread")
 
 Entries = dict[tuple[str, str], dict[str, Any]]
 """Published entries by run and commit. An entry gets another commit when its scores change."""
@@ -26,7 +26,7 @@ def edited_results(root: Path) -> Iterator[tuple[str, str]]:
         first = _first_versions(root, path)
         for (run, commit), entry in now.items():
             earlier, where = first.get((run, commit), (entry, Snapshot(root)))
-            if any(entry.get(key) != earlier.get(key, entry.get(key)) for key in _FIGURES):
+            if any(entry.get(key) != earlier.get(key, entry.get(key)) for key in FIGURES):
                 yield path, f"{run}'s scores were edited after {where.name[:10]} published them"
             elif not _was_scored(entry, where):
                 yield path, f"{run}'s scores are not those that it got; run `pairflow publish`"

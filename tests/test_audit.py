@@ -1,5 +1,6 @@
 """Each fault is planted in a real project, and the audit must name it."""
 
+import json
 import os
 import threading
 from contextlib import chdir
@@ -144,6 +145,18 @@ def test_an_edited_published_score_is_found_even_once_committed(project, when):
     assert found(project) == {("results", path)}
     project.commit()
     assert found(project) == {("results", path)}
+
+
+def test_intervals_that_are_published_anew_are_no_edit(project):
+    project.pairflow("publish", "mine")
+    entries = project.read(path := "results/mine.json")
+    wide, entries[0]["intervals"] = entries[0]["intervals"], {"accuracy": [0.5, 0.51]}
+    (project / path).write_text(json.dumps(entries))
+    head = project.commit("Publish intervals that were drawn in another way")
+    project.pairflow("publish", "mine")
+    first, second, *_ = project.read(path)
+    assert (first["intervals"], first["commit"]) == (wide, head) and second == entries[1]
+    assert found(project) == set()
 
 
 @pytest.mark.slow
