@@ -10,10 +10,15 @@ from lineage.snapshot import Snapshot
 from lineage.tools import git
 from pipeline.core.errors import UserError
 
-FIGURES = ("dev", "test", "intervals", "spread")
+_FIGURES = ("dev", "test", "intervals", "spread")
 
 Entries = dict[tuple[str, str], dict[str, Any]]
 """Published entries by run and commit. An entry gets another commit when its scores change."""
+
+
+def keeps_figures(entry: dict[str, Any], earlier: dict[str, Any]) -> bool:
+    """Whether each figure of the earlier entry stands. The later one may have more."""
+    return all(entry.get(key) == earlier[key] for key in _FIGURES if key in earlier)
 
 
 def edited_results(root: Path) -> Iterator[tuple[str, str]]:
@@ -26,7 +31,7 @@ def edited_results(root: Path) -> Iterator[tuple[str, str]]:
         first = _first_versions(root, path)
         for (run, commit), entry in now.items():
             earlier, where = first.get((run, commit), (entry, Snapshot(root)))
-            if any(entry.get(key) != earlier.get(key, entry.get(key)) for key in FIGURES):
+            if not keeps_figures(entry, earlier):
                 yield path, f"{run}'s scores were edited after {where.name[:10]} published them"
             elif not _was_scored(entry, where):
                 yield path, f"{run}'s scores are not those that it got; run `pairflow publish`"

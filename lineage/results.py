@@ -11,7 +11,7 @@ from lineage.audit import staleness
 from lineage.kinds.find import runs_of
 from lineage.kinds.pairs import training_facts
 from lineage.kinds.run import Run
-from lineage.published import FIGURES
+from lineage.published import keeps_figures
 from lineage.recorded import Recorded
 from lineage.status import with_ancestors
 from lineage.tools import git
@@ -93,7 +93,7 @@ def publish(root: Path, name: str) -> Path:
     merged = {entry["run"]: entry for entry in (read_json(path) if path.exists() else [])}
     for run, entry in fresh.items():
         old = merged.get(run, {})
-        if old and all(old[key] == entry.get(key) for key in ("recipe", *FIGURES) if key in old):
+        if old.get("recipe") == entry["recipe"] and keeps_figures(entry, old):
             entry["commit"] = old["commit"]
             if "p" in entry:
                 entry["p"] = old.get("p", {}) | entry["p"]
