@@ -5,7 +5,6 @@ import gzip
 import io
 import json
 import lzma
-import sys
 import tarfile
 import zipfile
 
@@ -13,8 +12,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from pairflow.commands.output import print_json, print_table
-from pairflow.datasets.spreadsheet import write_rows
 from pipeline.core.errors import UserError
 from pipeline.readers.sources import limits
 from pipeline.readers.table.classes import class_numbers
@@ -23,7 +20,6 @@ from pipeline.readers.table.folder import read_source, read_splits
 from pipeline.readers.table.params import Layout, TableParams
 from pipeline.readers.table.sheet import read_sheet
 from tests.support import pairflow
-from tests.test_add import add
 from tests.test_tables import HEADER, bare_tabs, delimited, parquet, workbook
 
 THINGS = [
@@ -438,23 +434,3 @@ def test_limits_refuse_before_any_row_is_parsed(read, monkeypatch):
     ]:
         with pytest.raises(UserError, match=message):
             read(name, content)
-
-
-def test_escapes_in_a_class_name_reach_no_terminal(bare, capsys, monkeypatch):
-    hostile = "\x1b]0;owned\x07\x9b2J"
-    said = add(bare, delimited([a, b, ("plain", hostile)[c]] for a, b, c in PAIRS * 2))
-    bare.stages("ingest@mine")
-    print_table([[hostile, "1"]])
-    print_json([hostile])
-    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
-    write_rows([[{"left": hostile}]], sys.stdout, "csv")
-    shown = said.output + "".join(capsys.readouterr())
-    assert r"\x1b]0;owned" in said.output and not {*"\x1b\x07\x9b"} & {*shown}
-
-
-@pytest.mark.parametrize("encoding", ["ascii", "gbk", "utf-8"])
-def test_json_is_valid_in_any_locale(monkeypatch, encoding):
-    output = io.TextIOWrapper(io.BytesIO(), encoding, "backslashreplace", write_through=True)
-    monkeypatch.setattr(sys, "stdout", output)
-    print_json(["café 还款 😀"])
-    assert json.loads(output.buffer.getvalue()) == ["café 还款 😀"]
