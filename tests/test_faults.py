@@ -12,7 +12,7 @@ import psutil
 import pytest
 from dvc.repo import Repo
 
-from pipeline.core.declarations import read_graph
+from pipeline.core.declarations import read_graph, read_stage
 from pipeline.core.errors import reporting_errors
 from pipeline.core.hashing import Hasher
 
@@ -64,6 +64,8 @@ def test_a_full_disk_is_named_and_leaves_the_last_results_recoverable(project, s
     """A limit on a file's size makes writes fail half-way, as a full disk does."""
     before, usual = outputs(project), resource.getrlimit(resource.RLIMIT_FSIZE)
     project.set(f"runs.{RUN}.epochs", 1)
+    with chdir(project.root):
+        read_stage(stage)  # keeps the parsed dvc.yaml, so that the stage's own write is what fails
     resource.setrlimit(resource.RLIMIT_FSIZE, (6000, usual[1]))
     try:
         with pytest.raises(SystemExit, match="Free some space"), reporting_errors():
