@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 from sklearn.linear_model import LogisticRegression
+from threadpoolctl import threadpool_limits
 
 from pipeline.core.params import read_yaml
 from pipeline.features.faq.bank import Bank, Entry, Question
@@ -14,7 +15,7 @@ from pipeline.features.faq.heads import grams_of
 from pipeline.features.faq.index import DEPTH, LocalIndex, Query
 from pipeline.features.faq.ranking import Mix, Shortlist
 from pipeline.features.retrieval.bm25 import Postings
-from pipeline.learning.faq.classifiers import fit_words
+from pipeline.learning.faq.classifiers import fit_dense, fit_words
 from pipeline.learning.faq.lessons import Lessons
 from pipeline.learning.faq.mining import mine, training_texts
 from pipeline.learning.faq.ranks import rank_scores
@@ -107,6 +108,15 @@ def test_the_word_head_learns_each_answers_own_word(answers):
     head = fit_words([grams_of(" ".join(row), row) for row in rows], labels)
     for words in (own, [word[:3] + word[4:] for word in own]):  # and with a typing error
         assert [head(f"{w} unseen", [w, "unseen"]).argmax() for w in words] == [*range(answers)]
+
+
+def test_the_dense_head_is_the_same_on_any_number_of_threads():
+    vectors = np.random.default_rng(0).normal(size=(600, 384)).astype(np.float32) / 20
+    heads = []
+    for threads in (1, 2):
+        with threadpool_limits(threads):
+            heads.append(fit_dense(vectors, [n % 28 for n in range(600)], 0.2))
+    assert np.array_equal(*heads)
 
 
 def test_the_mix_is_a_logistic_regression_that_gives_noise_no_weight():

@@ -5,6 +5,7 @@ from collections import Counter
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from pipeline.features.faq.bank import Bank
 from pipeline.features.faq.encoder import Floats
@@ -46,7 +47,9 @@ def fit_words(grams_by_text: list[list[str]], answers: list[int]) -> WordHead:
 
 
 def _fit(model: Any, examples: Any, answers: list[int]) -> Any:
-    with warnings.catch_warnings(action="ignore"):  # of many classes; dev judges the result
+    """Fits on one thread. That is quicker at these sizes, and the same on any number of cores."""
+    quiet = warnings.catch_warnings(action="ignore")  # of many classes; dev judges the result
+    with quiet, threadpool_limits(1):
         return model.fit(examples, answers)
 
 
