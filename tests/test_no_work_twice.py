@@ -8,6 +8,8 @@ import signal
 import subprocess
 import time
 from contextlib import chdir
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -164,7 +166,6 @@ def test_a_result_is_remembered_only_for_the_same_inputs_and_only_exactly(bare):
 def test_a_large_file_is_hashed_once_and_again_after_any_edit(bare, monkeypatch):
     reads, digest, file = [], hashing.file_digest, bare / "weights"
     monkeypatch.setattr(hashing, "file_digest", lambda path: reads.append(path) or digest(path))
-    monkeypatch.setattr(hashing, "_SETTLED_S", 0.05)
     with chdir(bare.root):
         for content in (b"a" * 2**23, b"b" * 2**23):
             file.write_bytes(content)
@@ -173,6 +174,22 @@ def test_a_large_file_is_hashed_once_and_again_after_any_edit(bare, monkeypatch)
             found = {hashing.remembered_md5(file) for _ in range(3)}
             assert found == {hashlib.md5(content).hexdigest()}
     assert len(reads) == 2
+
+
+@pytest.mark.parametrize(("changed", "now"), [(7.25, 7.26), (7, 8.9)])
+def test_a_hash_is_not_kept_while_an_edit_could_share_its_timestamp(
+    bare, monkeypatch, changed, now
+):
+    file, stat = bare / "weights", Path.stat
+    file.write_bytes(b"a" * 2**23)
+    status = {name: getattr(file.stat(), name) for name in ("st_size", "st_ino", "st_mtime_ns")}
+    status = SimpleNamespace(**status, st_ctime=changed, st_ctime_ns=int(changed * 1e9))
+    monkeypatch.setattr(Path, "stat", lambda path: status if path == file else stat(path))
+    monkeypatch.setattr(hashing, "time", SimpleNamespace(time=lambda: now))
+    with chdir(bare.root):
+        hashing.remembered_md5(file)
+        file.write_bytes(content := b"b" * 2**23)
+        assert hashing.remembered_md5(file) == hashlib.md5(content).hexdigest()
 
 
 @pytest.mark.parametrize("kind", ["segment", "card"])  # one for each of the two fork servers

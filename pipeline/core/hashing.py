@@ -12,7 +12,8 @@ from pathspec import GitIgnoreSpec
 from pipeline.core.memory import remembered
 
 _LARGE = 2**23
-_SETTLED_S = 2  # on the coarsest file systems, two writes within so long can share a timestamp
+_TICK_S, _COARSE_TICK_S = 0.05, 2
+"""Two writes within so long can share a timestamp: with fractions of a second, and without."""
 
 
 def file_digest(path: Path, algorithm: str = "md5") -> str:
@@ -23,7 +24,8 @@ def file_digest(path: Path, algorithm: str = "md5") -> str:
 def remembered_md5(path: Path) -> str:
     """For stages, of which many read one encoder. No edit leaves a file's ctime as it was."""
     status = path.stat()
-    if status.st_size < _LARGE or time.time() - status.st_ctime < _SETTLED_S:
+    tick = _TICK_S if status.st_ctime_ns % 10**9 else _COARSE_TICK_S
+    if status.st_size < _LARGE or time.time() - status.st_ctime < tick:
         return file_digest(path)
     state = (path.resolve(), status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
     return remembered("md5", repr(state).encode(), lambda: file_digest(path))

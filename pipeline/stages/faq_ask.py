@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,7 @@ from pipeline.learning.faq.knowledge import RunMaterials
 from pipeline.learning.faq.ranks import rank_of
 from pipeline.readers.spelling import wording
 from pipeline.serving.faq.reranker import open_reranker, remembering
-from pipeline.serving.faq.store import read_config
+from pipeline.serving.faq.store import Config, read_config
 
 Row = dict[str, Any]
 _SCHEMA = pa.schema(
@@ -45,8 +46,7 @@ def run(job: Job) -> None:
         made.later = {}
     with open_reranker(model, config.parts) as judge:
         rerank = judge and remembering(judge, made.bank.texts)
-        query = Queries(Network(model / "encoder"), config.segmenter(), None)
-        examiner = _Examiner(made, model, config.mix, rerank, chosen, query)
+        examiner = _Examiner(made, model, config, rerank, chosen)
         rows = [
             row for exam in progress(made.exams.for_scoring(), "exams") for row in examiner(exam)
         ]
@@ -63,17 +63,21 @@ def run(job: Job) -> None:
 class _Examiner:
     made: RunMaterials
     model: Path
-    mix: Mix
+    config: Config
     rerank: Rerank | None
     chosen: dict[str, Any]
-    query: Queries
+
+    @cached_property
+    def query(self) -> Queries:
+        return Queries(Network(self.model / "encoder"), self.config.segmenter(), None)
 
     def __call__(self, exam: Exam) -> Iterator[Row]:
         """Asks the questions. Ours go through the very encoder that is shipped."""
         if not exam.asked:
             return
-        made, encoder, heads = self.made, self.chosen["selection"]["encoder"], self.mix.uses_heads
-        baselines = {name: Mix(**mix) for name, mix in self.chosen["baselines"].items()}
+        made, mix = self.made, self.config.mix
+        encoder, heads = self.chosen["selection"]["encoder"], mix.uses_heads
+        baselines = {name: Mix(**one) for name, one in self.chosen["baselines"].items()}
         plain = made.knowledge("untrained", exam.known)
         same = encoder == "untrained" and heads == bool(plain.heads)
         known = plain if same else made.knowledge(encoder, exam.known, heads)
@@ -86,15 +90,15 @@ class _Examiner:
             if query.readings((question := made.questions[number]).text) != [question.text]:
                 ours = query(question.text, known.index)
             listed = shortlist(known.index, known.heads, ours)
-            ranking = self.mix.rank(listed, ours.text, self.rerank, known.codes)
+            ranking = mix.rank(listed, ours.text, self.rerank, known.codes)
             row = self._row(question, exam.split, ranking.answers) | {"signals": ranking.signals}
             if question.answers and len((rest := listed.without(question.answers)).answers):
-                hidden = self.mix.rank(rest, ours.text, self.rerank, known.codes)
+                hidden = mix.rank(rest, ours.text, self.rerank, known.codes)
                 row["hidden_signals"] = hidden.signals
             listed = shortlist(starts.index, plain.heads, theirs)
             yield row | {
-                f"rank_{name}": rank_of(mix.rank(listed).answers, question.answers)
-                for name, mix in baselines.items()
+                f"rank_{name}": rank_of(other.rank(listed).answers, question.answers)
+                for name, other in baselines.items()
             }
 
     def looked_up(self, number: int) -> Row:
