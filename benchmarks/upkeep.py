@@ -40,17 +40,20 @@ def seconds(made, *command):
 
 def reruns(folder, data):
     """The first build of covid_faq, once another project has used its encoder; then `reindex`
-    after one edit, as the median of three. Both are held against the second release."""
+    after one edit, as the median of five. The second release takes turns with today's code."""
     file, found = data / "covid_faq/faq.csv", {}
     project(folder / "earlier", file).repro("faq_encoder@help-faq")
-    for side, code in (("ours", ROOT), ("release", released_code(folder / "code", RELEASES[1]))):
-        made, times = project(folder / side, file, code), []
-        build = seconds(made, "dvc", "repro")
-        for _ in range(3):
-            made.replace("sources/help/train.csv", " is a new ", " is a new , new ")
-            times.append(seconds(made, "pairflow", "reindex", "help-faq"))
-        found[side] = {"first_build": build, "reindex": statistics.median(times)}
-    return found
+    codes = {"ours": ROOT, "release": released_code(folder / "code", RELEASES[1])}
+    sides = {side: project(folder / side, file, code) for side, code in codes.items()}
+    for side, made in sides.items():
+        found[side] = {"first_build": seconds(made, "dvc", "repro"), "reindex_rounds": []}
+    for side, made in [*sides.items()] * 5:
+        made.replace("sources/help/train.csv", " is a new ", " is a new , new ")
+        found[side]["reindex_rounds"].append(seconds(made, "pairflow", "reindex", "help-faq"))
+    return {
+        side: own | {"reindex": statistics.median(own["reindex_rounds"])}
+        for side, own in found.items()
+    }
 
 
 def sync(folder, data):
