@@ -85,15 +85,15 @@ runs:
     seeds: [1]
     needs: {vectors: pipeline/none, srl: pipeline/none, wordnet: pipeline/none, graph: pipeline/none}
     encoder: {name: google-bert/bert-base-chinese, revision: 8f23c25b06e129b6c986331a13d8d025a92cf0ea}
-    options: {layers: 10, frozen_layers: 3}
+    options: {frozen_layers: 4}
     scoring_precision: auto
     max_left: 20
     max_right: 20
     epochs: 1
     batch_size: 64
-    learning_rate: 0.0005
-    encoder_rate: 0.0001
-    warmup_steps: 120
+    learning_rate: 0.0003
+    encoder_rate: 0.00004
+    warmup_steps: 100
     decay: linear
     clip: 1
     swap_sides: true
