@@ -18,6 +18,7 @@ from pairflow.commands import (
     production,
     projects,
     release,
+    runs,
     services,
     texts,
 )
@@ -32,7 +33,7 @@ app = typer.Typer(
 )
 for commands in (
     *(projects, data, entries, models, faq, production),
-    *(flows, lineage, texts, services, release),
+    *(runs, flows, lineage, texts, services, release),
 ):
     app.add_typer(commands.app)
 

@@ -1,0 +1,90 @@
+"""Commands that run stages now, through Prefect."""
+
+from contextlib import nullcontext
+from typing import Annotated, Any
+
+import typer
+
+from pairflow.commands.output import print_table
+from pairflow.commands.prefect_setup import (
+    Jobs,
+    OnWorkers,
+    enter_project,
+    report_flow,
+    require_shared_server,
+)
+
+app = typer.Typer()
+
+
+@app.command()
+def run(
+    stages: Annotated[list[str] | None, typer.Argument(metavar="[STAGE]...")] = None,
+    jobs: Jobs = None,
+    workers: OnWorkers = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Say what would run, and why.")
+    ] = False,
+) -> None:
+    """Run the stale stages side by side, as a Prefect flow."""
+    from flows.processes import alone
+    from lineage.sources import require_all_pulled
+    from lineage.status import Status, dvc_repo
+    from pipeline.check import check
+    from pipeline.core.params import read_yaml
+
+    root = enter_project()
+    check(read_yaml(root / "params.yaml"), root, models=False)
+    require_all_pulled(root)
+    with nullcontext() if dry_run else alone(root), dvc_repo(root) as repo:
+        planned = Status(repo, stages or []).to_run()
+    if not planned:
+        print("Everything is up to date.")
+    elif dry_run:
+        for name, reasons in planned.items():
+            print(f"{name}: {'; '.join(reasons)}")
+    else:
+        if workers:
+            require_shared_server()
+
+        def flow() -> Any:
+            from flows.reproduce import reproduce
+
+            return reproduce(stages, jobs, workers, return_state=True)
+
+        report_flow(root, flow)
+
+
+@app.command()
+def tune(
+    run: str,
+    minutes: Annotated[float, typer.Option(min=0.01, help="The time budget.")] = 30,
+    trials: Annotated[int | None, typer.Option(min=2, help="Stop after so many.")] = None,
+    jobs: Jobs = None,
+) -> None:
+    """Search a run's settings on dev, and write the best into params.yaml."""
+    from flows.server import prefect_server
+    from pairflow.projects.tuning import require_tunable, write_settings
+
+    entry = require_tunable(root := enter_project(), run)
+    with prefect_server(root, meanwhile=["flows.tune"]):
+        from flows.search_space import as_keys
+        from flows.tune import tune
+
+        found = tune(run, minutes, trials, jobs)
+    print_table(
+        [["experiment", f"dev {found.params.select_by}"]]
+        + [
+            [one.experiment, "-" if one.score is None else f"{one.score:.4f}"]
+            for one in found.tried
+        ]
+    )
+    for one in found.tried:
+        if one.fault:
+            typer.echo(f"{one.experiment} did not finish: {one.fault}", err=True)
+    if not (best := found.best.changes):
+        print("No other settings did better, so params.yaml stays as it is.")
+        return
+    write_settings(root, run, entry, as_keys(entry, best))
+    print(f"runs.{run} now has {', '.join(f'{key}: {value}' for key, value in best.items())}.")
+    print("Next: dvc repro, which takes that model from the cache and scores it on test.")
