@@ -687,6 +687,7 @@ stages:
         - pipeline/learning/matcher/store.py
         - pipeline/learning/matcher/vocabulary.py
         - pipeline/readers/corpus.py
+        - pipeline/readers/fields.py
         - pipeline/readers/ids.py
         - pipeline/readers/sources
         - pipeline/readers/spelling.py
@@ -799,6 +800,7 @@ stages:
         - pipeline/learning/matcher/store.py
         - pipeline/learning/matcher/vocabulary.py
         - pipeline/readers/corpus.py
+        - pipeline/readers/fields.py
         - pipeline/readers/ids.py
         - pipeline/readers/sources
         - pipeline/readers/spelling.py

@@ -31,7 +31,7 @@ ROWS += [["terms", "what are the terms", "phone", FILLER + "Stop a coupon from a
 class Shop(FaqDesk):
     def add(self):
         file = save(self.beside("shop.csv"), HEAD, ROWS)
-        self.pairflow("add", "desk", "--task=faq", "--train", file, "--only")
+        self.pairflow("add", "desk", "--task=faq", "--train", file, "--only", "--public=product")
         tiny_encoder(self / "encoder")
         self.set(f"faqs.{self.run}.encoder", {"path": "encoder"})
 

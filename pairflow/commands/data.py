@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from pairflow.commands.layout import reads_table
+from pairflow.commands.layout import Public, reads_table
 from pairflow.commands.output import AsJson, print_json
 
 if TYPE_CHECKING:
@@ -60,6 +60,7 @@ def add(
     unanswerable: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Questions that a FAQ should decline.")
     ] = None,
+    public: Public = None,
 ) -> None:
     """Add your own data to the project, with the runs NAME-MODEL."""
     from pairflow.commands.projects import prune
@@ -85,6 +86,7 @@ def add(
         only,
         kept_by,
         fresh,
+        public or (),
     )
     with editing(root := project_root()):
         runs = add(root, request)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from pairflow.commands.layout import reads_table
+from pairflow.commands.layout import Public, reads_table
 from pairflow.commands.output import AsJson, print_json
 
 if TYPE_CHECKING:
@@ -89,13 +89,14 @@ def sync(
     force: Annotated[
         bool, typer.Option("--force", help="Even if it is ambiguous, or most entries go.")
     ] = False,
+    public: Public = None,
     as_json: AsJson = False,
 ) -> None:
     """Make a FAQ's entries those of your own sheet. They keep what they have learnt."""
     from pairflow.datasets.sync import sync
     from pairflow.projects.project import project_root
 
-    found = vars(sync(project_root(), name, file, layout, dry_run, force))
+    found = vars(sync(project_root(), name, file, layout, dry_run, force, public or ()))
     if as_json:
         return print_json(found)
     print(", ".join(f"{len(rows):,} {kind}" for kind, rows in found.items()) + ".")

@@ -46,6 +46,10 @@ SkipBadRows = Annotated[
 DropExtraCells = Annotated[
     bool | None, typer.Option("--drop-extra-cells", help="Those at the end of a row.")
 ]
+Public = Annotated[
+    list[str] | None,
+    typer.Option(metavar="COLUMN", help="A FAQ's field that replies carry. Repeat it; or `none`."),
+]
 
 _FLAGS = {
     "left": Column,

@@ -3,12 +3,13 @@
 import re
 import shutil
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from lineage.sources import require_pulled
+from pairflow.datasets.fields import choose_public
 from pairflow.datasets.language import detect_language, segmentation
 from pairflow.datasets.reindex import discard_kept
 from pairflow.datasets.replacement import Carried, carried_entries, carried_pairs, side_files
@@ -53,6 +54,8 @@ class Request:
     store: Store | None = None
     fresh: bool = False
     """Whether a replacement leaves out what the dataset has gained since it was added."""
+    public: Sequence[str] = ()
+    """The columns of a FAQ that replies carry."""
 
 
 def add(root: Path, request: Request) -> list[str]:
@@ -64,6 +67,8 @@ def add(root: Path, request: Request) -> list[str]:
         )
     if request.task != "faq" and (extra := request.files.keys() - {*SPLITS}):
         raise UserError(f"--{min(extra)} goes with `--task faq`.")
+    if request.task != "faq" and request.public:
+        raise UserError("--public goes with `--task faq`.")
     if request.language and not re.fullmatch("[a-z]{2,3}", request.language):
         raise UserError("--language takes an ISO 639 code, such as de; or mul, for several.")
     if request.fresh and not request.replace:
@@ -163,7 +168,10 @@ def _read(
     table = TableParams(task=request.task, language=language, **layout.model_dump())
     had = (root / earlier.path, earlier.table) if earlier and earlier.table else None
     if request.task == "faq":
-        return sheets, table, carried_entries(had, files, sheets, table)
+        corpus, _ = carried = carried_entries(had, files, sheets, table)
+        named = had[1].public if had else None
+        public = choose_public(request.public, named, sheets["train"], corpus.entries)
+        return sheets, table.model_copy(update={"public": public}), carried
     corpus, _ = carried = carried_pairs(had, sheets, table)
     if sheets["train"].labelled and not find_classes([*sheets.values()], layout.classes).ordered:
         corpus.warnings.append(

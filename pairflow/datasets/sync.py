@@ -2,6 +2,7 @@
 
 import filecmp
 import shutil
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -10,6 +11,7 @@ from tempfile import mkdtemp
 from lineage.sources import in_dvc, require_pulled
 from pairflow.datasets.batches import read_like
 from pairflow.datasets.faq import faq_ingest
+from pairflow.datasets.fields import choose_public
 from pairflow.datasets.lookalikes import point_out
 from pairflow.datasets.revision import Changes, changes, revised
 from pairflow.datasets.sources import copies_of, finish_installs, install, write_whole
@@ -28,7 +30,15 @@ from pipeline.readers.table.folder import FaqSource, read_faq, read_splits, stor
 from pipeline.readers.table.params import Layout, TableParams
 
 
-def sync(root: Path, name: str, file: Path, layout: Layout, dry_run: bool, force: bool) -> Changes:
+def sync(
+    root: Path,
+    name: str,
+    file: Path,
+    layout: Layout,
+    dry_run: bool,
+    force: bool,
+    public: Sequence[str] = (),
+) -> Changes:
     with editing(root):
         finish_installs(root)
         require_pulled(root, (ingest := faq_ingest(root, name)).path)
@@ -41,6 +51,10 @@ def sync(root: Path, name: str, file: Path, layout: Layout, dry_run: bool, force
             known = source.record if before.doubts and source.record else before.record
             origins = known.origins | {stored_name("train", file): file.name}
             after = revised(before, replace(known, origins=origins), files)
+        named = choose_public(
+            public, ingest.table.public, files.sheets["train"], after.entries.values()
+        )
+        files = replace(files, params=files.params.model_copy(update={"public": named}))
         found = changes(before, after)
         for warning in after.warnings:
             say(f"warning: {warning}")
@@ -67,7 +81,9 @@ def _with_sheet(source: FaqSource, file: Path, given: Layout) -> FaqFiles:
     own, stored = source.files.params, source.contents.files
     sheet, layout = read_like(file, given, own, source.files.sheets["train"], "train")
     say(sheet.describe())
-    params = TableParams(task="faq", language=own.language, **layout.model_dump())
+    params = TableParams(
+        task="faq", language=own.language, public=own.public, **layout.model_dump()
+    )
     sheets = {**source.files.sheets, "train": sheet}
     if len(sheets) > 1 and (params != own or sheet.grid.splits or sheets.keys() - stored.keys()):
         sheets = read_splits(stored | {"train": file}, params, "faq")

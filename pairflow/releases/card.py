@@ -2,8 +2,10 @@
 
 from typing import Any
 
+from lineage.kinds.faq import FaqRun
 from lineage.kinds.run import Run
 from pairflow.releases.score_tables import SCORED, figure, score_rows
+from pipeline.serving.faq.store import private_fields
 from pipeline.stages.report.pages import as_markdown
 
 
@@ -18,6 +20,11 @@ def model_card(run: Run, lineage: Any, cut: float | None) -> str:
         precision, recall = map(figure, run.graded("test").at(cut).values())
         gives = f"Held out, that gives a precision of {precision} and a recall of {recall}."
         facts.insert(0, f"Its cut is {cut:.4f}. {gives} {run.basis()}".strip())
+    if isinstance(run, FaqRun) and (private := private_fields(run.folder)):
+        facts.append(
+            f"It holds the private fields {', '.join(map(as_markdown, private))}. Replies leave "
+            "them out, but whoever has this folder can read them."
+        )
     facts += [f"Built on {as_markdown(name)}, whose licence applies." for name in sorted(encoders)]
     facts += [f"Source: {as_markdown(text)}" for text in sorted(terms)]
     return "\n".join(

@@ -20,6 +20,7 @@ from pairflow.service.metrics import MEDIA_TYPE, Metrics
 from pairflow.service.served import Served, WithdrawnError
 from pairflow.service.web import PAGES, add_file, new_app, refusal
 from pipeline.core.errors import PassingError
+from pipeline.features.faq.filters import UnknownFieldError
 
 MOST_ITEMS = 256
 MOST_CHARACTERS = 10_000
@@ -183,6 +184,10 @@ def make_app(
     @app.exception_handler(WithdrawnError)
     async def withdrawn(_: Any, error: WithdrawnError) -> JSONResponse:
         return refusal(503, "The production version was withdrawn.")
+
+    @app.exception_handler(UnknownFieldError)
+    async def unknown_field(_: Any, error: UnknownFieldError) -> JSONResponse:
+        return refusal(422, error.cause)
 
     @app.exception_handler(PassingError)
     async def unavailable(_: Any, error: PassingError) -> JSONResponse:

@@ -1,7 +1,7 @@
 """What a reader returns."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -51,6 +51,10 @@ class Entry(NamedTuple):
     """The ids of the entries that were merged into it."""
     former: list[str]
     """The digests of the texts that it and those have had."""
+    public: Sequence[str] = ()
+    """The names of the fields that the team has made public."""
+    expires: str | None = None
+    """The last day on which it is served, as an ISO date."""
 
 
 class Asked(NamedTuple):

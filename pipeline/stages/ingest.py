@@ -28,7 +28,8 @@ PAIRS = pa.schema(
 ANSWERS = pa.schema({"text": _TEXT, **_PLACE})
 ENTRIES = pa.schema(
     {"text": _TEXT, **_PLACE, "id": _TEXT, "fields": _TEXT, "origin": _TEXT, "appended": pa.bool_()}
-    | dict.fromkeys(["aliases", "former"], pa.list_(_TEXT))
+    | dict.fromkeys(["aliases", "former", "public"], pa.list_(_TEXT))
+    | {"expires": _TEXT}
 )
 ASKED = pa.schema({"text": _TEXT, "entry": _TEXT, "kind": _TEXT, **_PLACE})
 

@@ -29,6 +29,10 @@ class Entry(NamedTuple):
     """Whether `file` is the user's own, and no file of the dataset's folder."""
     aliases: Sequence[str] = ()
     former: Sequence[str] = ()
+    public: Sequence[str] = ()
+    """The names of the fields that the team has made public."""
+    expires: str | None = None
+    """The last day on which it is served, as an ISO date."""
 
 
 class Question(NamedTuple):
@@ -137,4 +141,4 @@ def with_ids(answers: list[Entry], questions: Iterable[tuple[str, Sequence[int]]
 
 def _entry(row: dict[str, Any]) -> Entry:
     place = place_in(row["appended"] and row["origin"], row["source_file"], row["source_line"])
-    return Entry(row["text"], *place, *(row[name] for name in Entry._fields[3:]))
+    return Entry(row["text"], *place, **{n: row[n] for n in Entry._fields[3:] if n in row})

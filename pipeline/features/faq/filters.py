@@ -18,6 +18,14 @@ Where = Mapping[str, str | Sequence[str]]
 _LONGEST = 200  # a field with more characters is a text, which nobody chooses by
 
 
+class UnknownFieldError(UserError):
+    """A filter names a field that no entry has. Its `cause` lists no fields, for the service."""
+
+    def __init__(self, cause: str, known: str) -> None:
+        super().__init__(f"{cause} They have {known}.")
+        self.cause = cause
+
+
 class Chosen(NamedTuple):
     entries: NDArray[np.bool_]
     tags: list[list[str]]
@@ -45,7 +53,7 @@ class Filters:
                 raise UserError(f"The value of {name!r:.60} must be a text, or a list of texts.")
             if (key := folded(str(name))) not in self._names:
                 known = ", ".join(map(repr, self._names.values())) or "none"
-                raise UserError(f"The entries have no field {name!r:.60}. They have {known}.")
+                raise UnknownFieldError(f"The entries have no field {name!r:.60}.", known)
             fitting = np.zeros(self._count, bool)
             for value in values:
                 fitting[self._having.get((key, folded(value[:_LONGEST])), [])] = True

@@ -39,3 +39,5 @@ class TableParams(Layout):
     task: Task
     language: str = Field(pattern=r"^[a-z]{2,3}$")
     """An ISO 639 code; `mul` for several."""
+    public: list[str] | None = None
+    """In a FAQ, the fields that replies carry, beside an entry's link."""

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from datetime import date
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -19,6 +20,8 @@ from pipeline.features.faq.index import DEPTH, Index
 from pipeline.features.faq.queries import Queries
 from pipeline.features.faq.ranking import shortlist
 from pipeline.features.runtime import on_all_cores
+from pipeline.readers.corpus import Fields
+from pipeline.readers.fields import public_fields
 from pipeline.readers.spelling import folded, wording
 from pipeline.serving.faq.reranker import Judge, open_reranker
 from pipeline.serving.faq.store import (
@@ -58,6 +61,7 @@ class Asker:
         config = read_config(folder)
         self.mix, self.calibration, self._judge = config.mix, calibration, judge
         self.answers = read_entries(folder)
+        self._expiry = np.array(self.answers["expires"].to_pylist(), "datetime64[D]")
         questions = read_table(folder / "questions.parquet", "faq_questions").to_pydict()
         known = list(zip(questions["text"], questions["answers"], strict=True))
         self._known = {key(text): own for key in (wording, folded) for text, own in known}
@@ -77,17 +81,21 @@ class Asker:
             self.index = read_index(folder)
 
     def __call__(
-        self, questions: Sequence[str], top: int = 3, where: Where | None = None
+        self,
+        questions: Sequence[str],
+        top: int = 3,
+        where: Where | None = None,
+        private: bool = False,
     ) -> list[dict[str, Any]]:
-        """A reply depends on its own question alone."""
-        return list(self.replies(questions, top, where))
+        """A reply depends on its own question alone. It has `private` fields only on request."""
+        return list(self.replies(questions, top, where, private))
 
     def replies(
-        self, questions: Sequence[str], top: int, where: Where | None = None
+        self, questions: Sequence[str], top: int, where: Where | None = None, private: bool = False
     ) -> Iterator[dict[str, Any]]:
         if not 1 <= top <= DEPTH:
             raise UserError(f"`top` must be from 1 to {DEPTH}, not {top}.")
-        find = partial(self.find, among=self._filters.choose(where) if where else None)
+        find = partial(self.find, among=self._served(where))
         for question, found in zip(questions, on_all_cores(find, questions), strict=True):
             yield {
                 "question": question,
@@ -96,7 +104,7 @@ class Asker:
                 "answers": [
                     {"answer": self._cell("text", answer), "score": round(score, 6)}
                     | {place: self._cell(place, answer) for place in ("file", "line", "id")}
-                    | {"fields": json.loads(self._cell("fields", answer))}
+                    | {"fields": self._fields(answer, private)}
                     for answer, score in zip(found.answers[:top], found.scores, strict=False)
                 ],
                 "truncated": found.truncated,
@@ -130,6 +138,18 @@ class Asker:
             not own and (len(question) > len(text) or self._encoder.cuts(text)),
             query.vector,
         )
+
+    def _served(self, where: Where | None) -> Chosen | None:
+        """Chooses the entries that fit `where`, and have not expired by today. None means all."""
+        among = self._filters.choose(where) if where else None
+        expired = self._expiry < np.datetime64(date.today())
+        if not expired.any():
+            return among
+        return Chosen(among.entries & ~expired, among.tags) if among else Chosen(~expired, [])
+
+    def _fields(self, answer: int, private: bool) -> Fields:
+        fields: Fields = json.loads(self._cell("fields", answer))
+        return fields if private else public_fields(fields, self._cell("public", answer))
 
     @cached_property
     def _filters(self) -> Filters:

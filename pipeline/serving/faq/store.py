@@ -1,5 +1,6 @@
 """A FAQ model's folder. It holds JSON, Parquet, safetensors and ONNX, and no code."""
 
+import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,16 +18,18 @@ from pipeline.features.faq.ranking import Mix
 from pipeline.features.retrieval.bm25 import Postings
 from pipeline.features.tokens.params import SegmentParams
 from pipeline.features.tokens.segmenter import Segmenter
+from pipeline.readers.fields import public_fields
 
 if TYPE_CHECKING:
     from pipeline.learning.faq.knowledge import Knowledge
 
 CONFIG, _UNANSWERABLE, _WORDS = "faq.json", "unanswerable.json", "words.json"
-_VERSION = 2
-"""Version 1 has no ids, floor, runs of letters, later parts, words or unanswerable questions."""
+_VERSION = 3
+"""Version 2 names no public fields and no dates of expiry. Version 1 also has no ids, floor, runs
+of letters, later parts, words or unanswerable questions."""
 _ENTRIES = pa.schema(
-    dict.fromkeys(["text", "file", "id", "fields"], pa.string())
-    | dict.fromkeys(["aliases", "former"], pa.list_(pa.string()))
+    dict.fromkeys(["text", "file", "id", "fields", "expires"], pa.string())
+    | dict.fromkeys(["aliases", "former", "public"], pa.list_(pa.string()))
     | {"line": pa.int64()}
 )
 _POSTINGS = ("by_answer", "by_question")
@@ -92,13 +95,24 @@ def read_index(folder: Path) -> LocalIndex:
 
 
 def read_entries(folder: Path) -> pa.Table:
-    """A model of version 1 gets the ids that its sources would."""
+    """A model of version 1 gets the ids that its sources would. Before 3, no field is public."""
     table = read_table(folder / "answers.parquet", "faq_answers")
-    if "id" in table.column_names:
+    if "public" in table.column_names:
         return table
-    asked = read_table(folder / "questions.parquet", "faq_questions").to_pydict()
-    known = zip(asked["text"], asked["answers"], strict=True)
-    return _as_table(with_ids([Entry(**row) for row in table.to_pylist()], known))
+    entries = [Entry(**row) for row in table.to_pylist()]
+    if "id" not in table.column_names:
+        asked = read_table(folder / "questions.parquet", "faq_questions").to_pydict()
+        entries = with_ids(entries, zip(asked["text"], asked["answers"], strict=True))
+    return _as_table(entries)
+
+
+def private_fields(folder: Path) -> list[str]:
+    """Names the fields that a model holds, and that its replies leave out for some entry."""
+    private: dict[str, None] = {}
+    for entry in read_entries(folder).select(["fields", "public"]).to_pylist():
+        public = public_fields(fields := json.loads(entry["fields"]), entry["public"])
+        private |= dict.fromkeys(name for name in fields if name not in public)
+    return list(private)
 
 
 def _as_table(answers: list[Entry]) -> pa.Table:

@@ -45,7 +45,10 @@ class FaqFiles:
                 pairs.append(Pair(row.split, row.question, text, 1, group, *place, own, row.origin))
         corpus = Corpus("qa", self.params.language, RIGHT_OR_NOT, pairs, directed=True)
         worded = {pair.entry for pair in pairs}
-        corpus.entries = sorted(entries.values(), key=lambda entry: entry.id not in worded)
+        corpus.entries = [
+            entry._replace(public=self.params.public or ())
+            for entry in sorted(entries.values(), key=lambda entry: entry.id not in worded)
+        ]
         corpus.unpaired = [Answer(*e[:3]) for e in corpus.entries if e.id not in worded]
         corpus.asked = [
             Asked(row.left, None, "test" if split == "test" else "dev", sheet.grid.file, row.line)
