@@ -490,6 +490,7 @@ stages:
         - ${item.encoder.path}
         - pipeline/__main__.py
         - pipeline/compute/params.py
+        - pipeline/core/conflicts.py
         - pipeline/core/declarations.py
         - pipeline/core/dvc_adapter.py
         - pipeline/core/errors.py

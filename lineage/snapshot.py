@@ -9,6 +9,7 @@ from typing import Any
 
 from lineage.status import parents_of
 from lineage.tools import call, git
+from pipeline.core.conflicts import require_no_markers
 from pipeline.core.declarations import (
     DEFINITION,
     PARAMS,
@@ -153,6 +154,7 @@ class Snapshot:
                     try:
                         found[name.partition("@")[2] or "labeler"] = json.loads(data)
                     except ValueError:
+                        require_no_markers(data, path)
                         raise UserError(f"{path} in {self.name} is damaged.") from None
         return found
 

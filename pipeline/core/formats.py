@@ -5,6 +5,7 @@ import shlex
 from pathlib import Path
 from typing import Any
 
+from pipeline.core.conflicts import require_merged
 from pipeline.core.errors import UserError
 
 
@@ -33,6 +34,7 @@ def read_json(path: Path) -> Any:
     try:
         return json.loads(require(path).read_bytes())
     except ValueError as error:
+        require_merged(path)
         raise damaged(path, str(error)) from None
 
 

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
+from pipeline.core.conflicts import require_no_markers
 from pipeline.core.errors import UserError
 
 T = TypeVar("T")
@@ -34,6 +35,7 @@ def parse_yaml(text: str | bytes, name: str) -> dict[str, Any]:
     try:
         content = deepcopy(_parsed(text))
     except YAMLError as error:
+        require_no_markers(text.encode() if isinstance(text, str) else text, name)
         raise UserError(f"{name} is not valid YAML: {' '.join(str(error).split())}") from None
     if not isinstance(content, dict):
         raise UserError(f"{name} must hold a mapping of names to values.")

@@ -7,6 +7,7 @@ from typing import Literal, TypeVar
 
 from pydantic import BaseModel, Field, ValidationError
 
+from pipeline.core.conflicts import require_merged
 from pipeline.core.errors import UserError
 from pipeline.readers.corpus import Asked, place_in
 
@@ -31,6 +32,7 @@ def read_lines(path: Path, kind: type[Kind]) -> Iterator[tuple[int, Kind]]:
             if text.strip():
                 yield number, kind.model_validate_json(text)
         except ValidationError:
+            require_merged(path)
             raise UserError(
                 f"{path}, line {number}: it must be JSON in UTF-8, with the question as `left` "
                 "and its entry's `id`. Mend or delete that line."

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
+from pipeline.core.conflicts import require_merged
 from pipeline.core.errors import UserError
 from pipeline.core.formats import checked, stamped
 from pipeline.readers.corpus import Fields
@@ -57,6 +58,7 @@ class EntryRecord:
             notes = _ALL.validate_json(f"[{','.join(lines)}]")
             return cls(about["id_column"], about["origins"], {note.id: note for note in notes})
         except (ValueError, KeyError) as error:
+            require_merged(path)
             where = error.errors()[0]["loc"] if isinstance(error, ValidationError) else ()
             line = f", line {int(where[0]) + 2}," if where else ""
             raise UserError(
