@@ -4,7 +4,7 @@ import json
 import os
 import posixpath
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -42,6 +42,8 @@ class Declaration:
     frozen: bool = False
     meta: Any = None
     """Its `meta`, which DVC passes over."""
+    remotes: dict[str, str] = field(default_factory=dict)
+    """The outputs that `dvc push` sends, each with its remote's name; empty for the default."""
 
     @property
     def has_receipt(self) -> bool:
@@ -180,5 +182,10 @@ def _declare(
         file=file,
         folder=folder,
         frozen=body.get("frozen", False),
+        remotes={
+            path: options.get("remote", "")
+            for path, options in outs.items()
+            if options.get("cache", True) and options.get("push", True)
+        },
         meta=body.get("meta"),
     )

@@ -226,14 +226,14 @@ def check_out_cached(repo: Repo, files: list[str]) -> None:
     from dvc.exceptions import CheckoutError
 
     with suppress(CheckoutError):
-        repo.checkout(files, allow_missing=True)
+        repo.checkout(files, allow_missing=True, force=True)
 
 
 class RemoteStore:
-    """The default remote's files, by their hashes. It is an error if there is no such remote."""
+    """A remote's files, by their hashes. No name means the default remote, which must exist."""
 
-    def __init__(self, repo: Repo) -> None:
-        self._store = repo.cloud.get_remote_odb(command="push")
+    def __init__(self, repo: Repo, name: str = "") -> None:
+        self._store = repo.cloud.get_remote_odb(name or None, command="push")
 
     def put(self, file: Path, md5: str) -> None:
         from dvc.fs import localfs
