@@ -9,9 +9,11 @@ QUIET = {
     "DO_NOT_TRACK": "1",
     "DVC_NO_ANALYTICS": "1",
     "HF_HUB_DISABLE_TELEMETRY": "1",
+    "ORT_DISABLE_TELEMETRY": "1",
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
     "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
 }
+"""Turns the dependencies' telemetry off. Importing this package sets it, before any is loaded."""
 
 
 def find_project(start: Path | None = None) -> Path | None:
@@ -37,7 +39,6 @@ def version_of(code: Path) -> str:
 
 
 def main() -> None:
-    os.environ.update(QUIET)
     # The stages' commands say `python`, which must be this one even if it was never activated.
     os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
     installed = sys.argv[1:2] in (["init"], ["upgrade"], ["--version"])

@@ -17,7 +17,7 @@ from pipeline.core.machine import cores
 T = TypeVar("T")
 R = TypeVar("R")
 
-onnxruntime.disable_telemetry_events()
+onnxruntime.disable_telemetry_events()  # an application may have imported the runtime first
 
 
 def weights_of(graph: Path) -> Path:
