@@ -1,5 +1,6 @@
 import socket
 import threading
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -7,7 +8,7 @@ from huggingface_hub import close_session, constants
 from transformers import BertModel, BertTokenizer
 
 from pipeline.core.errors import PassingError, UserError
-from pipeline.features.pretrained.hub import locate
+from pipeline.features.pretrained.hub import Pretrained, locate
 from pipeline.features.pretrained.params import EncoderParams, current_revision
 from tests.test_models import BERT
 
@@ -59,22 +60,44 @@ def test_a_folder_without_tokenizer_files_is_refused_for_good(tmp_path):
     assert not isinstance(raised.value, PassingError)
 
 
+@contextmanager
+def hub_of(handler, cache, monkeypatch):
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(cache))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+    monkeypatch.setattr("time.sleep", lambda _: None)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as hub:
+        threading.Thread(target=hub.serve_forever, daemon=True).start()
+        template = (
+            f"http://127.0.0.1:{hub.server_port}/{{repo_id}}/resolve/{{revision}}/{{filename}}"
+        )
+        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+        try:
+            yield
+        finally:
+            hub.shutdown()
+
+
 @pytest.mark.parametrize(("status", "passing"), [(401, False), (404, False), (503, True)])
 def test_only_a_busy_hub_is_worth_another_try(tmp_path, monkeypatch, status, passing):
     class Hub(BaseHTTPRequestHandler):
         def do_HEAD(self):
             self.send_error(status)
 
-    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
-    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
-    monkeypatch.setattr("time.sleep", lambda _: None)
-    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as hub:
-        threading.Thread(target=hub.serve_forever, daemon=True).start()
-        template = (
-            f"http://127.0.0.1:{hub.server_port}/{{repo_id}}/resolve/{{revision}}/{{filename}}"
-        )
-        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
-        with pytest.raises(UserError) as raised:
-            locate(EncoderParams(name=NAME))
-        hub.shutdown()
+    with hub_of(Hub, tmp_path, monkeypatch), pytest.raises(UserError) as raised:
+        locate(EncoderParams(name=NAME))
     assert isinstance(raised.value, PassingError) == passing
+
+
+def test_a_cache_that_cannot_be_written_is_not_blamed_on_the_hub(tmp_path, monkeypatch):
+    class Hub(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            self.send_response(200)
+            for header in {"X-Repo-Commit": COMMIT, "ETag": '"e"', "Content-Length": 2}.items():
+                self.send_header(*header)
+            self.end_headers()
+
+    (in_the_way := tmp_path / "file").touch()  # which stops root too, as no mode would
+    with hub_of(Hub, in_the_way / "hub", monkeypatch):
+        for load in (lambda: locate(EncoderParams(name=NAME)), Pretrained(NAME, COMMIT).encoder):
+            with pytest.raises(UserError, match=f"Cannot write .* {in_the_way}/hub .* HF_HOME"):
+                load()

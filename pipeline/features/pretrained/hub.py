@@ -13,7 +13,13 @@ from transformers import AutoModel, AutoTokenizer, PreTrainedModel
 from transformers.utils import logging
 
 from pipeline.core.errors import UserError
-from pipeline.features.pretrained.faults import REQUEST_FAULTS, first_line, may_pass, unreachable
+from pipeline.features.pretrained.faults import (
+    REQUEST_FAULTS,
+    first_line,
+    may_pass,
+    unreachable,
+    unwritable_cache,
+)
 from pipeline.features.pretrained.params import (
     FIRST_FILES,
     EncoderParams,
@@ -21,8 +27,7 @@ from pipeline.features.pretrained.params import (
     first_file,
 )
 
-os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-constants.HF_HUB_DISABLE_TELEMETRY = True
+constants.HF_HUB_DISABLE_TELEMETRY = True  # an application may have imported the client first
 # Else transformers asks a service, from a thread, to convert a hub model that has only .bin files.
 os.environ["DISABLE_SAFETENSORS_CONVERSION"] = "1"
 
@@ -78,6 +83,8 @@ class Pretrained:
         return Path(folder)
 
     def _fault(self, reason: str, error: Exception | None = None) -> UserError:
+        if refusal := unwritable_cache(self.location, error):
+            return refusal
         # transformers reports a file that it could not fetch as one that does not exist.
         if self.revision and (
             self.offline or may_pass(error) or not current_revision(self.location, self.revision)
@@ -100,6 +107,8 @@ def locate(params: EncoderParams) -> Pretrained:
             return Pretrained(name, Path(cached).parent.name, offline=True)
         config = first_file(lambda file: hf_hub_download(name, file, revision=revision))
     except (HFValidationError, *REQUEST_FAULTS) as error:
+        if refusal := unwritable_cache(name, error):
+            raise refusal from None
         if may_pass(error):
             raise unreachable(name) from None
         raise UserError(
