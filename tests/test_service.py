@@ -1,9 +1,12 @@
 """`pairflow api`, as a process on loopback."""
 
+import json
 import os
 import queue
 import socket
 import threading
+from contextlib import closing
+from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -12,11 +15,14 @@ import requests
 
 from benchmarks.service import serving, under_load
 from pairflow.service.batching import MOST_WAITING, Batcher, Request
+from pairflow.service.guard import MOST_BYTES
 from pairflow.service.served import Served
 from pipeline.core.errors import UserError
 from tests.test_predict import MAII, scored
 
 TOKEN = "a token of some length"
+JSON = {"Content-Type": "application/json"}
+H2C = {"Connection": "Upgrade, HTTP2-Settings", "Upgrade": "h2c", "HTTP2-Settings": "AAMAAABk"}
 
 
 def held_out_pairs(project):
@@ -65,6 +71,34 @@ def test_a_large_body_is_refused_before_it_is_sent(url):
             b"POST /predict HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9999999\r\n\r\n"
         )
         assert line.recv(100).startswith(b"HTTP/1.1 413")
+
+
+@pytest.mark.parametrize("chunked", [False, True])
+@pytest.mark.parametrize("offer", [{}, H2C])
+def test_a_body_arrives_however_a_client_frames_it(url, chunked, offer):
+    parts = [b'{"pairs": [["a",', b' "b"]]}']
+    with closing(HTTPConnection(urlsplit(url).netloc, timeout=60)) as line:
+        for _ in "ab":  # the connection stays usable
+            line.request("POST", "/predict", parts if chunked else b"".join(parts), JSON | offer)
+            reply = line.getresponse()
+            assert reply.status == 200 and len(json.load(reply)["probabilities"]) == 1
+
+
+def test_chunks_are_refused_as_soon_as_they_pass_the_limit(url):
+    with closing(HTTPConnection(urlsplit(url).netloc, timeout=60)) as line:
+        line.request("POST", "/predict", headers=JSON | {"Transfer-Encoding": "chunked"})
+        line.send((b"%x\r\n%s\r\n" % (MOST_BYTES // 2 + 1, b" " * (MOST_BYTES // 2 + 1))) * 2)
+        assert line.getresponse().status == 413
+
+
+def test_head_is_answered_as_get_is_but_with_no_body(url):
+    with closing(HTTPConnection(urlsplit(url).netloc, timeout=60)) as line:
+        line.request("HEAD", "/health")
+        (head := line.getresponse()).read()
+        line.request("GET", "/health")
+        assert head.status == 200 and int(head.headers["Content-Length"]) == len(
+            line.getresponse().read()
+        )
 
 
 def test_its_page_works_with_no_internet(url, page):

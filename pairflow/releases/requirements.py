@@ -10,8 +10,9 @@ from pipeline.serving.manifest import MANIFEST
 _ALWAYS = (
     *("numpy", "onnxruntime", "pathspec", "platformdirs", "pyarrow", "pydantic"),
     *("regex", "ruamel.yaml", "safetensors", "tokenizers", "tqdm", "filelock", "typer"),
-    *("chardet", "defusedxml", "openpyxl", "pyyaml"),  # for files of questions or pairs
-    *("fastapi", "httptools", "jinja2", "uvicorn", "uvloop"),
+    *("markdown-it-py", "python-dateutil"),  # these and the next, for files of questions or pairs
+    *("chardet", "defusedxml", "openpyxl", "pyyaml"),
+    *("fastapi", "jinja2", "uvicorn", "uvloop"),
 )
 _HEAD = """\
 # What it takes to answer from this folder, with `pairflow.load`, `ask`, `predict` or `api`:

@@ -1,4 +1,4 @@
-"""Refuses a request by its headers, before its body is read; or one whose body never comes."""
+"""Refuses a request by its headers, before its body is read; or one whose body is late or large."""
 
 import asyncio
 import ipaddress
@@ -47,7 +47,10 @@ class Guard:
 
         if not refusal and scope["method"] == "POST":
             try:
-                body.append(await _whole(receive))
+                if whole := await _whole(receive, self.most_bytes):
+                    body.append(whole)
+                else:
+                    refusal = self._too_large
             except TimeoutError:
                 refusal = 408, f"The body did not come within {BODY_S} seconds."
         if refusal:
@@ -60,7 +63,13 @@ class Guard:
                 else {}
             )
             return await JSONResponse({"detail": why}, status, headers)(scope, receive, counting)
+        if scope["method"] == "HEAD":  # the server's own scope still says so, and it sends no body
+            scope = {**scope, "method": "GET"}
         return await self.app(scope, again, counting)
+
+    @property
+    def _too_large(self) -> tuple[int, str]:
+        return 413, f"A request may have {self.most_bytes:,} bytes. Send it in parts."
 
     def _refusal(self, scope: Scope) -> tuple[int, str] | None:
         headers = Headers(scope=scope)
@@ -78,22 +87,23 @@ class Guard:
         fits = secrets.compare_digest(sent.strip(), (self.token or "").encode())
         if self.token and not (fits and scheme.lower() == b"bearer"):
             return 401, "Send the token, as the header `Authorization: Bearer TOKEN`."
-        if "transfer-encoding" in headers or not headers.get("content-length", "").isdecimal():
-            return 411, "Send the body whole, with its Content-Length."
-        if int(headers["content-length"]) > self.most_bytes:
-            return 413, f"A request may have {self.most_bytes:,} bytes. Send it in parts."
+        if int(headers.get("content-length", 0)) > self.most_bytes:
+            return self._too_large
         if headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
             return 415, "Send JSON, with the header `Content-Type: application/json`."
         return None
 
 
-async def _whole(receive: Receive) -> Message:
-    parts = []
+async def _whole(receive: Receive, most_bytes: int) -> Message | None:
+    """Reads a body; None once it has more than `most_bytes`, which chunks do not say ahead."""
+    body = bytearray()
     async with asyncio.timeout(BODY_S):
         while (message := await receive())["type"] == "http.request":
-            parts.append(message.get("body", b""))
+            body += message.get("body", b"")
+            if len(body) > most_bytes:
+                return None
             if not message.get("more_body"):
-                return {"type": "http.request", "body": b"".join(parts)}
+                return {"type": "http.request", "body": bytes(body)}
     return message
 
 

@@ -1,6 +1,8 @@
 """What the service and the review page share: their files, their refusals and their socket."""
 
+import logging
 import os
+import re
 import socket
 from pathlib import Path
 from typing import Any
@@ -23,6 +25,8 @@ _HEADERS = {
     "Cache-Control": "no-cache",
 }
 _LAST_REQUESTS_S = 5
+_DECLINED = re.compile("Unsupported upgrade request|No supported WebSocket library")
+"""Java's client offers an upgrade with every request, and declining it is no fault."""
 
 
 def new_app(title: str, **options: Any) -> FastAPI:
@@ -69,7 +73,9 @@ def listen(host: str, port: int) -> tuple[socket.socket, str]:
 
 def run(app: FastAPI, listener: socket.socket) -> None:
     """Answers until it is interrupted, and then gives the open requests a few seconds."""
+    # The quicker parser, httptools, drops the body of a request that offers an upgrade to HTTP/2.
     config = uvicorn.Config(
-        app, log_level="warning", ws="none", timeout_graceful_shutdown=_LAST_REQUESTS_S
+        app, log_level="warning", http="h11", ws="none", timeout_graceful_shutdown=_LAST_REQUESTS_S
     )
+    logging.getLogger("uvicorn.error").addFilter(lambda line: not _DECLINED.match(str(line.msg)))
     uvicorn.Server(config).run([listener])
