@@ -13,7 +13,7 @@ from lineage.recorded import Recorded
 from lineage.sources import pointed_to
 from lineage.tools import call, git
 from pipeline.core.errors import UserError
-from pipeline.core.progress import progress
+from pipeline.core.progress import progress, say
 from pipeline.core.tables import read_table
 from pipeline.readers.corpus import place_in
 from pipeline.readers.params import IngestParams
@@ -38,13 +38,21 @@ def trace_entry(run: FaqRun, own: str) -> dict[str, Any]:
         both = {"source": place_in(row.get("origin"), *stored), "stored": stored}
         return {name: {"file": file, "line": line} for name, (file, line) in both.items()}
 
+    fields = json.loads(entry["fields"])
+    commit = _last_change(recorded, dataset, folder, (entry["id"], entry["text"], fields))
+    if commit and _history_is_cut_at(recorded.root, commit["hash"]):
+        say(
+            f"warning: this clone's history ends at {commit['hash'][:7]}, so it cannot tell which "
+            "commit last changed the entry. `git fetch --unshallow` gets the rest."
+        )
+        commit = None
     return {
         "id": entry["id"],
         "answer": entry["text"],
-        "fields": (fields := json.loads(entry["fields"])),
+        "fields": fields,
         **places(entry),
         "merged": entry["aliases"],
-        "commit": _last_change(recorded, dataset, folder, (entry["id"], entry["text"], fields)),
+        "commit": commit,
         "questions": [
             {"text": row["left"], "split": row["split"], **places(row)}
             for row in rows
@@ -68,6 +76,12 @@ def _last_change(recorded: Recorded, dataset: str, folder: str, served: Any) -> 
         return None
     said = git(root, "show", "--no-patch", "--format=%H%n%an%n%cI%n%s", found).split("\n", 3)
     return dict(zip(("hash", "author", "time", "subject"), said, strict=False))
+
+
+def _history_is_cut_at(root: Path, commit: str) -> bool:
+    """Says whether a shallow clone lacks the commit's parents, so that it seems to add all."""
+    header = git(root, "cat-file", "commit", commit).partition("\n\n")[0]
+    return "\nparent " in header and not git(root, "rev-parse", f"{commit}^@")
 
 
 def _entry_at(then: Recorded, dataset: str, own: str) -> Any:

@@ -12,7 +12,7 @@ from lineage.snapshot import CODE, Snapshot
 from lineage.tools import stages_path
 from pipeline.core.declarations import is_address
 from pipeline.core.formats import read_json
-from pipeline.core.hashing import Hasher
+from pipeline.core.hashing import IGNORE_FILE, Hasher
 from pipeline.core.params import read_yaml
 from pipeline.core.progress import say
 
@@ -26,7 +26,7 @@ def replay(snapshot: Snapshot, name: str) -> list[tuple[str, str]]:
     say(f"Replaying {name}…")
     with TemporaryDirectory(prefix="replay-", dir=base) as scratch:
         folder = Path(scratch)
-        for path in (*CODE, "dvc.yaml", "params.yaml", ".dvcignore", *_variable_files(snapshot)):
+        for path in (*CODE, "dvc.yaml", "params.yaml", *_variable_files(snapshot)):
             _copy(snapshot.root / path, folder / path)
         (folder / stage.folder).mkdir(parents=True, exist_ok=True)
         for path in (*stage.deps, *stage.param_files):
@@ -34,6 +34,12 @@ def replay(snapshot: Snapshot, name: str) -> list[tuple[str, str]]:
                 return [(name, f"it cannot be replayed: give {path} as an absolute path")]
             if not (folder / path).exists() and not is_address(path):
                 _copy(snapshot.root / path, folder / path)
+        for above in {
+            parent for path in (*stage.deps, *stage.outs) for parent in Path(path).parents
+        }:
+            rules = above / IGNORE_FILE
+            if not rules.is_absolute() and (snapshot.root / rules).is_file():
+                _copy(snapshot.root / rules, folder / rules)
         # Sums over threads round differently, so it gets as many as it had.
         threads = {"OMP_NUM_THREADS": str(receipt["machine"]["threads"])} if receipt else {}
         if subprocess.run(

@@ -1,8 +1,9 @@
 """Sources that are kept out of git, and whether they are the ones that git points to."""
 
 import json
+import os
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,6 +19,29 @@ _VERSIONS_SEARCHED = 50
 
 def in_dvc(path: Path) -> bool:
     return Path(f"{path}.dvc").is_file()
+
+
+def repository_of(root: Path) -> Path | None:
+    """Finds the top of the git repository that holds the project, which may be a subfolder."""
+    try:
+        return Path(git(root, "rev-parse", "--show-toplevel")).resolve()
+    except UserError:
+        return None
+
+
+def ignored_by_git(root: Path, paths: Iterable[Path]) -> dict[str, str]:
+    """Gives each of the paths that git would leave out of a commit, with the rule that says so."""
+    asked = b"".join(os.fsencode(path) + b"\0" for path in paths)
+    try:
+        said = call(root, "git", "check-ignore", "--verbose", "-z", "--stdin", stdin=asked)
+    except UserError:  # no rule matches any of them
+        return {}
+    fields = iter(os.fsdecode(said).split("\0")[:-1])
+    return {
+        path: f"`{pattern}` in {file}"
+        for file, _, pattern, path in zip(fields, fields, fields, fields, strict=True)
+        if not pattern.startswith("!")
+    }
 
 
 def git_ignores(root: Path, path: Path) -> bool:
@@ -101,13 +125,13 @@ def unpulled(snapshot: Snapshot) -> Iterator[tuple[str, str]]:
 
 
 def keep_out_of_git(root: Path, path: Path) -> bool:
-    """Has this clone ignore a path, if it lies in the project. Returns whether that was needed."""
-    inside = path.parent.resolve() / path.name
-    if not (root / ".git").exists() or root.resolve() not in inside.parents:
+    """Has this clone ignore a path, if it lies in the repository. Says whether that was needed."""
+    inside, top = Path(os.path.normpath(path.parent.resolve() / path.name)), repository_of(root)
+    if top is None or top not in inside.parents or root.resolve().is_relative_to(inside):
         return False
     if git_ignores(root, inside):
         return False
-    name = inside.relative_to(root.resolve()).as_posix()
+    name = inside.relative_to(top).as_posix()
     pattern = "".join("?" if c in "\r\n" else f"\\{c}" if c in "\\*?[ " else c for c in name)
     (rules := root / git(root, "rev-parse", "--git-path", "info/exclude")).parent.mkdir(
         exist_ok=True

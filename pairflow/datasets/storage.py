@@ -5,53 +5,90 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
-from lineage.sources import git_ignores, in_dvc, is_private, keep_out_of_git
+from lineage.sources import (
+    git_ignores,
+    ignored_by_git,
+    in_dvc,
+    is_private,
+    keep_out_of_git,
+    repository_of,
+)
 from lineage.tools import dvc, git
 from pipeline.core.errors import UserError
+from pipeline.core.hashing import Hasher
 from pipeline.core.progress import say
+from pipeline.readers.table import ledger
 
 Store = Literal["git", "dvc"]
 LARGE_MB = 10
 
 
-def choose_store(root: Path, folder: Path, size: int, asked: Store | None) -> Store:
-    """What is in DVC stays there unless git is asked for, since it may be private."""
+def choose_store(
+    root: Path, folder: Path, size: int, asked: Store | None, names: Iterable[str] = ()
+) -> Store:
+    """Chooses where a dataset's folder goes. `names` are the files that it is about to get.
+
+    What is in DVC stays there unless git is asked for, since it may be private. So may be a file
+    that one of the user's rules keeps out of git, and git would then hold only part of the folder.
+    """
     can = (root / ".dvc").is_dir() and not git_ignores(root, Path(f"{folder}.dvc"))
     if asked == "dvc" and not can:
         raise UserError(
             f"`--store dvc` needs a DVC project in which git does not ignore {folder}.dvc."
         )
-    return asked or ("dvc" if in_dvc(folder) or (can and size > LARGE_MB * 2**20) else "git")
+    where = asked or ("dvc" if in_dvc(folder) or (can and size > LARGE_MB * 2**20) else "git")
+    if where == "dvc" or not (left_out := _left_out(root, folder, [*names, ledger.FILE])):
+        return where
+    if asked:
+        raise UserError(f"{left_out} Use `--store dvc`, or {_exception(root, folder)}.")
+    if can:
+        say(f"{left_out} So DVC keeps the dataset.")
+    return "dvc" if can else "git"
 
 
 def store(root: Path, folder: Path, where: Store) -> None:
     if not folder.resolve().is_relative_to(root.resolve()):
         return
     path = folder.relative_to(root).as_posix()
+    in_git = repository_of(root) is not None
     if where == "dvc":
-        if (root / ".git").exists():
+        if in_git:
             git(root, "rm", "-r", "--cached", "--force", "--ignore-unmatch", "--quiet", "--", path)
         dvc(root, "add", "--quiet", path)
     elif in_dvc(folder):
         dvc(root, "remove", "--quiet", f"{path}.dvc")
-    if (root / ".git").exists():  # `dvc exp run --temp` copies only what git knows of
+    if in_git:  # `dvc exp run --temp` copies only what git knows of
         held = [Path(f"{folder}.dvc"), folder.parent / ".gitignore"] if where == "dvc" else [folder]
         if known := [str(p) for p in held if p.exists() and not git_ignores(root, p)]:
             git(root, "add", "--all", "--", *known)
+    if where == "git" and (left_out := _left_out(root, folder, Hasher(root).files(path))):
+        say(f"warning: {left_out} No clone will have it until you {_exception(root, folder)}.")
 
 
 def whereabouts(root: Path, folder: Path) -> str:
     path = folder.relative_to(root).as_posix()
     if in_dvc(folder):
-        had = (root / ".git").exists() and git(
-            root, "log", "-1", "--format=%h", "--all", "--", path
-        )
+        had = repository_of(root) and git(root, "log", "-1", "--format=%h", "--all", "--", path)
         return (
             f"{path}/ is kept in DVC, and out of git. Commit {path}.dvc; `dvc push` shares it."
         ) + (" Earlier commits still hold its former files." if had else "")
     if git_ignores(root, folder):
         return f"git ignores {path}/, and DVC does not keep it, so it has no history or backup."
+    if _left_out(root, folder, Hasher(root).files(path)):
+        return f"git ignores part of {path}/, which therefore has no history or backup."
     return f"{path}/ goes into git with your next commit. `add --store dvc` keeps data out of git."
+
+
+def _left_out(root: Path, folder: Path, names: Iterable[str]) -> str | None:
+    """Says which file git would leave out of a folder that it otherwise takes, and why."""
+    if git_ignores(root, folder):
+        return None
+    rules = ignored_by_git(root, (folder.relative_to(root) / name for name in names))
+    return next((f"git ignores {path}, by {rule}." for path, rule in rules.items()), None)
+
+
+def _exception(root: Path, folder: Path) -> str:
+    return f"add `!/{folder.relative_to(root).as_posix()}/**` to the project's .gitignore"
 
 
 def keep_originals_private(root: Path, folder: Path, files: Iterable[Path]) -> None:

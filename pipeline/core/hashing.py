@@ -4,13 +4,15 @@ import hashlib
 import json
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
 from pipeline.core.memory import remembered
 
+IGNORE_FILE = ".dvcignore"
+_NEVER_SEEN = (".git", ".git/", ".hg/", ".dvc/")
 _LARGE = 2**23
 _TICK_S, _COARSE_TICK_S = 0.05, 2
 """Two writes within so long can share a timestamp: with fractions of a second, and without."""
@@ -42,9 +44,7 @@ class Hasher:
 
     def __init__(self, root: Path = Path(), md5: Callable[[Path], str] = file_digest) -> None:
         self.root, self._md5 = root, md5
-        rules = root / ".dvcignore"
-        lines = rules.read_text(encoding="utf-8").splitlines() if rules.exists() else []
-        self._ignored = GitIgnoreSpec.from_lines(lines)
+        self._rules: dict[str, GitIgnoreSpec | None] = {}
         self._seen: dict[tuple[Path, int, int, int], str] = {}
 
     def __call__(self, path: str) -> str | None:
@@ -55,19 +55,39 @@ class Hasher:
         return self._file(full) if full.is_file() else None
 
     def ignores(self, path: str) -> bool:
-        """Says whether .dvcignore covers a path. A folder's path ends in a slash."""
-        return self._ignored.match_file(path)
+        """Says whether DVC passes over a path. A folder's path ends in a slash."""
+        *folders, name = path.rstrip("/").split("/")
+        return any(
+            self._excludes(folders[:depth], f"{folder}/") for depth, folder in enumerate(folders)
+        ) or self._excludes(folders, name + "/" * path.endswith("/"))
 
     def listing(self, folder: str) -> dict[str, str]:
-        top = self.root / folder
-        files = {}
+        """Gives the hash of each file that DVC sees in a folder, by its path in that folder."""
+        return {inner: self._file(self.root / folder / inner) for inner in self.files(folder)}
+
+    def files(self, folder: str) -> Iterator[str]:
+        """Lists the files that DVC sees in a folder. Outside the project it ignores none."""
+        top, root = (Path(os.path.normpath(self.root.resolve() / path)) for path in (folder, ""))
         for parent, _, names in os.walk(top):
-            for name in names:
-                path = Path(parent, name)
-                inner = path.relative_to(top).as_posix()
-                if not self.ignores(f"{folder}/{inner}"):
-                    files[inner] = self._file(path)
-        return files
+            for path in (Path(parent, name) for name in names):
+                if not (root in path.parents and self.ignores(path.relative_to(root).as_posix())):
+                    yield path.relative_to(top).as_posix()
+
+    def _excludes(self, folders: list[str], name: str) -> bool:
+        """Asks each .dvcignore above one name. The nearest that has a matching pattern decides."""
+        for depth in range(len(folders), -1, -1):
+            if rules := self._rules_in("/".join(folders[:depth])):
+                verdict = rules.check_file("/".join([*folders[depth:], name])).include
+                if verdict is not None:
+                    return verdict
+        return name in _NEVER_SEEN
+
+    def _rules_in(self, folder: str) -> GitIgnoreSpec | None:
+        if folder not in self._rules:
+            file = self.root / folder / IGNORE_FILE
+            lines = file.read_text(encoding="utf-8").splitlines() if file.is_file() else []
+            self._rules[folder] = GitIgnoreSpec.from_lines(map(str.strip, lines)) if lines else None
+        return self._rules[folder]
 
     def _file(self, path: Path) -> str:
         status = path.stat()
