@@ -3,31 +3,39 @@
 import math
 import os
 import re
-import shutil
 import subprocess
 from collections.abc import Mapping
 from dataclasses import dataclass
+from importlib.metadata import version
+from itertools import takewhile
 
 from pipeline.core.declarations import Declaration
 from pipeline.core.errors import UserError
 
 WHOLE = math.inf
 """The megabytes of a stage that wants a card to itself."""
-_OUT_OF_MEMORY = re.compile(r"out of memory|ALLOC_FAILED|OutOfMemory", re.IGNORECASE)
+_UNLISTED = "unlisted"
+"""AMD's cards, which count as one of unknown size."""
+_OUT_OF_MEMORY = re.compile(r"out ?of ?memory|alloc_?failed|device_allocation_failed", re.I)
 
 
 @dataclass(frozen=True)
 class Share:
     cores: int
-    gpu: str | None = None
-    """What the stage may see: its one card, or else all of them with the freest first."""
+    gpu: str | None = ""
+    """What the stage may see: no card, its one card, or all of them with the freest first.
+
+    It is None where the driver lists no card. torch may still find one, so nothing is hidden.
+    """
     megabytes: float = 0
     """What is set aside for it on its card."""
 
     def environment(self) -> dict[str, str]:
         pools = ("OMP", "MKL", "OPENBLAS", "NUMBA", "RAYON")
         threads = {f"{pool}_NUM_THREADS": str(self.cores or 1) for pool in pools}
-        return threads | {"CUDA_VISIBLE_DEVICES": self.gpu or ""}
+        if self.gpu is None or self.gpu == _UNLISTED:
+            return threads
+        return threads | {"CUDA_VISIBLE_DEVICES": self.gpu}
 
     def may_fit_alone(self, fault: str) -> bool:
         return 0 < self.megabytes < WHOLE and bool(_OUT_OF_MEMORY.search(fault))
@@ -48,18 +56,40 @@ def gpu_wish(stage: Declaration) -> float | None:
 
 
 def visible_gpus() -> dict[str, float]:
-    """Gives each card's free megabytes, 0 if unknown. It asks the driver, as torch loads slowly."""
-    rows = []
-    if shutil.which("nvidia-smi"):
-        query = ["--query-gpu=index,uuid,memory.free", "--format=csv,noheader,nounits"]
-        listed = subprocess.run(["nvidia-smi", *query], capture_output=True, text=True)
-        lines = [] if listed.returncode else listed.stdout.splitlines()
-        rows = [cells for line in lines if len(cells := line.replace(",", " ").split()) == 3]
-    free = {name: int(row[2]) for row in rows if row[2].isdigit() for name in row[:2]}
-    names = [row[1] for row in rows]
-    if (chosen := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
-        names = [gpu for gpu in map(str.strip, chosen.split(",")) if gpu not in ("", "-1")]
-    return {name: free.get(name, 0) for name in names}
+    """Gives each card's free megabytes, 0 if unknown. It asks the driver, as torch loads slowly.
+
+    Cards go by UUID, because the driver numbers them by their slots and CUDA by their speed.
+    """
+    query = _nvidia_smi("--query-gpu=index,uuid,memory.free", "--format=csv,noheader,nounits")
+    rows = re.findall(r"^(\d+), ([^,]+), (\d*)", query, re.MULTILINE)  # or [N/A] and the like
+    free: dict[str, float] = {uuid: int(memory or 0) for _, uuid, memory in rows}
+    for listing in re.split(r"^GPU ", _nvidia_smi("-L"), flags=re.MULTILINE):
+        if len(uuids := re.findall(r"\(UUID: (\S+)\)", listing)) > 1:  # a card's MIG devices
+            free.pop(uuids[0], None)
+            free |= dict.fromkeys(uuids[1:], 0)
+    if (chosen := os.environ.get("CUDA_VISIBLE_DEVICES")) is None:
+        return free or ({_UNLISTED: 0} if "rocm" in version("torch") else {})
+    by_slot = os.environ.get("CUDA_DEVICE_ORDER") == "PCI_BUS_ID"
+    numbered = {index: uuid for index, uuid, _ in rows if by_slot and uuid in free}
+    cards = {}
+    for name in takewhile(lambda name: name[:1] not in "-", map(str.strip, chosen.split(","))):
+        matches = [uuid for uuid in free if uuid.startswith(numbered.get(name, name))]
+        if len(matches) == 1:
+            cards[matches[0]] = free[matches[0]]
+        else:  # CUDA's own number may mean any card, so count on the fullest
+            cards[name] = min(free.values(), default=0) if name.isdigit() else 0
+    return cards
+
+
+def _nvidia_smi(*options: str) -> str:
+    """Gives what the driver says, and nothing if it is absent, fails or hangs."""
+    try:
+        command = ["nvidia-smi", *options]
+        return subprocess.run(
+            command, capture_output=True, text=True, check=True, timeout=60
+        ).stdout
+    except (OSError, subprocess.SubprocessError):
+        return ""
 
 
 class Resources:
@@ -73,7 +103,8 @@ class Resources:
 
         A stage on a card needs no free core, so more `jobs` than cores let more of those overlap.
         """
-        wish = gpu_wish(stage) if self._sizes else 0
+        if (wish := gpu_wish(stage)) and not self._sizes:
+            wish = None
         wish = WHOLE if wish and alone else wish
         cards = sorted(self._sizes, key=lambda n: (sum(self._taken[n]) > 0, -self._room(n)))
         if wish:
@@ -85,7 +116,7 @@ class Resources:
         self.free_cores -= cores
         if wish:
             self._taken[cards[0]].append(wish)
-        return Share(cores, None if wish == 0 else ",".join(cards), wish or 0)
+        return Share(cores, "" if wish == 0 else ",".join(cards) or None, wish or 0)
 
     def give_back(self, share: Share) -> None:
         self.free_jobs += 1

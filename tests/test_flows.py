@@ -13,6 +13,7 @@ from pipeline.compute.device import Compute
 from pipeline.core.declarations import read_graph
 from pipeline.core.errors import UserError
 from tests.faqs import intents, save
+from tests.support import ROOT
 
 RUN = "sample_bq-mriim"
 
@@ -28,7 +29,7 @@ def test_cores_are_never_oversubscribed_and_a_card_of_unknown_size_takes_one_run
     resources.give_back(shares[1])
     assert resources.take(on_gpu, rivals=0) == shares[1]
     assert shares[3].environment()["CUDA_VISIBLE_DEVICES"] == ""
-    assert Resources(jobs=4, cores=8, gpus={}).take(on_gpu, rivals=0) == Share(8)
+    assert Resources(jobs=4, cores=8, gpus={}).take(on_gpu, rivals=0) == Share(8, None)
     few = Resources(jobs=9, cores=2, gpus={})
     assert [few.take(on_cpu, rivals=9) for _ in range(3)] == [Share(1), Share(1), None]
 
@@ -67,6 +68,82 @@ def test_the_driver_names_the_cards(tmp_path, monkeypatch):
     assert visible_gpus() == {"GPU-a": 9000, "GPU-b": 9000}
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "1,MIG-c")
     assert visible_gpus() == {"1": 9000, "MIG-c": 0}
+
+
+UNEVEN = "0, GPU-a1, 4000\n1, GPU-b2, 70000"
+SLICED = """GPU 0: NVIDIA A100-SXM4-40GB (UUID: GPU-a1)
+  MIG 1g.5gb      Device  0: (UUID: MIG-c3)
+  MIG 1g.5gb      Device  1: (UUID: MIG-d4)
+GPU 1: NVIDIA A100-SXM4-40GB (UUID: GPU-b2)"""
+
+
+@pytest.fixture
+def driver(tmp_path, monkeypatch):
+    """Sets what nvidia-smi answers to a query and to -L, and the CUDA variables."""
+
+    def answers(queried, listed="", code=0, **variables):
+        script = f"if [ $1 = -L ]; then echo '{listed}'; else echo '{queried}'; fi; exit {code}"
+        (tmp_path / "nvidia-smi").write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / "nvidia-smi").chmod(0o755)
+        for name, value in variables.items():
+            monkeypatch.setenv(f"CUDA_{name}", value)
+
+    monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    monkeypatch.delenv("CUDA_DEVICE_ORDER", raising=False)
+    return answers
+
+
+@pytest.mark.parametrize(
+    ("queried", "listed", "variables", "cards"),
+    [
+        ("0, GPU-a1, [Insufficient Permissions]", "", {}, {"GPU-a1": 0}),
+        ("0, GPU-a1, [N/A]", "", {}, {"GPU-a1": 0}),
+        (UNEVEN, SLICED, {}, {"MIG-c3": 0, "MIG-d4": 0, "GPU-b2": 70000}),
+        # CUDA counts from the fastest card, so its 0 may be the driver's 1, and the other way.
+        (UNEVEN, "", {"VISIBLE_DEVICES": "1"}, {"1": 4000}),
+        (UNEVEN, "", {"VISIBLE_DEVICES": "1", "DEVICE_ORDER": "PCI_BUS_ID"}, {"GPU-b2": 70000}),
+        (UNEVEN, "", {"VISIBLE_DEVICES": "GPU-b"}, {"GPU-b2": 70000}),
+        (UNEVEN, "", {"VISIBLE_DEVICES": "GPU-b2,-1,GPU-a1"}, {"GPU-b2": 70000}),
+        (UNEVEN, "", {"VISIBLE_DEVICES": ""}, {}),
+    ],
+)
+def test_cards_go_by_their_uuids_whatever_the_driver_withholds(
+    driver, queried, listed, variables, cards
+):
+    driver(queried, listed, **variables)
+    assert visible_gpus() == cards
+
+
+@pytest.mark.parametrize(("torch_build", "at_once"), [("2.13.0", 2), ("2.13.0+rocm7.1", 1)])
+@pytest.mark.parametrize(("said", "code"), [("", 0), ("No devices were found", 6)])
+def test_a_gpu_that_the_driver_does_not_list_is_not_hidden(
+    driver, tmp_path, monkeypatch, torch_build, at_once, said, code
+):
+    driver(said, said, code)
+    (metadata := tmp_path / f"torch-{torch_build}.dist-info/METADATA").parent.mkdir()
+    metadata.write_text(f"Name: torch\nVersion: {torch_build}\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    stage, resources = read_graph(ROOT)[f"train@{RUN}"], Resources(2, 2, visible_gpus())
+    shares = [share for _ in "ab" if (share := resources.take(stage, rivals=9))]
+    assert len(shares) == at_once
+    assert not any("CUDA_VISIBLE_DEVICES" in share.environment() for share in shares)
+    resources.give_back(shares[0])
+    on_cpu = resources.take(replace(stage, meta={"gpu": False}), rivals=9)
+    assert on_cpu.environment()["CUDA_VISIBLE_DEVICES"] == ""
+
+
+@pytest.mark.parametrize(
+    ("fault", "is_full"),
+    [
+        ("cuDNN error: CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED", True),
+        ("CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`", True),
+        ("RuntimeError: miopenStatusAllocFailed", True),
+        ("cuDNN error: CUDNN_STATUS_INTERNAL_ERROR_HOST_ALLOCATION_FAILED", False),
+    ],
+)
+def test_each_librarys_word_for_a_full_card_is_known(fault, is_full):
+    assert Share(1, "GPU-a", 2000).may_fit_alone(fault) == is_full
 
 
 def test_the_benchmark_averages_how_busy_its_card_was(tmp_path, monkeypatch):
