@@ -1,15 +1,20 @@
 """Tells people what an unattended run did, through Prefect's notification blocks."""
 
+import json
 import re
 from collections.abc import Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
+from prefect import get_client
 from prefect.blocks.abstract import NotificationBlock
 from prefect.blocks.core import Block
 from prefect.blocks.notifications import AppriseNotificationBlock, CustomWebhookNotificationBlock
 from prefect.blocks.system import Secret
+from prefect.blocks.webhook import Webhook
+from prefect.events.actions import CallWebhook, SendNotification
 from prefect.logging.loggers import flow_run_logger, get_run_logger
+from prefect.types import SecretDict
 from pydantic import SecretStr
 
 from flows import ROOT
@@ -46,6 +51,27 @@ def send(blocks: Sequence[str], subject: str, body: str, logger: Any = None) -> 
         except Exception as error:  # its text may hold the address, so only its kind is told
             why = getattr(getattr(error, "response", None), "status_code", type(error).__name__)
             (logger or get_run_logger()).error("The notification %s failed (%s).", name, why)
+
+
+def as_action(name: str, subject: str, body: str) -> CallWebhook | SendNotification:
+    """Gives the action with which Prefect's server sends a message by itself.
+
+    The server cannot send to a `Secret`, so its address goes into a block of the same name.
+    """
+    subject, channel = f"{ROOT.name}: {subject}".replace("{", "{ "), _channel(name)
+    kind, _, copy = name.partition("/")
+    saved: Any
+    if kind != "secret":
+        with get_client(sync_client=True) as client:
+            saved = client.read_block_document_by_name(copy, kind, include_secrets=False).id
+    elif isinstance(channel, CustomWebhookNotificationBlock):  # a fault would log its address
+        headers = SecretDict({"content-type": "application/json"})
+        saved = Webhook(url=SecretStr(channel.url), headers=headers).save(copy, overwrite=True)
+        message = {"subject": subject, "body": body, "text": f"{subject}\n{body}"}
+        return CallWebhook(block_document_id=saved, payload=json.dumps(message))
+    else:
+        saved = channel.save(copy, overwrite=True)
+    return SendNotification(block_document_id=saved, subject=subject, body=body)
 
 
 def on_failure(flow: Any, flow_run: Any, state: Any) -> None:

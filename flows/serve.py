@@ -1,6 +1,7 @@
 """Serves the flows, on schedules that outlast a restart."""
 
 import hashlib
+import os
 import platform
 import re
 from itertools import count
@@ -10,18 +11,19 @@ from filelock import FileLock, Timeout
 from prefect import get_client
 from prefect import serve as serve_deployments
 from prefect.client.schemas.filters import DeploymentFilter, FlowRunFilter
-from prefect.client.schemas.objects import State, StateType
+from prefect.client.schemas.objects import StateType
 from prefect.client.schemas.schedules import CronSchedule
 from prefect.deployments.runner import RunnerDeployment
-from prefect.states import Crashed
 from prefect.types.entrypoint import EntrypointType
 from pydantic import BaseModel, ValidationError
 
+from flows.abandoned import SERVED_BY, end_killed_runs, end_run
 from flows.audit import audit
 from flows.notify import keep
 from flows.rebuild import rebuild
 from flows.reproduce import MARGIN, reproduce
 from flows.server import prefect_server
+from flows.silence import expect_success, usual_wait
 from lineage.results import run_scores
 from lineage.status import dvc_repo
 from lineage.tools import git
@@ -46,6 +48,8 @@ class Plan(BaseModel):
     git_remote: str | None = None
     notify: list[str] = []
     """Prefect blocks. `serve` puts an address into one before the plan is saved."""
+    notify_after: float | None = None
+    """The hours without a successful night after which they are told."""
 
     def schedules(self, cron: str | None) -> list[CronSchedule]:
         try:
@@ -77,6 +81,8 @@ def serve(root: Path, plan: Plan) -> None:
         raise UserError(f"'{unknown[0]}' is no run; those are {', '.join(runs)}.")
     if plan.git_remote and plan.git_remote not in git(root, "remote").split():
         raise UserError("--git-remote takes a remote's name, as `git remote` lists them.")
+    if plan.notify_after is not None and not plan.notify:
+        raise UserError("--notify-after needs somebody to tell. Give --notify too.")
     lock = FileLock(root / ".pairflow" / "serve.lock")
     try:
         lock.acquire(timeout=0)
@@ -105,6 +111,9 @@ def serve(root: Path, plan: Plan) -> None:
             )
         ]
         end_abandoned_runs(deployment_name(root))
+        hours = plan.notify_after or usual_wait(plan.cron)
+        expect_success(deployment_name(root), hours, plan.notify)
+        os.environ[SERVED_BY] = str(os.getpid())
         say(f"Serving reproduce at '{plan.cron}' ({plan.timezone}), rebuild and audit.")
         say(f"Prefect's API is at {public_form(url)}, and its pages are beside it. Ctrl-C stops.")
         serve_deployments(
@@ -114,14 +123,14 @@ def serve(root: Path, plan: Plan) -> None:
 
 def end_abandoned_runs(deployment: str) -> None:
     """Prefect would show a run as pending or running for ever, if its server stopped first."""
+    end_killed_runs()
     under_way = [StateType.PENDING, StateType.RUNNING, StateType.CANCELLING]
     with get_client(sync_client=True) as client:
         for run in client.read_flow_runs(
             deployment_filter=DeploymentFilter.model_validate({"name": {"any_": [deployment]}}),
             flow_run_filter=FlowRunFilter.model_validate({"state": {"type": {"any_": under_way}}}),
         ):
-            crashed: State[None] = Crashed(message="`pairflow serve` stopped during this run.")
-            client.set_flow_run_state(run.id, crashed, force=True)
+            end_run(run.id)
 
 
 def deployment_name(root: Path) -> str:

@@ -62,6 +62,15 @@ def serve(
             help="A webhook, an Apprise address such as mailto://…, or a Prefect block.",
         ),
     ] = None,
+    notify_after: Annotated[
+        float | None,
+        typer.Option(
+            min=0.003,
+            max=100_000,
+            metavar="HOURS",
+            help="Tell them when no night has succeeded for so long; else after one is missed.",
+        ),
+    ] = None,
 ) -> None:
     """Serve the reproduce, rebuild and audit flows, on a schedule."""
     given = {
@@ -76,13 +85,11 @@ def serve(
 @app.command()
 def deploy() -> None:
     """Make the work pool `pairflow`, and register prefect.yaml's deployments."""
-    from lineage.tools import call
-
     root = enter_project()
     require_shared_server()
-    prefect = (sys.executable, "-m", "prefect", "--no-prompt")
-    call(root, *prefect, "work-pool", "create", "pairflow", "--type", "process", "--overwrite")
-    call(root, *prefect, "deploy", "--all")
+    from flows.pool import deploy
+
+    deploy(root)
     print("Deployed. On each machine, run: pairflow worker GIT_URL --queue cpu")
 
 
