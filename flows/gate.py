@@ -3,13 +3,19 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from lineage import releases, rivalry
+from lineage import releases, rivalry, standard
 from lineage.kinds.find import find_run, in_both
 from lineage.kinds.run import Run
 from lineage.promotion import OutdatedError, promote
 from lineage.recorded import Recorded
 from pipeline.core.errors import UserError
+from pipeline.features.faq.params import FEWEST_REAL_QUESTIONS
 from pipeline.learning.bootstrap import SIGNIFICANT
+
+_NO_MEASURE = (
+    "there is no measure of how well it answers new questions, until some real ones are labelled "
+    "(`pairflow append --traffic`)"
+)
 
 
 @dataclass(frozen=True)
@@ -17,27 +23,41 @@ class Verdict:
     run: str
     promoted: bool
     reason: str
+    spoilt: bool = False
+    """Whether production shows it to be damaged, and not merely no better."""
 
     def __str__(self) -> str:
         return f"{self.run} is {'promoted' if self.promoted else 'not promoted'}: {self.reason}."
 
 
+def objections(root: Path, accepted: Recorded, now: Recorded, margin: float) -> dict[str, str]:
+    """Says why each rejected run is rejected. Every run is judged by itself."""
+    reasons = {}
+    for old, new in in_both(accepted, now):
+        path = f"runs/{new.name}/predictions.parquet"
+        if accepted.hash_of(path) == now.hash_of(path) and (
+            accepted.model(new.name) == now.model(new.name)
+        ):
+            continue
+        try:
+            if damage := _damage(old, new, margin, new.HELD_OUT):
+                reasons[new.name] = damage
+            elif decay := standard.decay(root, old, new, margin):
+                reasons[new.name] = f"over several nights, {decay}"
+        except UserError as error:
+            reasons[new.name] = f"it cannot be compared. {str(error).rstrip('.')}"
+    return reasons
+
+
 def falls(accepted: Recorded, now: Recorded, margin: float) -> list[str]:
-    """Lists the scores that fell by more than `margin`, on the rows that both versions have."""
-    return [
-        f"{new.name}'s {split} {name} fell from {before:.4f} to {after:.4f} on the same "
-        f"{rows:,} rows"
-        for old, new in in_both(accepted, now)
-        if accepted.hash_of(path := f"runs/{new.name}/predictions.parquet") != now.hash_of(path)
-        for split, rows, name, before, after in rivalry.shared_scores(old, new)
-        if before - after > margin
-    ]
+    reasons = objections(accepted.root, accepted, now, margin)
+    return [f"{run}: {why}" for run, why in reasons.items()]
 
 
 def decide(root: Path, run: str, commit: str, gain: float, margin: float) -> Verdict | None:
     """Promotes the run as `commit` has it, if the rule allows. None if it is in production.
 
-    Only dev rows decide, so that the test score stays one that nothing was chosen by.
+    The test split takes no part, so that its score stays one that nothing was chosen by.
     """
     new, current = find_run(run, Recorded(root, commit)), releases.production(root, run)
     model = new.recorded.model(run)
@@ -52,10 +72,15 @@ def decide(root: Path, run: str, commit: str, gain: float, margin: float) -> Ver
     if current is None:
         better, reason = _first(new, gain)
     else:
-        better, reason = _challenge(
-            find_run(run, Recorded(root, current.commit)), new, gain, margin
-        )
-        reason = f"beside {current.version}, {reason}"
+        old, beside = find_run(run, Recorded(root, current.commit)), f"beside {current.version}"
+        try:
+            if damage := _damage(old, new, margin, tuple((split,) for split in new.DECIDING)):
+                return Verdict(run, False, f"{beside}, {damage}, so decide by hand", spoilt=True)
+            better, reason = _challenge(old, new, gain, margin)
+        except UserError as error:
+            better = False
+            reason = f"it cannot be compared, so decide by hand. {str(error).rstrip('.')}"
+        reason = f"{beside}, {reason}"
     if not better:
         return Verdict(run, False, reason)
     try:
@@ -66,11 +91,22 @@ def decide(root: Path, run: str, commit: str, gain: float, margin: float) -> Ver
         return Verdict(run, False, str(error).rstrip("."))
 
 
+def _damage(old: Run, new: Run, margin: float, pools: tuple[tuple[str, ...], ...]) -> str:
+    """Spoilt data spoils today's labels too, so scores are taken under the old ones."""
+    fall = next(filter(None, (rivalry.fall(old, new, splits, margin) for splits in pools)), None)
+    return "; ".join(filter(None, [fall, new.objection(old) or rivalry.lost_rows(old, new)]))
+
+
 def _first(new: Run, gain: float) -> tuple[bool, str]:
-    first = rivalry.against_the_commonest(new)
-    assert first
-    reason = f"it has {first}, beside always giving the commonest answer"
-    if first.gain <= gain or first.p >= SIGNIFICANT:
+    matches = [m for split in new.DECIDING if (m := rivalry.against_the_commonest(new, split))]
+    if not matches:
+        return True, _NO_MEASURE
+    first = _deciding(matches)
+    reason = f"it has {_listed(matches)}, beside always giving the commonest answer"
+    stored = sum(row.is_stored for row in new.outcomes("dev"))
+    if first.rows < min(stored, FEWEST_REAL_QUESTIONS):  # most answers have a single wording
+        reason += "; those are too few rows to measure it by"
+    elif first.gain <= gain or first.p >= SIGNIFICANT:
         return False, f"{reason}, which is no clear gain"
     if first.new < new.LEAST:
         return False, f"{reason}, and a first model needs {new.LEAST:g}, so decide by hand"
@@ -78,24 +114,27 @@ def _first(new: Run, gain: float) -> tuple[bool, str]:
 
 
 def _challenge(old: Run, new: Run, gain: float, margin: float) -> tuple[bool, str]:
-    """Spoilt data spoils today's dev rows too, so the old ones have a veto."""
-    try:
-        trusted, objection = rivalry.on_its_rows(old, new), new.objection(old)
-        if trusted and -trusted.gain > margin:
-            veto = f"it has {trusted} of that version's dev split, which is past the margin"
-            return False, veto + (f"; {objection}" if objection else "")
-        if objection:
-            return False, f"{objection}, so decide by hand"
-        today, revised = rivalry.on_todays_rows(old, new), new.content() != old.content()
-    except UserError as error:
-        return False, f"it cannot be compared, so decide by hand. {str(error).rstrip('.')}"
-    if trusted is None or today is None:
-        return False, "it has no dev row in common, so decide by hand"
-    reason = f"it has {today} of today's dev split"
-    if today.gain > gain:
-        return True, reason
-    if not revised:
+    """New content goes live unless it does clear harm. A mere retraining must be better."""
+    matches = [m for split in new.DECIDING if (m := rivalry.on_todays_rows(old, new, split))]
+    reason = f"it has {_listed(matches)}" if matches else _NO_MEASURE
+    if new.content() != old.content():
+        if any(-match.gain > margin and match.p < SIGNIFICANT for match in matches):
+            return False, f"{reason}, which is past the margin"
+        return True, f"its content has changed, and {reason}"
+    trusted = [m for split in new.DECIDING if (m := rivalry.on_its_rows(old, new, split))]
+    if not trusted or not matches:
+        return False, "they were scored on no row in common, so decide by hand"
+    if -(earlier := _deciding(trusted)).gain > margin:
+        return False, f"by that version's labels it has {_listed([earlier])}, past the margin"
+    if _deciding(matches).gain <= gain:
         return False, f"{reason}, and must gain more than {gain:g}"
-    if -today.gain > margin:
-        return False, f"{reason}, which is past the margin"
-    return True, f"its content has changed, and {reason}"
+    return True, reason
+
+
+def _deciding(matches: list[rivalry.Match]) -> rivalry.Match:
+    """Takes the first that has enough rows, and else the largest."""
+    return max(matches, key=lambda match: min(match.rows, FEWEST_REAL_QUESTIONS))
+
+
+def _listed(matches: list[rivalry.Match]) -> str:
+    return ", and ".join(f"{match} of {rivalry.SPLIT_TITLES[match.split]}" for match in matches)

@@ -5,13 +5,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from lineage.kinds.run import Answer, Outcome, Run
+from lineage.kinds.run import MOST_REPLACED, Answer, Outcome, Run
+from lineage.noise import clear_fall
 from pipeline.core.errors import UserError
 from pipeline.learning.bootstrap import FAQ_TITLES, STORED, TITLES
+
+SPLIT_TITLES = {"dev": "the dev split", "traffic": "real questions"}
 
 
 @dataclass(frozen=True)
 class Match:
+    split: str
     score: str
     rows: int
     old: float
@@ -32,29 +36,58 @@ class Match:
 def shared_scores(old: Run, new: Run) -> Iterator[tuple[str, int, str, float, float]]:
     """Gives each split, its rows that both have, a score's name, and that score before and now."""
     for split in ("dev", "test"):
-        if (both := _shared(old, new, split, every_seed=True))[0]:
+        if (both := _shared(old, new, [split], every_seed=True))[0]:
             before, now = map(new.score, both)
             for name in (name for name in (*new.SCORES, STORED) if name in before and name in now):
                 yield split, len(both[0]), name, before[name], now[name]
 
 
+def fall(old: Run, new: Run, splits: Sequence[str], margin: float) -> str | None:
+    """Names a score that fell by more than margin and noise, on these splits' rows together."""
+    fallen = clear_fall(new, *_shared(old, new, splits, every_seed=True), margin)
+    return f"on {' and '.join(splits)}, {fallen}" if fallen else None
+
+
+def lost_rows(old: Run, new: Run) -> str | None:
+    """Says if so many rows are gone or relabelled that too few may be left to show a fall."""
+    if old.dataset != new.dataset:
+        return None
+    had, has = old.labels(new), new.labels(new)
+    lost = sum(has.get(row) != label for row, label in had.items())
+    if lost <= max(1, MOST_REPLACED * len(had)):
+        return None
+    return f"{lost:,} of the {len(had):,} rows are gone or relabelled"
+
+
 def on_its_rows(old: Run, new: Run, split: str = "dev") -> Match | None:
     """Compares them on the old version's rows, as it had them labelled."""
-    return _match(new, *_shared(old, new, split))
+    return _match(new, split, *_shared(old, new, [split]))
 
 
-def on_todays_rows(old: Run, new: Run) -> Match | None:
-    """Compares them on the new version's dev rows, less any that the old one has learnt."""
-    today = {row.key: row for row in new.outcomes("dev")}
+def on_todays_rows(old: Run, new: Run, split: str) -> Match | None:
+    """Compares them on the new version's rows, less any that the old one has learnt."""
+    today = {row.key: row for row in held_out(new, [split])}
     before = _corrected(old.retaken([*today.values()]), old, new)
-    return _match(new, before, [today[row.key] for row in before])
+    return _match(new, split, before, [today[row.key] for row in before])
 
 
-def against_the_commonest(new: Run) -> Match | None:
-    """Compares it, on dev, with always giving the commonest label or answer."""
-    rows = new.outcomes("dev")
+def against_the_commonest(new: Run, split: str) -> Match | None:
+    """Compares it with always giving the commonest label or answer."""
+    if not (rows := new.outcomes(split)):
+        return None
     [(commonest, _)] = Counter(answer for row in rows for answer in row.expected).most_common(1)
-    return _match(new, [row._replace(given=commonest, chances=None) for row in rows], rows)
+    return _match(new, split, [row._replace(given=commonest, chances=None) for row in rows], rows)
+
+
+def held_out(run: Run, splits: Sequence[str], every_seed: bool = False) -> list[Outcome]:
+    """Gives these splits' rows as one list. Each split numbers its questions from 0."""
+    rows = []
+    for place, split in enumerate(splits):
+        for row in run.outcomes(split, every_seed):
+            units = row.source.keys() & {"group", "cluster"}
+            apart = {unit: row.source[unit] * len(splits) + place for unit in units}
+            rows.append(row._replace(source=row.source | apart | {"split": split}))
+    return rows
 
 
 def flipped(old: Run, new: Run, splits: Sequence[str] = ("test",)) -> dict[str, Any] | None:
@@ -85,7 +118,7 @@ def flipped(old: Run, new: Run, splits: Sequence[str] = ("test",)) -> dict[str, 
 
 
 def _shared(
-    old: Run, new: Run, split: str, every_seed: bool = False
+    old: Run, new: Run, splits: Sequence[str], every_seed: bool = False
 ) -> tuple[list[Outcome], list[Outcome]]:
     """Gives both models' answers to the rows that both have, under the old labels.
 
@@ -93,9 +126,10 @@ def _shared(
     """
     if new.successors(old) is None:
         return [], []
-    now = {row.key: row for row in new.outcomes(split, every_seed)}
-    before = [r for r in _corrected(old.outcomes(split, every_seed), old, new) if r.key in now]
-    return before, [row.answered_as(now[row.key]) for row in before]
+    now = {row.task: row for row in held_out(new, splits, every_seed)}
+    rows = _corrected(held_out(old, splits, every_seed), old, new)
+    before = [row for row in rows if row.task in now]
+    return before, [row.answered_as(now[row.task]) for row in before]
 
 
 def _corrected(rows: Sequence[Outcome], old: Run, new: Run) -> list[Outcome]:
@@ -109,8 +143,10 @@ def _corrected(rows: Sequence[Outcome], old: Run, new: Run) -> list[Outcome]:
     ]
 
 
-def _match(run: Run, old: Sequence[Outcome], new: Sequence[Outcome]) -> Match | None:
+def _match(run: Run, split: str, old: Sequence[Outcome], new: Sequence[Outcome]) -> Match | None:
+    """Leaves out the questions that a FAQ looks up, which measure nothing."""
+    old, new = ([row for row in rows if not row.is_stored] for rows in (old, new))
     if not new:
         return None
     name, p = run.lead(new, old)
-    return Match(name, len(new), run.score(old)[name], run.score(new)[name], p)
+    return Match(split, name, len(new), run.score(old)[name], run.score(new)[name], p)

@@ -12,13 +12,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from lineage.kinds.run import Answer, Examined, Opened, Outcome, Run, Scores
+from lineage.kinds.run import MOST_REPLACED, Answer, Examined, Opened, Outcome, Run, Scores
 from pipeline.compute.params import DeviceName
 from pipeline.core.errors import UserError
 from pipeline.core.progress import progress
 from pipeline.core.tables import read_about, read_table
 from pipeline.features.faq.bank import Bank, bank_of
 from pipeline.features.faq.confidence import DEFAULT_CUT, Calibration
+from pipeline.features.faq.params import TRAFFIC
 from pipeline.learning.bootstrap import FAQ_TITLES, STORED, exchange_p
 from pipeline.learning.caveats import too_small
 from pipeline.learning.cuts import Graded
@@ -34,7 +35,6 @@ if TYPE_CHECKING:
 INDEXES = ".pairflow/indexes"
 """Has a file for each index that this project has used on a search server."""
 _CALIBRATION = "calibration.json"
-_MOST_REPLACED = 0.25  # of the answers; beyond it, the file is likelier spoilt than corrected
 _ERROR_VALUE = re.compile(r"#(N/A|DIV/0!|NAME\?|(NULL|NUM|REF|VALUE|SPILL|CALC|ERROR)!)")
 
 
@@ -44,6 +44,7 @@ class FaqRun(Run):
     READERS = ("faq_ask", "faq_evaluate")
     SCORES, TOLERANCES = tuple(FAQ_TITLES), {"p_at_1": 0.015, "mrr": 0.015}
     LOWEST_CUT = DEFAULT_CUT
+    HELD_OUT, DECIDING = ((TRAFFIC,), ("dev", "test")), (TRAFFIC, "dev")
     LEAST = 0.25  # among many answers, the commonest is right too seldom to be a test
     PREDICTIONS = (
         "faq_predictions",
@@ -237,18 +238,30 @@ class FaqRun(Run):
         """A stored question shows whether its answer has changed, and nothing of new questions."""
         marks: dict[str, list[bool]] = defaultdict(list)
         for row in rows:
-            marks[STORED if row.source["stored"] else "p_at_1"].append(row.is_right)
+            marks[STORED if row.is_stored else "p_at_1"].append(row.is_right)
         return {name: sum(right) / len(right) for name, right in marks.items()}
 
     def lead(self, ours: Sequence[Outcome], theirs: Sequence[Outcome]) -> tuple[str, float]:
-        stored = 2 * sum(bool(row.source["stored"]) for row in ours) > len(ours)
-        both = (
-            pair
-            for pair in zip(ours, theirs, strict=True)
-            if bool(pair[0].source["stored"]) == stored
-        )
-        gaps = np.array([a.is_right - b.is_right for a, b in both], float)
-        return STORED if stored else "p_at_1", exchange_p(gaps)
+        gaps = [a.is_right - b.is_right for a, b in zip(ours, theirs, strict=True)]
+        return "p_at_1", exchange_p(np.array(gaps, float))
+
+    def retaken(self, rows: Sequence[Outcome]) -> list[Outcome]:
+        """Answers from its record, and asks its model the real questions that are new to it."""
+        record = {r.key: r for s in self.DECIDING for r in self.outcomes(s) if not r.is_stored}
+        answered = [row.answered_as(record[row.key]) for row in rows if row.key in record]
+        if fresh := [r for r in rows if r.key not in record and r.source["split"] == TRAFFIC]:
+            with self.asker("local") as asker:
+                ids = asker.answers["id"].to_pylist()
+                for row in fresh:
+                    if not (reply := asker.find(row.source["left"])).known and reply.answers:
+                        answered.append(row._replace(given=ids[reply.answers[0]]))
+        return answered
+
+    def labels(self, today: "FaqRun") -> Mapping[Any, object]:
+        """Leaves out the questions of answers that are gone, which `objection` counts."""
+        heirs = today._heirs(self)
+        right = {q: {heirs.get(entry, entry) for entry in ids} for q, ids in self._right.items()}
+        return {question: ids for question, ids in right.items() if ids <= today._answers.keys()}
 
     def successors(self, old: "FaqRun") -> Mapping[Answer, Answer]:
         """A spoilt sheet leaves the ids as they were, so then a changed answer is another one."""
@@ -260,7 +273,7 @@ class FaqRun(Run):
     def objection(self, old: "FaqRun") -> str | None:
         had, has, heirs = old._answers, self._answers, self._heirs(old)
         changed = {own for own, text in had.items() if has.get(heirs.get(own, own)) != text}
-        if len(changed) > max(1, _MOST_REPLACED * len(had)):
+        if len(changed) > max(1, MOST_REPLACED * len(had)):
             return f"{len(changed):,} of the {len(had):,} answers are gone or rewritten"
         before, now = ({texts[own] for own in changed if own in has} for texts in (had, has))
         if len(before & now) > 1:

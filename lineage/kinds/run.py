@@ -13,6 +13,7 @@ from pipeline.compute.params import DeviceName
 from pipeline.core.declarations import is_receipt
 from pipeline.core.errors import UserError
 from pipeline.core.progress import say
+from pipeline.core.tables import read_table
 from pipeline.features.faq.filters import Where
 from pipeline.learning.cuts import Graded
 from pipeline.readers.table.params import Layout
@@ -21,6 +22,8 @@ Answer = int | str
 """A class's number, or the id of a FAQ's entry."""
 Scores = dict[str, Any]
 Ask = Callable[[Sequence[str], int, Where | None], list[dict[str, Any]]]
+MOST_REPLACED = 0.25
+"""Where a larger share of the answers or rows changes, the file is likelier spoilt than edited."""
 
 
 class Outcome(NamedTuple):
@@ -39,6 +42,16 @@ class Outcome(NamedTuple):
     @property
     def is_right(self) -> bool:
         return self.given in self.expected
+
+    @property
+    def is_stored(self) -> bool:
+        """Whether a FAQ looked the question up, which says nothing of new questions."""
+        return bool(self.source.get("stored"))
+
+    @property
+    def task(self) -> tuple[Any, ...]:
+        """What two versions must share for their answers to this row to compare."""
+        return self.key, self.source.get("split"), self.is_stored
 
     def answered_as(self, other: "Outcome") -> "Outcome":
         """Gives this row and its labels another model's answer."""
@@ -89,6 +102,10 @@ class Run(ABC):
     SCORES: ClassVar[tuple[str, ...]]
     TOLERANCES: ClassVar[dict[str, float]]
     """How far other hardware may move a score: it rounds otherwise, as another seed would."""
+    HELD_OUT: ClassVar[tuple[tuple[str, ...], ...]] = (("dev", "test"),)
+    """The splits on which a fall is looked for. Those of one tuple are taken together."""
+    DECIDING: ClassVar[tuple[str, ...]] = ("dev",)
+    """The splits that decide a promotion, the most telling first."""
     LEAST: ClassVar[float] = 0
     """The lowest dev score with which a first model goes into production unattended."""
     PREDICTIONS: ClassVar[tuple[str, list[str]]]
@@ -215,6 +232,17 @@ class Run(ABC):
     @abstractmethod
     def objection(self, old: Any) -> str | None:
         """Says what has changed so much since an `old` version that a person must decide."""
+
+    def labels(self, today: Any) -> Mapping[Any, object]:
+        """Gives the label of each row that the user wrote, in the terms of `today`'s version.
+
+        A derived dataset has none, since a few new answers can change many of its mined rows.
+        """
+        if f"ingest@{self.dataset}" not in self.recorded.snapshot.records:
+            return {}
+        table = read_table(self.input("data/pairs/"), "pairs", ["left", "right", "label"])
+        rows = zip(*table.to_pydict().values(), strict=True)
+        return {(left, right): label for left, right, label in rows}
 
     def content(self) -> object:
         """Gives what the user wrote, and the model serves as it stands."""
