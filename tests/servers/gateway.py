@@ -16,7 +16,8 @@ import requests
 def gateway(upstream, before=None, after=None, certificate=None, elastic=False):
     """`before(request)` may answer in the server's place; `after(path, reply)` may edit a reply.
 
-    With `elastic`, it answers the product check of Elasticsearch's client.
+    With `elastic`, it answers the product check of Elasticsearch's client. Like Elasticsearch, it
+    does not name the product in a refusal.
     """
 
     class Handler(BaseHTTPRequestHandler):
@@ -29,7 +30,7 @@ def gateway(upstream, before=None, after=None, certificate=None, elastic=False):
             data = json.dumps(reply).encode()
             self.send_response(status)
             self.send_header("content-length", str(len(data)))
-            if elastic:
+            if elastic and status not in (401, 403):
                 self.send_header("x-elastic-product", "Elasticsearch")
             self.end_headers()
             self.wfile.write(data)

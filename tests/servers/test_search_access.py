@@ -76,6 +76,7 @@ def test_the_documented_privileges_are_enough_and_a_missing_one_is_named(server)
 
     with gateway(server.url, guard, elastic=True) as url:
         granted = documented
+        assert engine(url).facts["distribution"] == engine(url).facts["client"] == "elasticsearch"
         assert_same_hits(url, passages(["granted", "all granted"]), passages(["granted"]))
         for missing in documented:
             granted = set(documented) - {missing}

@@ -49,10 +49,9 @@ class Connection:
     @cached_property
     def about(self) -> dict[str, Any]:
         """`distribution`, `version` and `client`. A key for indices only may not read a version."""
-        with self._plain_errors():
-            meta, reply = _patiently(
-                lambda: self._by_transport("GET", "/", None, {}, [403]), self._waits
-            )
+        meta, reply = self._probe("/")
+        if meta.status == 403:  # Elasticsearch does not name itself in a refusal
+            meta, _ = self._probe("/pairflow-probe/_mapping?ignore_unavailable=true")
         version = reply.get("version", {}) if isinstance(reply, dict) else {}
         elastic = meta.headers.get("x-elastic-product") == "Elasticsearch"
         return {
@@ -134,6 +133,12 @@ class Connection:
     def fault(self, what: str, passing: bool = True) -> UserError:
         kind = PassingError if passing else UserError
         return kind(f"The search server at {self.address} {what}. No dataset was written.")
+
+    def _probe(self, target: str) -> Answer:
+        with self._plain_errors():
+            return _patiently(
+                lambda: self._by_transport("GET", target, None, {}, [403]), self._waits
+            )
 
     def _require_done(self, item: dict[str, Any], allow: Sequence[int]) -> None:
         status = item.get("status", 500)
