@@ -120,7 +120,8 @@ def _challenge(old: Run, new: Run, gain: float, margin: float) -> tuple[bool, st
     if new.content() != old.content():
         if any(-match.gain > margin and match.p < SIGNIFICANT for match in matches):
             return False, f"{reason}, which is past the margin"
-        return True, f"its content has changed, and {reason}"
+        gained = matches and _deciding(matches).gain > gain
+        return True, reason if gained else f"its content has changed, and {reason}"
     trusted = [m for split in new.DECIDING if (m := rivalry.on_its_rows(old, new, split))]
     if not trusted or not matches:
         return False, "they were scored on no row in common, so decide by hand"

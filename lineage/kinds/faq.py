@@ -294,5 +294,5 @@ class FaqRun(Run):
         declining = self.recorded.snapshot.records[f"faq_calibrate@{self.name}"].params
         asked = self.recorded.snapshot.records[f"faq_ask@{self.name}"].deps
         real = [md5 for path, md5 in asked.items() if path.startswith("data/asked/")]
-        fields = {entry.id: entry.fields for entry in self._bank.answers}
+        fields = {e.id: (e.fields, e.public, e.expires) for e in self._bank.answers}
         return self._answers, fields, self._right, declining, real
