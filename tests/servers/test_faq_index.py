@@ -25,7 +25,11 @@ def faq(tmp_path_factory):
     spare = [[f"Form {n} is about your card, or else about page {7 * n}."] for n in range(150)]
     spare.append(["Nothing is said here. " * 40 + "A parcel from abroad is free of duty."])
     rows = [[*row, row[1][-1]] for row in ROWS]
-    files = ["--train", save(project / "bank.csv", ["text", "intent", "team"], rows), "--public=team"]
+    files = [
+        "--train",
+        save(project / "bank.csv", ["text", "intent", "team"], rows),
+        "--public=team",
+    ]
     files += ["--answers", save(project / "more.csv", ["answer"], spare)]
     project.pairflow("add", "bank", "--task", "faq", *files)
     project.set(f"faqs.{RUN}.tune.epochs", 0)
