@@ -6,11 +6,14 @@ import random
 import pytest
 
 import pairflow
-from flows.gate import decide, falls
+from flows.gate import decide, objections
+from lineage.kinds.find import in_both
 from lineage.recorded import Recorded
 from lineage.releases import production
+from lineage.rivalry import shared_scores
 from pipeline.core.errors import UserError
-from tests.desks import KINDS
+from tests.desks import KINDS, FaqDesk, batch
+from tests.faqs import save
 
 MARGIN = 0.02
 _TWO = ["See the page on card_a.", "See the page on loan_b."]
@@ -21,6 +24,10 @@ def night(desk):
     desk.build()
     desk.commit()
     return decide(desk.root, desk.run, "HEAD", 0, MARGIN)
+
+
+def rejected(desk, accepted="HEAD~", now="HEAD"):
+    return objections(desk.root, Recorded(desk.root, accepted), Recorded(desk.root, now), MARGIN)
 
 
 def in_production(desk):
@@ -74,8 +81,55 @@ def test_the_gate(desk_of, kind, event):
     assert (live and live.version) == version and said in verdict.reason, verdict
     assert verdict.promoted == (version == "v0.0.2")
     if event is not useless_first_model:
-        fallen = falls(Recorded(desk.root, "HEAD~"), Recorded(desk.root), MARGIN)
-        assert bool(fallen) == (event is spoilt_labels)
+        assert bool(rejected(desk)) == verdict.spoilt == (event is spoilt_labels)
+
+
+def test_one_new_row_is_no_fall_and_each_run_has_its_own_verdict(desk_of):
+    """The labels of `noisy` follow no rule, so each retraining changes many of its answers."""
+    desk, draw = desk_of("pairs"), random.Random(1)
+    texts = [line.split(",")[:2] for line in batch(desk.beside("a.csv"), range(6), 800, 5).open()]
+    rows = [[*pair, draw.randrange(2)] for pair in texts[1:]]
+    first = save(desk.beside("noisy.csv"), ["q1", "q2", "label"], rows[1:])
+    desk.pairflow("add", "noisy", "--task=pairs", "--train", first, "--model=bigru")
+    desk.drop_baselines()
+    for key, value in {"options.hidden": 16, "learning_rate": 0.01, "epochs": 3}.items():
+        desk.set(f"runs.noisy-bigru.{key}", value)
+    desk.build()
+    desk.commit()
+    desk.pairflow("append", "noisy", save(desk.beside("one.csv"), ["q1", "q2", "label"], rows[:1]))
+    desk.rewrite(lambda rows: rows[:250])
+    desk.build()
+    desk.commit()
+    [_, noisy] = in_both(Recorded(desk.root, "HEAD~"), Recorded(desk.root, "HEAD"))
+    assert max(abs(before - now) for *_, before, now in shared_scores(*noisy)) > MARGIN
+    assert rejected(desk) == {desk.run: "150 of the 400 rows are gone or relabelled"}
+    assert rejected(desk, "HEAD", "HEAD~") == {}
+
+
+def test_a_faq_of_single_wordings_is_judged_by_real_questions_or_not_at_all(desk_of):
+    desk = desk_of("faq")
+    desk.rewrite(lambda rows: [[q, a] for a, q in {a: q for q, a in rows}.items()])
+    verdict = night(desk)
+    assert verdict.promoted and "there is no measure" in verdict.reason
+
+    desk.rewrite(lambda rows: [[rows[0][0], "It now costs 5 euros."], *rows[1:]])
+    verdict = night(desk)
+    assert verdict.promoted and "has changed, and there is no measure" in verdict.reason
+
+    changed = next(row for row in desk.rows("data/pairs/desk.parquet") if "euros" in row["right"])
+    lost = next(answer for question, answer in FaqDesk.ROWS if question == changed["left"])
+    real = [row for row in FaqDesk.ROWS[300:] if row[1] != lost][:40]
+    file = save(desk.beside("real.csv"), ["question", "answer"], real)
+    desk.pairflow("append", "desk", file, "--traffic")
+    verdict = night(desk)
+    assert verdict.promoted and "P@1" in verdict.reason and not rejected(desk)
+    assert "on 40 rows" in verdict.reason and verdict.reason.endswith("of real questions")
+    before = json.loads(desk.pairflow("evaluate", desk.run, file, "--rev=HEAD~", "--json").stdout)
+    assert f"against {before['p_at_1']:.4f}" in verdict.reason
+
+    desk.rewrite(lambda rows: [[question, f"Lorem {n}."] for n, (question, _) in enumerate(rows)])
+    assert not night(desk).promoted
+    assert "16 of the 16 answers are gone or rewritten" in rejected(desk)[desk.run]
 
 
 @pytest.mark.parametrize(
@@ -98,7 +152,8 @@ def test_the_gate(desk_of, kind, event):
 def test_a_removed_answer_goes_live_and_a_damaged_sheet_does_not(desk_of, change, said):
     desk = in_production(desk_of("faq"))
     desk.rewrite(lambda rows: change(rows, desk.commonest()))
-    assert said in night(desk).reason
+    assert said in (verdict := night(desk)).reason
+    assert bool(rejected(desk)) != verdict.promoted
 
 
 def test_versions_name_commits_and_a_correction_flips_no_row(desk_of):
