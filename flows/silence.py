@@ -22,10 +22,12 @@ def usual_wait(cron: str) -> float:
     """Gives the hours of the schedule's longest gap, and half a day for the run itself."""
     from prefect.server.schemas.schedules import CronSchedule
 
-    now = datetime.now(UTC)
-    times = asyncio.run(CronSchedule(cron=cron).get_dates(1000, now, now + _YEAR))
-    gap = max((later - earlier for earlier, later in pairwise(times)), default=_YEAR)
-    return round(gap / timedelta(hours=1)) + _GRACE_HOURS
+    try:
+        times = asyncio.run(CronSchedule(cron=cron).get_dates(1000, end=datetime.now(UTC) + _YEAR))
+    except ValueError:  # a day that never comes, such as 30 February
+        times = []
+    gaps = (later.timestamp() - earlier.timestamp() for earlier, later in pairwise(times))
+    return round(max(gaps, default=_YEAR.total_seconds()) / 3600) + _GRACE_HOURS
 
 
 def expect_success(deployment: str, hours: float, blocks: Sequence[str]) -> None:
