@@ -45,7 +45,9 @@ def clear_fall(
     if not new:
         return None
     before, now = run.score(old), run.score(new)
-    shared = (name for name in (*run.SCORES, STORED) if name in before and name in now)
+    shared = [name for name in (*run.SCORES, STORED) if name in before and name in now]
+    if "map" in shared:  # among mostly wrong answers, it moves with each retraining's bias
+        shared.remove("accuracy")
     if not (fallen := [name for name in shared if before[name] - now[name] > margin]):
         return None
     for name, noise in _noise(run, old, new, fallen).items():

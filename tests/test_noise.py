@@ -91,3 +91,17 @@ def test_a_clear_gain_raises_the_standard_and_noise_does_not_trip_it(tmp_path):
         assert decay(tmp_path, accepted, new, MARGIN) is None
         accepted = new
     assert decay(tmp_path, accepted, later[-1], MARGIN).old > 0.75
+
+
+def test_accuracy_does_not_count_where_answers_are_ranked():
+    """One of ten answers is right. The new model ranks as well, but says yes more often."""
+
+    def answered(n, bias):
+        chance = bias + (0.9 if n % 20 == 0 else 0.45 if n % 10 < 2 else 0.1)
+        chances = np.array([[1 - chance, chance]])
+        return Outcome((n,), (int(n % 10 == 0),), int(chance > 0.5), 1, {"group": n // 10}, chances)
+
+    run = Answers([])
+    old, new = ([answered(n, bias) for n in range(400)] for bias in (0, 0.08))
+    assert run.score(old)["accuracy"] - run.score(new)["accuracy"] == pytest.approx(0.05)
+    assert clear_fall(run, old, new, 0.03) is None
