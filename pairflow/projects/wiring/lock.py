@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import psutil
 from filelock import FileLock, Timeout
 
+from lineage.journal import journaling
 from pairflow.launcher import find_project
 from pipeline.core.errors import UserError
 from pipeline.core.progress import say
@@ -30,7 +31,8 @@ def editing(root: Path) -> Iterator[None]:
         lock.acquire()
     try:
         require_no_run(root)
-        yield
+        with journaling(root) if lock.lock_counter == 1 else nullcontext():
+            yield
     finally:
         lock.release()
 
