@@ -37,6 +37,18 @@ def edited_results(root: Path) -> Iterator[tuple[str, str]]:
                 yield path, f"{run}'s scores are not those that it got; run `pairflow publish`"
 
 
+def publishing_commits(root: Path) -> set[str]:
+    """Finds the commits that published entries name, and those that first held the entries."""
+    commits = set()
+    for file in (root / "results").glob("*.json"):
+        first = _first_versions(root, file.relative_to(root).as_posix())
+        for key in _entries(file.read_bytes()) or {}:
+            with suppress(UserError):  # another project published it
+                commits.add(str(Snapshot(root, key[1]).commit))
+                commits |= {str(first[key][1].commit)} if key in first else set()
+    return commits
+
+
 def _first_versions(root: Path, path: str) -> dict[tuple[str, str], tuple[Any, Snapshot]]:
     found: dict[tuple[str, str], tuple[Any, Snapshot]] = {}
     for commit in git(root, "log", "--format=%H", "--", path).split():  # the newest first

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from pairflow.commands import (
+    cleaning,
     data,
     entries,
     faq,
@@ -33,7 +34,7 @@ app = typer.Typer(
 )
 for commands in (
     *(projects, data, entries, models, faq, production),
-    *(runs, flows, lineage, texts, services, release),
+    *(runs, flows, cleaning, lineage, texts, services, release),
 ):
     app.add_typer(commands.app)
 
