@@ -1,169 +1,206 @@
 """A copy of the project for unattended runs, so that they never touch the user's files.
 
-It shares the project's DVC cache, and its results become commits on a branch of the project.
+It shares the project's DVC cache and git objects, and has a HEAD and an index of its own. Only
+what that index lists, and the stages' results, can get into its commits.
 """
 
 import json
 import os
 import shutil
+from collections.abc import Iterable
 from pathlib import Path
 
 from configobj import ConfigObj
 
-from flows.remote import Remote
-from lineage import leftovers
-from lineage.snapshot import lock_of
+from flows.remote import Remotes
+from flows.start import Start
+from lineage.git_files import files_at, listed, records, tree_of
+from lineage.snapshot import CODE, Snapshot, lock_of
 from lineage.status import dvc_repo
-from lineage.tools import call, git, identity
-from pipeline.core.declarations import Declaration, read_graph
-from pipeline.core.dvc_adapter import cache_folder, check_out_cached
+from lineage.storage import Pointer, enclosing, is_cached, pointers, put_in_cache
+from lineage.tools import call, git
+from pipeline.core.declarations import Declaration, is_address, read_graph
+from pipeline.core.dvc_adapter import cache_folder, check_out_cached, config_of
 from pipeline.core.errors import UserError
 
-BRANCH = "pairflow/scheduled"
-REJECTED = "pairflow/rejected"
-_RESULTS = ("data/cards", "receipts", "runs")
-_CODE = ("flows", "lineage", "models", "pairflow", "pipeline")
+_RESULT_FOLDERS = ("data/cards", "receipts", "runs")
+_LINK, _SUBMODULE = "120000", "160000"  # git's modes
+_SCRATCH = (".dvc", ".pairflow", "__pycache__")
 
 
 class Checkout:
     def __init__(self, root: Path, name: str = "scheduled") -> None:
         self.root = root
         self.folder = root / ".pairflow" / name
-        self.versioned: set[str] = set()
-        """The copied files that go into a commit. Data that git does not track stays out of it."""
+        self._git = self.folder / ".git"
 
-    def refresh(self) -> None:
-        """Copies the code, params and sources as they are now, committed or not."""
-        graph = read_graph(self.root)
+    def refresh(self, start: Start, results_of: str | None = None) -> None:
+        """Makes the copy hold these files, with the results of another commit if one is named."""
+        self._attach(start.commit)
+        self._read_tree(tree_of(self.root, start.files))
+        self._share_storage()
+        graph = read_graph(self.folder)
+        for path in self._results(graph, "--others"):
+            (self.folder / path).unlink()
+        if results_of:
+            in_git, earlier = _in_git(graph), files_at(self.root, results_of)
+            files = {p: entry for p, entry in start.files.items() if not enclosing(p, in_git)}
+            files |= {p: entry for p, entry in earlier.items() if enclosing(p, in_git)}
+            self._read_tree(tree_of(self.root, files))
+        self._redirect_links(start)
         outs = {path for stage in graph.values() for path in stage.outs}
-        locks = {lock_of(stage.file) for stage in graph.values()}
-        self.versioned = {
-            path
-            for path in self._listed("--cached") | self._listed("--others", "--", *_CODE)
-            if path not in locks and not path.startswith("runs/") and not _is_made(path, outs)
-        }
-        sources = set(self.versioned)
-        for path in {p for s in graph.values() for p in (s.file, *s.deps, *s.param_files)}:
-            if Path(path).is_absolute() or path in _RESULTS or _is_made(path, outs):
-                continue
-            if ".." in Path(path).parts:
-                raise UserError(f"Unattended runs cannot follow {path}. Give its absolute path.")
-            if (self.root / path).is_dir():
-                inside = (f"{path}/{inner}" for inner in file_names(self.root, path))
-                sources |= {file for file in inside if not _is_made(file, outs)}
-            elif (self.root / path).exists():
-                sources.add(path)
-        self._copy(sources)
-        self._share_cache()
-        if not (self.folder / "dvc.lock").exists() and (self.root / "dvc.lock").exists():
-            self._start_from_the_users_results(graph)
-        leftovers.prune(self.folder)
+        inputs = _inputs(graph, outs)
+        in_dvc = [
+            pointer
+            for pointer in pointers(self.folder)
+            if enclosing(pointer.path, inputs) or any(enclosing(p, {pointer.path}) for p in inputs)
+            if not (start.with_edits and (self.root / pointer.path).exists())
+        ]
+        restored = outs | {pointer.path for pointer in in_dvc}
+        data = {path for path in self._unversioned(inputs, start) if not enclosing(path, restored)}
+        self._remove_strays(restored | data)
+        self._copy(data)
+        self._restore(in_dvc, graph)
 
-    def accepted(self) -> str:
-        """The last unattended result that passed, or else the project's last commit."""
-        return self._tip(BRANCH) or "HEAD"
+    def tree(self, also: Iterable[str] = ()) -> str:
+        """Writes the starting files as a tree, with the results and the files in `also`."""
+        results = self._results(read_graph(self.folder), "--cached", "--others")
+        paths = records({*results, *also, *(pointer.file for pointer in pointers(self.folder))})
+        call(self.folder, "git", "update-index", "--add", "--remove", "-z", "--stdin", stdin=paths)
+        return git(self.folder, "write-tree")
 
-    def is_news(self, subject: str, said: str) -> bool:
-        """Says whether this differs from what the last run said of the subject."""
-        record = self.root / ".pairflow" / "told" / subject
-        if record.exists() and record.read_text(encoding="utf-8") == said:
-            return False
-        record.parent.mkdir(exist_ok=True)
-        record.write_text(said, encoding="utf-8")
-        return True
+    def settle(self, commit: str) -> None:
+        """Notes that the copy holds this very result, until the next `refresh`."""
+        for name in ("HEAD", "RESULT"):
+            (self._git / name).write_text(f"{commit}\n")
 
-    def commit(self, branch: str, message: str) -> str:
-        """Adds no commit if the branch holds these very files. Returns the branch's tip."""
-        if (
-            f"branch refs/heads/{branch}\n"
-            in git(self.root, "worktree", "list", "--porcelain") + "\n"
-        ):
-            raise UserError(f"The branch {branch} is checked out. Switch to another.")
-        tree, tip = self._tree(), self._tip(branch)
-        if tip and git(self.root, "rev-parse", f"{tip}^{{tree}}") == tree:
-            return tip
-        heads = git(self.root, "merge-base", "--independent", "HEAD", *filter(None, [tip])).split()
-        made = self.commit_on(sorted(heads, key=lambda head: head != tip), message, tree)
-        git(self.root, "update-ref", f"refs/heads/{branch}", made)
-        return made
+    def holds(self, commit: str) -> bool:
+        return (note := self._git / "RESULT").exists() and note.read_text().strip() == commit
 
-    def commit_on(self, parents: list[str], message: str, tree: str | None = None) -> str:
-        """A commit of the copy's files, which no branch holds yet."""
-        options = [*(part for parent in parents for part in ("-p", parent)), "-m", message]
-        return git(self.root, *identity(self.root), "commit-tree", tree or self._tree(), *options)
+    def _attach(self, commit: str) -> None:
+        """Lays out a work tree that git does not register, so that it may be deleted or moved."""
+        self._git.mkdir(parents=True, exist_ok=True)
+        common = self.root / git(self.root, "rev-parse", "--git-common-dir")
+        (self._git / "commondir").write_text(os.path.relpath(common.resolve(), self._git.resolve()))
+        (self._git / "HEAD").write_text(f"{commit}\n")
+        for name in ("RESULT", "index.lock"):  # a killed run may have left the lock
+            (self._git / name).unlink(missing_ok=True)
 
-    def _tree(self) -> str:
-        paths = self.versioned | _in_git(self.folder, read_graph(self.folder))
-        index = self.folder.with_suffix(".index")
-        index.unlink(missing_ok=True)
-        environment = os.environ | {
-            "GIT_DIR": git(self.root, "rev-parse", "--absolute-git-dir"),
-            "GIT_WORK_TREE": str(self.folder),
-            "GIT_INDEX_FILE": str(index),
-        }
-        listing = "\0".join(sorted(paths)).encode()
-        add = ("git", "update-index", "--add", "--remove", "-z", "--stdin")
-        call(self.folder, *add, stdin=listing, env=environment)
-        return git(self.folder, "write-tree", env=environment)
+    def _read_tree(self, tree: str) -> None:
+        options = ("--reset", "-u", "--no-sparse-checkout", "--no-recurse-submodules")
+        git(self.folder, "read-tree", *options, tree)
 
-    def push(self) -> None:
-        """Sends the outputs by hash, since DVC misreads a relative remote for a revision."""
-        with dvc_repo(self.root) as repo:
-            remote = Remote(repo, self.folder)
-            for stage in read_graph(self.folder).values():
-                for path in stage.outs:
-                    if path not in stage.uncached and (self.folder / path).exists():
-                        remote.send(path)
+    def _redirect_links(self, start: Start) -> None:
+        """A relative link that leaves the project would lead elsewhere from the copy."""
+        for path in (path for path, entry in start.files.items() if entry.startswith(_LINK)):
+            link = self.folder / path
+            if link.is_symlink() and not link.resolve().is_relative_to(self.folder.resolve()):
+                target = (self.root / path).parent / link.readlink()
+                link.unlink()
+                link.symlink_to(target)
 
-    def _tip(self, branch: str) -> str:
-        return git(self.root, "for-each-ref", "--format=%(objectname)", f"refs/heads/{branch}")
+    def _results(self, graph: dict[str, Declaration], *which: str) -> list[str]:
+        in_git = _in_git(graph)
+        paths = listed(self.folder, "ls-files", "--exclude-standard", *which)
+        return [path for path in paths if enclosing(path, in_git)]
 
-    def _listed(self, *options: str) -> set[str]:
-        listing = call(self.root, "git", "ls-files", "-z", "--exclude-standard", *options)
-        return {path for path in listing.decode().split("\0") if (self.root / path).is_file()}
+    def _unversioned(self, inputs: set[str], start: Start) -> set[str]:
+        """Lists the user's files that stages read and git lacks. They stay out of every commit."""
+        paths = set()
+        in_git = {path for path, entry in start.files.items() if not entry.startswith(_SUBMODULE)}
+        for path in inputs - in_git:
+            if (self.root / path).is_file():
+                paths.add(path)
+            elif start.with_edits or not any(file.startswith(f"{path}/") for file in in_git):
+                files = (file for file in (self.root / path).rglob("*") if file.is_file())
+                paths |= {file.relative_to(self.root).as_posix() for file in files}
+            elif not f"{path}/".startswith(CODE):  # git may ignore a folder's large files
+                ignored = ("--others", "--ignored", "--exclude-standard", "--", f":(literal){path}")
+                paths |= {*listed(self.root, "ls-files", *ignored)}
+        return {p for p in paths if not enclosing(p, in_git) and "__pycache__" not in p}
+
+    def _remove_strays(self, wanted: set[str]) -> None:
+        """Removes what earlier runs left, so that this one depends on its start alone."""
+        spared = (f"--exclude={name}" for name in _SCRATCH)
+        for path in listed(self.folder, "ls-files", "--others", *spared):
+            if not enclosing(path.rstrip("/"), wanted) and not path.endswith("/"):
+                (self.folder / path).unlink()
+                for parent in (self.folder / path).parents:
+                    if any(parent.iterdir()):
+                        break
+                    parent.rmdir()
 
     def _copy(self, paths: set[str]) -> None:
-        record = self.folder.with_suffix(".json")
+        record = self._git / "copied.json"
         before = json.loads(record.read_text()) if record.exists() else {}
-        for path in before.keys() - paths:
-            (self.folder / path).unlink(missing_ok=True)
         now = {}
         for path in sorted(paths):
-            status, copy = (self.root / path).stat(), self.folder / path
-            now[path] = [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
-            if before.get(path) != now[path] or not copy.exists():
+            source, copy = self.root / path, self.folder / path
+            if not copy.exists() or before.get(path) != _stamp(source) + _stamp(copy):
                 copy.parent.mkdir(parents=True, exist_ok=True)
                 copy.unlink(missing_ok=True)
-                shutil.copy(self.root / path, copy)
+                shutil.copy(source, copy)
+            now[path] = _stamp(source) + _stamp(copy)
         record.with_suffix(".part").write_text(json.dumps(now))
         record.with_suffix(".part").replace(record)
 
-    def _share_cache(self) -> None:
-        cache = str(cache_folder(self.root))
-        config = ConfigObj(str(self.root / ".dvc" / "config.local"), encoding="utf-8")
-        config.merge({"core": {"no_scm": True}, "cache": {"dir": cache}})
+    def _share_storage(self) -> None:
+        """Points DVC to the project's cache, and to remotes whose paths are relative to it."""
+        local = ConfigObj(str(self.root / ".dvc" / "config.local"), encoding="utf-8")
+        config = ConfigObj(str(self.folder / ".dvc" / "config"), encoding="utf-8")
+        config.merge(local)
+        config.merge({"core": {"no_scm": True}, "cache": {"dir": str(cache_folder(self.root))}})
         config.filename = str(self.folder / ".dvc" / "config.local")
         config.write()
+        resolved = {f'remote "{n}"': keys for n, keys in config_of(self.folder)["remote"].items()}
+        for section, options in config.items():
+            for key, value in options.items():
+                is_path = str(resolved.get(section.lower(), {}).get(key, "")).startswith(os.sep)
+                if is_path and not value.startswith(os.sep):
+                    options[key] = os.path.normpath(self.root / ".dvc" / Path(value).expanduser())
+        config.write()
 
-    def _start_from_the_users_results(self, graph: dict[str, Declaration]) -> None:
-        for path in _in_git(self.root, graph):
-            (self.folder / path).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(self.root / path, self.folder / path)
-        with dvc_repo(self.folder) as repo:  # what the cache lacks is stale, and is run
-            check_out_cached(repo, sorted({stage.file for stage in graph.values()}))
+    def _restore(self, in_dvc: list[Pointer], graph: dict[str, Declaration]) -> None:
+        """Checks out the sources and the recorded outputs. What is lost is stale, and is run."""
+        snapshot = Snapshot(self.folder)
+        for name, record in snapshot.records.items():
+            for path, md5 in record.outs.items():  # `dvc gc` does not know of this copy
+                if md5 and path not in graph[name].uncached and not is_cached(snapshot, md5):
+                    put_in_cache(snapshot, self.folder, path, md5)
+        with dvc_repo(self.folder) as repo:
+            for pointer in in_dvc:
+                self._obtain(pointer, snapshot, Remotes(repo, self.folder))
+            files = {stage.file for stage in graph.values()} | {p.file for p in in_dvc}
+            check_out_cached(repo, sorted(files))
+
+    def _obtain(self, pointer: Pointer, snapshot: Snapshot, remotes: Remotes) -> None:
+        path, md5 = pointer.path, pointer.md5
+        if is_cached(snapshot, md5) or put_in_cache(snapshot, self.root, path, md5):
+            return
+        try:
+            remotes.fetch(path, md5, pointer.remote or "")
+        except UserError as error:
+            raise UserError(
+                f"{path} ({md5[:8]}) is not in DVC's cache. Whoever changed it must run "
+                f"`dvc push`. {error}"
+            ) from None
+        put_in_cache(snapshot, self.folder, path, md5)
 
 
-def _in_git(root: Path, graph: dict[str, Declaration]) -> set[str]:
-    """The files that stages write and git holds: the lock files, and the uncached outputs."""
-    paths = {path for stage in graph.values() for path in (lock_of(stage.file), *stage.uncached)}
-    inner = {f"{path}/{name}" for path in paths for name in file_names(root, path)}
-    return {path for path in paths | inner if (root / path).is_file()}
+def _in_git(graph: dict[str, Declaration]) -> set[str]:
+    """Lists what stages write and git holds: the lock files, and the uncached outputs."""
+    return {path for stage in graph.values() for path in (lock_of(stage.file), *stage.uncached)}
 
 
-def _is_made(path: str, outs: set[str]) -> bool:
-    return path in outs or any(str(folder) in outs for folder in Path(path).parents)
+def _inputs(graph: dict[str, Declaration], outs: set[str]) -> set[str]:
+    """Lists what stages read from the project, and no stage writes."""
+    paths = {path for stage in graph.values() for path in (*stage.deps, *stage.param_files)}
+    paths = {path for path in paths if not (Path(path).is_absolute() or is_address(path))}
+    if outside := sorted(path for path in paths if ".." in Path(path).parts):
+        raise UserError(f"Unattended runs cannot follow {outside[0]}. Give its absolute path.")
+    return {path for path in paths if path not in _RESULT_FOLDERS and not enclosing(path, outs)}
 
 
-def file_names(root: Path, folder: str) -> list[str]:
-    found = (path for path in (root / folder).rglob("*") if "__pycache__" not in path.parts)
-    return [path.relative_to(root / folder).as_posix() for path in found if path.is_file()]
+def _stamp(file: Path) -> list[int]:
+    status = file.stat()
+    return [status.st_size, status.st_mtime_ns, status.st_ctime_ns]

@@ -2,15 +2,18 @@
 
 import queue
 from collections.abc import Callable, Collection, Sequence
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, Protocol
 
-from prefect import Task, get_run_logger
+from prefect import get_run_logger
 from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas.objects import State
 from prefect.futures import PrefectFuture
+from prefect.tasks import MaterializingTask
 
 from flows.outcomes import Summary, publish_scores
+from flows.pages import assets_of
 from flows.processes import Children
 from flows.resources import Resources, Share, visible_gpus
 from lineage.sources import record_edits
@@ -18,9 +21,11 @@ from lineage.status import Status, dvc_repo, with_ancestors
 from pipeline.core.declarations import Declaration
 from pipeline.core.errors import PassingError
 from pipeline.core.formats import read_json
+from pipeline.core.hashing import Hasher
 from pipeline.core.machine import cores
 
 RETRY_WAITS_S = [5.0, 20.0, 60.0]
+_MOST_UPSTREAM = 80  # Prefect drops an asset's event if that names over 100 other resources
 _GUESSED_S = {"srl_train": 600, "train": 300, "srl": 120, "word2vec": 30}
 
 
@@ -104,11 +109,17 @@ class _Dispatcher:
         return False
 
     def _submit(self, name: str, share: Share) -> None:
+        stage = self.status.graph[name]
+        assets = assets_of(stage)
+
         def work() -> bool:
             logger = get_run_logger()
             logger.info("Why: %s.", "; ".join(self.status.stale.get(name, ["its inputs changed"])))
-            stage = self.status.graph[name]
-            return self.executor.run(stage, share, self.force, lambda line: logger.info("%s", line))
+            ran = self.executor.run(stage, share, self.force, lambda line: logger.info("%s", line))
+            hash_of = Hasher(self.status.root)
+            for path, asset in assets.items():
+                asset.add_metadata({"md5": hash_of(path), "from_cache": not ran})
+            return ran
 
         def passing(task: Any, run: Any, state: State[Any]) -> bool:
             return (
@@ -116,8 +127,10 @@ class _Dispatcher:
                 and not self.executor.children.stopping.is_set()
             )
 
-        task = Task(
+        task = MaterializingTask(
             work,
+            assets=list(assets.values()),
+            materialized_by="dvc",
             name=name.partition("@")[0],
             task_run_name=name,
             cache_policy=NO_CACHE,
@@ -127,7 +140,10 @@ class _Dispatcher:
             retry_condition_fn=passing,
         )
         self.running[name] = share
-        sources = [self.futures[n] for n in sorted(self.status.parents[name]) if n in self.futures]
+        parents = sorted(self.status.parents[name] & self.futures.keys())
+        upstream = accumulate(len(self.status.graph[parent].outs) for parent in parents)
+        shown = sum(count <= _MOST_UPSTREAM for count in upstream)
+        sources = [self.futures[parent] for parent in parents[:shown]]
         self.futures[name] = task.submit(wait_for=sources, return_state=False)
         self.futures[name].add_done_callback(lambda _: self.ended.put(name))
 

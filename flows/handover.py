@@ -81,7 +81,10 @@ def hand_over(queue: str, parameters: dict[str, Any], commit: str) -> UUID:
 def await_outputs(
     run: UUID, patience: float, stopping: threading.Event, log: Callable[[str], None]
 ) -> dict[str, str]:
-    """A killed worker leaves its run Running for ever, so silence counts as a crash."""
+    """Gives each output's hash, or a score file's text.
+
+    A killed worker leaves its run Running for ever, so silence counts as a crash.
+    """
     sign: Any = None
     heard = answered = time.monotonic()
     with server_faults(), get_client(sync_client=True) as client, _lookout.watching(run):
@@ -94,7 +97,7 @@ def await_outputs(
                     if state.is_completed():
                         mine = ArtifactFilter.model_validate({"flow_run_id": {"any_": [run]}})
                         rows = json.loads(str(client.read_artifacts(artifact_filter=mine)[0].data))
-                        return {row["path"]: row["md5"] for row in rows}
+                        return {row["path"]: row.get("md5") or row["scores"] for row in rows}
             except PassingError as fault:
                 if time.monotonic() - answered > patience:
                     raise

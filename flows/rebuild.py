@@ -10,7 +10,7 @@ from flows import ROOT
 from flows.dispatch import bring_up_to_date
 from flows.notify import on_failure
 from flows.outcomes import as_state
-from flows.reproduce import MARGIN, executor, record, task_runner, workplace
+from flows.reproduce import MARGIN, executor, task_runner, workplace
 from lineage.changes import row_changes
 from lineage.kinds.find import runs_of
 from lineage.recorded import Recorded
@@ -36,11 +36,16 @@ def maker_of(root: Path, dataset: str) -> str:
 )
 @as_state
 def rebuild(
-    dataset: str, unattended: bool = False, push: bool = False, notify: list[str] | None = None
+    dataset: str,
+    unattended: bool = False,
+    push: bool = False,
+    notify: list[str] | None = None,
+    branch: str | None = None,
+    git_remote: str | None = None,
 ) -> str:
     """Rebuilds a dataset, and says which rows changed and which runs are now stale."""
-    with workplace(unattended) as checkout:
-        folder = checkout.folder if checkout else ROOT
+    with workplace(unattended, branch, push, git_remote) as night:
+        folder = night.checkout.folder if night else ROOT
         stage, path = maker_of(folder, dataset), folder / "data" / "pairs" / f"{dataset}.parquet"
         old = _keep(path)
         summary = bring_up_to_date(folder, [stage], executor(folder, None, False), force=True)
@@ -54,8 +59,8 @@ def rebuild(
         if old and file_digest(old) != file_digest(path):
             lines.append(f"The old version is {shlex.quote(str(old.relative_to(ROOT)))}.")
         lines.append(f"Runs that are now stale: {runs}." if runs else "No run is stale.")
-        if checkout:
-            lines.append(record(checkout, push, MARGIN))
+        if night:
+            lines.append(night.conclude(MARGIN))
         return "\n".join(lines)
 
 

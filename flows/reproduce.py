@@ -5,21 +5,18 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
-from filelock import FileLock
 from prefect import flow, get_client, get_run_logger, runtime
 from prefect.client.schemas import filters
 from prefect.client.schemas.objects import StateType
 from prefect.states import Cancelled
 from prefect.task_runners import ThreadPoolTaskRunner
 
-from flows import ROOT, gate
-from flows.checkout import BRANCH, REJECTED, Checkout
+from flows import ROOT
 from flows.dispatch import Executor, ThisMachine, bring_up_to_date
-from flows.notify import on_failure, send
-from flows.outcomes import RejectedError, as_state
+from flows.night import Night, begin_night
+from flows.notify import on_failure
+from flows.outcomes import as_state
 from flows.processes import alone
-from lineage.recorded import Recorded
-from lineage.sharing import push_tags, send_released
 from lineage.sources import require_all_pulled
 from pipeline.check import check
 from pipeline.core.errors import UserError
@@ -53,35 +50,22 @@ def reproduce(
     gain: float = 0,
     git_remote: str | None = None,
     notify: list[str] | None = None,
+    branch: str | None = None,
 ) -> str:
-    """Runs the stale stages. An unattended run works in a copy, and commits its result.
+    """Runs the stale stages. An unattended run builds `branch` in a copy, and commits its result.
 
     It then offers the runs in `promote` for production, and pushes to `git_remote`. `notify` names
     the Prefect blocks that hear of a failure, a rejection or a promotion.
     """
     if not unattended and (promote or git_remote):
         raise UserError("Only an unattended run promotes and pushes.")
-    with workplace(unattended) as checkout:
-        folder = checkout.folder if checkout else ROOT
+    with workplace(unattended, branch, push, git_remote) as night:
+        folder = night.checkout.folder if night else ROOT
         summary = bring_up_to_date(folder, stages or [], executor(folder, jobs, workers))
         summary.require_success()
-        if not checkout:
+        if not night:
             return str(summary)
-        lines = [str(summary), record(checkout, push, margin)]
-        for run in promote or []:
-            if verdict := gate.decide(ROOT, run, checkout.accepted(), gain, margin):
-                lines.append(str(verdict))
-                if checkout.is_news(run, str(verdict)):
-                    outcome = "promoted" if verdict.promoted else "rejected"
-                    send(notify or [], f"{run} was {outcome}", str(verdict))
-        if push:  # a version that was promoted by hand is not among tonight's outputs
-            lines += [
-                f"{one.run} {one.version} is on the DVC remote." for one in send_released(ROOT)
-            ]
-        if git_remote:
-            push_tags(ROOT, git_remote, [BRANCH])
-            lines.append(f"{BRANCH} and the production tags are pushed.")
-        return "\n".join(lines)
+        return f"{summary}\n{night.conclude(margin, promote or [], gain, notify or [])}"
 
 
 def executor(folder: Path, jobs: int | None, workers: bool) -> Executor:
@@ -91,21 +75,23 @@ def executor(folder: Path, jobs: int | None, workers: bool) -> Executor:
         return ThisMachine(folder, jobs)
     from flows.workers import Workers
 
-    return Workers(ROOT, folder, min(jobs or _MOST_JOBS, _MOST_JOBS))
+    return Workers(folder, min(jobs or _MOST_JOBS, _MOST_JOBS))
 
 
 @contextmanager
-def workplace(unattended: bool) -> Iterator[Checkout | None]:
+def workplace(
+    unattended: bool, branch: str | None = None, push: bool = False, git_remote: str | None = None
+) -> Iterator[Night | None]:
+    """Takes the project's turn. An attended run works in the user's folder, and gets None."""
     with alone(ROOT):
-        check(read_yaml(ROOT / "params.yaml"), ROOT, models=False)
-        require_all_pulled(ROOT)
-        if not unattended:
+        if unattended:
+            skip_overdue_runs()
+            with begin_night(branch, push, git_remote) as night:
+                yield night
+        else:
+            check(read_yaml(ROOT / "params.yaml"), ROOT, models=False)
+            require_all_pulled(ROOT)
             yield None
-            return
-        skip_overdue_runs()
-        (checkout := Checkout(ROOT)).refresh()
-        with FileLock(ROOT / ".pairflow" / "copied.lock"):  # the project may now be edited again
-            yield checkout
 
 
 def skip_overdue_runs() -> None:
@@ -125,29 +111,3 @@ def skip_overdue_runs() -> None:
                 why = f"{runtime.flow_run.name} did its work."
                 client.set_flow_run_state(run.id, Cancelled(name="Skipped", message=why))
                 get_run_logger().info("Skipped the overdue run %s.", run.name)
-
-
-def record(checkout: Checkout, push: bool, margin: float) -> str:
-    """A result whose scores fell is kept on a branch of its own, and sets no new standard."""
-    objection = _objection(checkout, margin)
-    message = f"Record the flow run {runtime.flow_run.name}"
-    commit = checkout.commit(REJECTED if objection else BRANCH, message)
-    if objection:
-        raise RejectedError(
-            f"The result is on {REJECTED}, and `pairflow diff {REJECTED}` shows why. To accept it, "
-            f"run `git branch --force {BRANCH} {REJECTED}`.\n{objection}"
-        )
-    if push:
-        checkout.push()
-    return f"The result is {commit[:10]} on {BRANCH}{', and its data is pushed' if push else ''}."
-
-
-def _objection(checkout: Checkout, margin: float) -> str | None:
-    accepted, now = Recorded(ROOT, checkout.accepted()), Recorded(checkout.folder)
-    try:
-        falls = gate.falls(accepted, now, margin)
-    except UserError as error:
-        return f"The result cannot be compared with the last accepted one. {error}"
-    return (
-        f"Scores fell by more than the margin of {margin}:\n" + "\n".join(falls) if falls else None
-    )

@@ -24,6 +24,8 @@ from flows.rebuild import rebuild
 from flows.reproduce import MARGIN, reproduce
 from flows.server import prefect_server
 from flows.silence import expect_success, usual_wait
+from flows.start import choose_start, current_branch
+from lineage.nights import Branches
 from lineage.results import run_scores
 from lineage.status import dvc_repo
 from lineage.tools import git
@@ -46,6 +48,7 @@ class Plan(BaseModel):
     promote: list[str] = []
     gain: float = 0
     git_remote: str | None = None
+    branch: str | None = None
     notify: list[str] = []
     """Prefect blocks. `serve` puts an address into one before the plan is saved."""
     notify_after: float | None = None
@@ -83,6 +86,7 @@ def serve(root: Path, plan: Plan) -> None:
         raise UserError("--git-remote takes a remote's name, as `git remote` lists them.")
     if plan.notify_after is not None and not plan.notify:
         raise UserError("--notify-after needs somebody to tell. Give --notify too.")
+    plan = plan.model_copy(update={"branch": plan.branch or current_branch(root)})
     lock = FileLock(root / ".pairflow" / "serve.lock")
     try:
         lock.acquire(timeout=0)
@@ -92,9 +96,9 @@ def serve(root: Path, plan: Plan) -> None:
         names = (f"{deployment_name(root)}-notify-{number}" for number in count(1))
         plan = plan.model_copy(update={"notify": list(map(keep, plan.notify, names))})
         write_json(root / ".pairflow" / "serve.json", stamped("schedule", plan.model_dump()))
-        shared = {"unattended": True, "push": plan.push}
+        shared = {"unattended": True} | plan.model_dump(include={"push", "git_remote", "branch"})
         options = plan.model_dump(
-            include={"jobs", "workers", "margin", "promote", "gain", "git_remote", "notify"}
+            include={"jobs", "workers", "margin", "promote", "gain", "notify"}
         )
         deployments = [
             RunnerDeployment.from_flow(
@@ -114,11 +118,23 @@ def serve(root: Path, plan: Plan) -> None:
         hours = plan.notify_after or usual_wait(plan.cron)
         expect_success(deployment_name(root), hours, plan.notify)
         os.environ[SERVED_BY] = str(os.getpid())
+        _preview(root, plan)
         say(f"Serving reproduce at '{plan.cron}' ({plan.timezone}), rebuild and audit.")
         say(f"Prefect's API is at {public_form(url)}, and its pages are beside it. Ctrl-C stops.")
         serve_deployments(
             *deployments, pause_on_shutdown=False, limit=1, print_starting_message=False
         )
+
+
+def _preview(root: Path, plan: Plan) -> None:
+    """Says what a night would start from. A remote that is away now may be back by then."""
+    try:
+        start = choose_start(root, plan.branch, plan.git_remote)
+        Branches(root).predecessors(start.commit, shared=bool(plan.git_remote))
+    except UserError as error:
+        say(f"warning: A night would fail as things are. {error}")
+    else:
+        say("\n".join([f"Each night builds {start.branch}.", *start.remarks]))
 
 
 def end_abandoned_runs(deployment: str) -> None:

@@ -17,10 +17,11 @@ from prefect.artifacts import create_table_artifact
 from prefect.client.schemas.objects import State
 from prefect.states import Completed, Failed
 
+from flows.cargo import write_scores
 from flows.outcomes import server_faults
 from flows.processes import Children
-from flows.remote import Remote
-from lineage.snapshot import CODE
+from flows.remote import Remotes
+from lineage.snapshot import is_score_file
 from lineage.status import dvc_repo
 from pipeline.core.declarations import is_address, read_graph
 from pipeline.core.errors import PassingError, UserError
@@ -32,33 +33,52 @@ _BEAT_S = 5
 
 
 @flow(name="stage", flow_run_name="{name}", persist_result=False)
-def stage(name: str, inputs: dict[str, str], params: str) -> State[Any]:
-    """Fetches the inputs by their hashes, runs the stage, and pushes its outputs."""
+def stage(
+    name: str,
+    inputs: dict[str, str],
+    params: str,
+    sent: dict[str, list[str]],
+    scores: dict[str, str],
+) -> State[Any]:
+    """Fetches the inputs that git lacks, runs the stage, and pushes its outputs.
+
+    `inputs` has each dependency's hash. `sent` has the hash and the DVC remote of each file to
+    fetch, and `scores` the text of each score file.
+    """
     root, children, logger = Path(__file__).resolve().parent.parent, Children(), get_run_logger()
     try:
         with _beating(children), dvc_repo(root) as repo:
-            declared, remote = read_graph(root).get(name), Remote(repo, root)
+            declared, remotes = read_graph(root).get(name), Remotes(repo, root)
+            for path, (md5, remote) in sent.items():
+                remotes.fetch(path, md5, remote)
+            for path, text in scores.items():
+                write_scores(root, path, text)
             if (
                 declared is None
                 or json.dumps(declared.params, default=str) != params
                 or {p for p in declared.deps if not is_address(p)} != inputs.keys()
-                or any(remote.hash_of(p) != md5 for p, md5 in inputs.items() if p.startswith(CODE))
+                or any(remotes.hash_of(path) != md5 for path, md5 in inputs.items())
             ):
                 raise UserError("Its code or params differ in git. Commit them, and push.")
-            for path, md5 in inputs.items():
-                remote.fetch(path, md5)
             worker = os.environ.get("PREFECT__WORKER_NAME", "")
             logger.info("%s has the inputs of %s.", worker or "The worker", name)
             children.repro(root, name, {}, lambda line: logger.info("%s", line), force=True)
-            outputs = [{"path": path, "md5": remote.send(path)} for path in declared.outs]
+            outputs = [
+                {"path": path, "md5": remotes.send(path, remote)}
+                for path, remote in declared.remotes.items()
+            ]
+            outputs += [
+                {"path": path, "scores": (root / path).read_bytes().decode()}
+                for path in filter(is_score_file, declared.uncached)
+            ]
         with server_faults():
-            create_table_artifact(outputs, description=f"The outputs of {name}, on the DVC remote.")
+            create_table_artifact(outputs, description=f"The outputs of {name}.")
     except UserError as error:
         passing = isinstance(error, PassingError)
         return Failed(name=PASSING if passing else "Failed", message=str(error))
     finally:
         children.stop()
-    return Completed(message=f"Pushed {len(outputs)} outputs.")
+    return Completed(message=f"Sent {len(outputs)} outputs.")
 
 
 @contextmanager

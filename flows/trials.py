@@ -10,6 +10,8 @@ from flows.checkout import Checkout
 from flows.processes import Children
 from flows.resources import Share
 from flows.search_space import Settings, as_keys
+from flows.start import as_it_stands
+from lineage.nights import commit_tree
 from lineage.tools import git
 from pipeline.core.formats import read_json, write_json
 from pipeline.core.params import read_yaml
@@ -22,7 +24,7 @@ class Bench:
     def __init__(self, root: Path, folder: str, run: str) -> None:
         self.run = run
         self.checkout = Checkout(root, folder)
-        self.checkout.refresh()
+        self.checkout.refresh(as_it_stands(root))
         self._params = read_yaml(self.checkout.folder / "params.yaml")
 
     def train(
@@ -50,5 +52,6 @@ class Bench:
         """
         write_json(self.checkout.folder / f"runs/{self.run}/metrics.json", {"dev": dev})
         base = git(self.checkout.root, "rev-parse", "HEAD")
-        commit = self.checkout.commit_on([base], f"Try settings for {self.run}")
+        tree = self.checkout.tree(also=["params.yaml"])
+        commit = commit_tree(self.checkout.root, tree, [base], f"Try settings for {self.run}")
         git(self.checkout.root, "update-ref", f"refs/exps/{base[:2]}/{base[2:]}/{name}", commit)

@@ -7,6 +7,7 @@ can hold other weights than those that were scored.
 import hashlib
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -192,14 +193,18 @@ class Recorded:
         return folder
 
     def _fetch(self, md5: str, stored: Path) -> None:
-        if not config_of(self.root)["core"].get("remote"):
+        """Tries the default remote, and then those that outputs name as their own."""
+        config = config_of(self.root)
+        named = {name for stage in self.snapshot.graph.values() for name in stage.remotes.values()}
+        remotes = [""] if config["core"].get("remote") else []
+        if not (remotes := remotes + sorted(named & config["remote"].keys())):
             return
         say(f"Fetching {md5[:8]} from the DVC remote…")
         stored.parent.mkdir(parents=True, exist_ok=True)
         with dvc_repo(self.root) as repo, TemporaryDirectory(dir=stored.parent) as scratch:
-            try:
-                RemoteStore(repo).get(md5, part := Path(scratch, "part"))
-            except FileNotFoundError:
-                return
-            if file_digest(part) == md5.removesuffix(".dir"):
-                part.replace(stored)
+            for remote in remotes:
+                with suppress(FileNotFoundError):
+                    RemoteStore(repo, remote).get(md5, part := Path(scratch, "part"))
+                    if file_digest(part) == md5.removesuffix(".dir"):
+                        part.replace(stored)
+                        return

@@ -52,7 +52,10 @@ def serve(
         float | None, typer.Option(min=0, max=1, help="What a promotion must gain; else anything.")
     ] = None,
     git_remote: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Push the branch and the tags there.")
+        str | None, typer.Option(metavar="NAME", help="Build its commits, and push results there.")
+    ] = None,
+    branch: Annotated[
+        str | None, typer.Option(metavar="NAME", help="To build; else the one checked out.")
     ] = None,
     notify: Annotated[
         list[str] | None,

@@ -10,5 +10,5 @@ def workplace() -> dict[str, Any]:
     here = Path.cwd()
     root = here.parent.parent if here.parent.name == ".pairflow" else here  # an unattended copy
     asked = ["git", "rev-parse", "--verify", "--quiet", "HEAD"]
-    commit = subprocess.run(asked, cwd=root, capture_output=True, text=True).stdout.strip()
+    commit = subprocess.run(asked, cwd=here, capture_output=True, text=True).stdout.strip()
     return {"project": root.name, "base_commit": commit or None}

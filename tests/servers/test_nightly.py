@@ -64,6 +64,7 @@ def test_three_nights(tmp_path, webhook):
     project.set(f"runs.{RUN}.epochs", 6)
     project.repro()
     project.commit()
+    project.call("git", "push", "--quiet", "origin", "HEAD")
     project.pairflow("promote", RUN)
     asked = batch(tmp_path / "asked.csv", range(20), 50, 2)
 
@@ -87,6 +88,8 @@ def test_three_nights(tmp_path, webhook):
 
         with next((project / "sources/desk").glob("*.csv")).open("a") as source:
             source.write("一丁,一七,perhaps\n")
+        project.commit()
+        project.call("git", "push", "--quiet", "origin", "HEAD")
         state, said = night(url, heard)
         assert state == "Failed" and "failed" in said and "line 302" in said and "perhaps" in said
 

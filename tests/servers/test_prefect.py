@@ -228,7 +228,7 @@ def test_schedules(project, tmp_path):
         api("POST", f"{url}/deployments/{served['id']}/pause_deployment")
         wait_for(lambda: not runs("RUNNING", "PENDING"), "a quiet moment", 120)
 
-        assert "ingest_ewt: it is stale" in ended(start("audit"))["message"]
+        assert "no finding" in ended(start("audit"))["message"]  # the user's folder is stale
         endless(project)
         run = start("reproduce")
         wait_for(lambda: working_in(project.root, f"pipeline train@{RUN}"), "training")

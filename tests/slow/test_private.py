@@ -7,6 +7,8 @@ import subprocess
 import pytest
 
 from flows.checkout import Checkout
+from flows.start import as_it_stands
+from lineage.nights import commit_tree
 from lineage.sources import record_edits
 from pipeline.core.errors import UserError
 from pipeline.core.tables import read_table
@@ -74,8 +76,9 @@ def test_no_command_puts_a_private_text_into_git(tmp_path):
             desk.pairflow(*command)
         if command[0] == "run":
             assert (desk / "sources/desk-faq_mined.parquet").exists()
-            (copy := Checkout(desk.root)).refresh()
-            copy.commit("pairflow/scheduled", "A night")
+            (copy := Checkout(desk.root)).refresh(as_it_stands(desk.root))
+            night = commit_tree(desk.root, copy.tree(), ["HEAD"], "A night")
+            desk.call("git", "branch", "pairflow/scheduled", night)
     desk.commit()
     held = everything_in_git(desk)
     assert MARK.encode() not in held and b"sources/desk" in held
