@@ -7,6 +7,7 @@ from prefect import flow
 from prefect.artifacts import create_table_artifact
 
 from flows import ROOT, pages
+from flows.abandoned import watched
 from flows.checkout import Checkout
 from flows.notify import on_failure
 from flows.outcomes import as_state
@@ -21,6 +22,7 @@ from pipeline.core.errors import UserError
 
 @flow(name="audit", persist_result=False, on_failure=[on_failure], on_crashed=[on_failure])
 @as_state
+@watched()
 def audit(replay: list[str] | None = None, notify: list[str] | None = None) -> str:
     """Verifies the last accepted result's files, cache and receipts. A finding fails the run."""
     with alone(ROOT), FileLock(ROOT / ".pairflow" / "copied.lock"):  # the project may be edited

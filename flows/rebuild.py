@@ -7,6 +7,7 @@ from pathlib import Path
 from prefect import flow
 
 from flows import ROOT
+from flows.abandoned import watched
 from flows.dispatch import bring_up_to_date
 from flows.notify import on_failure
 from flows.outcomes import as_state
@@ -35,6 +36,7 @@ def maker_of(root: Path, dataset: str) -> str:
     on_crashed=[on_failure],
 )
 @as_state
+@watched()
 def rebuild(
     dataset: str,
     unattended: bool = False,

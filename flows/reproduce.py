@@ -12,6 +12,7 @@ from prefect.states import Cancelled
 from prefect.task_runners import ThreadPoolTaskRunner
 
 from flows import ROOT
+from flows.abandoned import watched
 from flows.dispatch import Executor, ThisMachine, bring_up_to_date
 from flows.night import Night, begin_night
 from flows.notify import on_failure
@@ -39,6 +40,7 @@ def task_runner() -> ThreadPoolTaskRunner:  # type: ignore[type-arg]
     on_crashed=[on_failure],
 )
 @as_state
+@watched()
 def reproduce(
     stages: list[str] | None = None,
     jobs: int | None = None,

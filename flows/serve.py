@@ -115,7 +115,7 @@ def serve(root: Path, plan: Plan) -> None:
             )
         ]
         end_abandoned_runs(deployment_name(root))
-        hours = plan.notify_after or usual_wait(plan.cron)
+        hours = plan.notify_after or (usual_wait(plan.cron) if plan.notify else 1)
         expect_success(deployment_name(root), hours, plan.notify)
         os.environ[SERVED_BY] = str(os.getpid())
         _preview(root, plan)

@@ -14,6 +14,7 @@ from prefect.cache_policies import NO_CACHE
 from prefect.futures import PrefectFuture
 
 from flows import ROOT
+from flows.abandoned import watched
 from flows.dispatch import ThisMachine, bring_up_to_date
 from flows.reproduce import task_runner, workplace
 from flows.resources import Share
@@ -54,6 +55,7 @@ class Tuning:
 
 
 @flow(name="tune", task_runner=task_runner(), persist_result=False)
+@watched()
 def tune(run: str, minutes: float, trials: int | None = None, jobs: int | None = None) -> Tuning:
     """The minutes count from when the run's inputs are up to date."""
     with workplace(unattended=False):

@@ -84,7 +84,7 @@ def test_three_nights(tmp_path, webhook):
         poison = batch(tmp_path / "poison.csv", range(20), 2000, 4, poisoned=True)
         project.pairflow("append", "desk", poison)
         state, said = night(url, heard)
-        assert state == "Rejected" and "rejected" in said and "dev accuracy fell from" in said
+        assert state == "Rejected" and "rejected" in said and "accuracy fell from" in said
 
         with next((project / "sources/desk").glob("*.csv")).open("a") as source:
             source.write("一丁,一七,perhaps\n")
@@ -121,7 +121,7 @@ def test_a_spoilt_faq_is_rejected_and_a_corrected_one_goes_live(tmp_path, webhoo
     ):
         desk.spoil()
         state, said = night(url, heard)
-        assert state == "Rejected" and "dev p_at_1 fell from" in said
+        assert state == "Rejected" and "p_at_1 fell from" in said
         assert desk.answer(question, "--rev=production") == desk.commonest()
 
         desk.call("git", "restore", "sources")

@@ -237,9 +237,11 @@ def test_schedules(project, tmp_path):
         assert_nothing_is_left(project, "train@")
 
         project.call("git", "checkout", "params.yaml")
-        project.set(f"runs.{RUN}.learning_rate", 1e-9)
-        state = ended(start("reproduce"))
-        assert state["type"] == "FAILED" and f"{RUN}'s test auc fell from" in state["message"]
+        rows = (source := project / "sample/bq/train.tsv").read_text().splitlines()
+        source.write_text("".join(f"{row[:-1]}{1 - int(row[-1])}\n" for row in rows))
+        state = ended(start("reproduce", parameters={"stages": [f"evaluate@{RUN}"]}))
+        assert state["name"] == "Rejected" and f"{RUN}: " in state["message"]
+        assert "relabelled" in state["message"]
         assert (
             project.call("git", "rev-list", "--count", "HEAD..pairflow/scheduled").stdout == "1\n"
         )
