@@ -21,7 +21,7 @@ from pipeline.__main__ import main as run_stage
 from pipeline.core.params import read_yaml
 
 ROOT = Path(__file__).resolve().parent.parent
-RELEASES = ["2f986d3", "8ad7fdc"]
+RELEASES = ["2f986d3", "8ad7fdc", "9306352"]
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 
 

@@ -40,7 +40,7 @@ def upgrade(
     print(f"From {version_of(root)} to {version_of(code)}:", end=" ")
     print(f"{len(planned.changed)} files change.")
     for path in planned.kept:
-        print(f"{path} stays as you have it, since the release changes the same lines.")
+        print(f"{path} stays as you have it, so it lacks this release's changes.")
     stages = touched_stages(root, planned.changed)
     print(f"What is new, and any step that you must take: {template_files(code)[CHANGELOG]}")
     if planned.fault and (dry_run or not markers):

@@ -4,12 +4,13 @@ from pathlib import Path
 from typing import Any
 
 from lineage.kinds.find import KINDS
+from pairflow.projects.presets import preset_versions
 from pairflow.projects.recipes import faq_three_class, run_entry, untrained_entry
 from pairflow.projects.wiring.draft import Draft
 from pairflow.projects.wiring.slots import language_of, put
 from pipeline.check import BY_NAME
 from pipeline.core.errors import UserError
-from pipeline.core.params import read_yaml
+from pipeline.core.params import parse_yaml, read_yaml
 
 _NOT_COPIED = ("dataset", "model", "needs", "options", "encoder", "encoder_rate", "teacher")
 
@@ -78,7 +79,7 @@ def drop_dataset(params: Any, name: str) -> list[str]:
 
 def drop_presets(root: Path, params: Any) -> None:
     """Drops the public and sample datasets, unless that would lose an edit. Users' own stay."""
-    presets = [read_yaml(path) for path in (root / "presets").glob("*.yaml")]
+    presets = [parse_yaml(text, "A preset") for text in preset_versions(root)]
     now = read_yaml(root / "params.yaml")
     for name, entry in now["datasets"].items():
         if entry["ingest"]["reader"] == "table":

@@ -201,3 +201,13 @@ def test_a_private_faq_that_reindex_put_into_git_is_told_of_and_taken_out(tmp_pa
     assert "private" in {w["kind"] for w in found["warnings"]} - {
         f["kind"] for f in found["findings"]
     }
+
+
+def test_an_unedited_preset_keeps_its_settings_and_is_still_known_as_one(old):
+    old.replace("presets/laptop.yaml", "epochs: 3", "epochs: 2")
+    old.commit()
+    before = {path: (old / path).read_text() for path in ("params.yaml", "presets/laptop.yaml")}
+    assert "presets/laptop.yaml stays as you have it" in old.call("pairflow", "upgrade").stdout
+    assert before == {path: (old / path).read_text() for path in before}
+    assert (old / "presets/sample.yaml").read_text() == (ROOT / "presets/sample.yaml").read_text()
+    old.pairflow("add", "help", "--task=faq", "--train=sample/faq/help.csv", "--only")

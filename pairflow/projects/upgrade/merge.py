@@ -9,27 +9,27 @@ from pathlib import Path
 from lineage.status import parents_of, with_ancestors
 from lineage.tools import call, git, identity
 from pairflow.launcher import installed_code, version_of
-from pairflow.projects.project import preset_file
 from pairflow.projects.template import CODE, template_files
-from pairflow.projects.upgrade.base import FOLDER, Base, read_base, write_base
+from pairflow.projects.upgrade.base import FOLDER, read_base, write_base
 from pairflow.projects.upgrade.trees import Listing, listing_of, merged, stored, tree_of
 from pairflow.projects.wiring.lock import editing, lent
-from pipeline.core.declarations import read_graph
+from pipeline.core.declarations import PARAMS, read_graph
 from pipeline.core.errors import UserError
+from pipeline.core.progress import say
 
 _CODE = tuple(f"{package}/" for package in CODE)
-_THE_USERS = ("params.yaml", "results/")
-"""Where these conflict, the project's version stands."""
+_NEVER_MERGED = ("presets/", "results/")
+"""Once the user has changed one of these, it stays whole. Mixed lines would be nobody's choice."""
 
 
 @dataclass(frozen=True)
 class Plan:
-    template: Base
+    template: Listing
     result: Listing
     changed: list[str]
     conflicts: list[str]
     kept: list[str]
-    """The user's settings and results that conflicted, and so stay as they are."""
+    """The presets and results that both sides changed, which stay as the user has them."""
 
     @property
     def fault(self) -> str | None:
@@ -50,17 +50,23 @@ def plan(root: Path) -> Plan:
             "commit that can be reverted: git add --all && git commit"
         )
     base, ours = read_base(root), listing_of(root, "HEAD")
-    files = template_files(template) | {"params.yaml": preset_file(template, base.preset)}
-    theirs = stored(root, files)
+    theirs = stored(root, template_files(template))
+    # The settings are the user's from the first day, so the merge does not see the release's.
+    for listing in (base, theirs):
+        listing.pop(PARAMS, None)
+    edited = {path for path in base | ours if ours.get(path) != base.get(path)}
+    kept = sorted(
+        p
+        for p in edited
+        if p.startswith(_NEVER_MERGED) and theirs.get(p) not in (base.get(p), ours.get(p))
+    )
     # A file that the template has dropped and the user has edited, such as README.md, is theirs.
-    dropped = {path for path in base.files.keys() - theirs.keys() if not path.startswith(_CODE)}
-    adopted = {path for path in dropped if ours.get(path) != base.files[path]}
-    common = {path: blob for path, blob in base.files.items() if path not in adopted}
-    result, conflicts = merged(root, common, ours, theirs)
-    kept = [path for path in conflicts if path.startswith(_THE_USERS) and path in ours]
-    result |= {path: ours[path] for path in kept}
+    adopted = {path for path in edited - theirs.keys() if not path.startswith(_CODE)}
+    common = {path: blob for path, blob in base.items() if path not in adopted.union(kept)}
+    offered = {path: blob for path, blob in theirs.items() if path not in kept}
+    result, conflicts = merged(root, common, ours, offered)
     changed = sorted(path for path in ours | result if ours.get(path) != result.get(path))
-    return Plan(Base(base.preset, theirs), result, changed, sorted({*conflicts} - {*kept}), kept)
+    return Plan(theirs, result, changed, sorted({*conflicts}), [p for p in kept if p in ours])
 
 
 def touched_stages(root: Path, changed: list[str]) -> list[str]:
@@ -107,8 +113,11 @@ def apply(root: Path, planned: Plan, migrate: Callable[[Path], list[Path]], mark
 def _check(root: Path) -> str | None:
     """Has the project's new code, which knows the user's models, fill in what follows from it."""
     try:
-        call(root, sys.executable, "-m", "pairflow", "check", "--fix", env=lent(root))
+        said = call(root, sys.executable, "-m", "pairflow", "check", "--fix", env=lent(root))
     except UserError as error:
         return str(error)
+    for line in said.decode().splitlines():
+        if line.startswith(f"{PARAMS}:"):
+            say(line)
     git(root, "add", "--update")
     return None
