@@ -6,9 +6,10 @@ from pathlib import Path
 import pytest
 
 from pairflow.logs import writing
-from pairflow.logs.masking import masked
+from pairflow.logs.masking import Masker
 from pairflow.logs.reading import LogReader
-from pairflow.logs.writing import DAY, Keeping, Log
+from pairflow.logs.retention import DAY
+from pairflow.logs.writing import Keeping, Log
 from pairflow.releases.week import week_table
 from pairflow.review.inbox import tally
 from tests.faqs import intents
@@ -27,10 +28,49 @@ def reply(question, confident=True):
         ("card 4111 1111 1111 1111 fails", "card [number] fails"),
         ("电话１３８００１３８０００吗", "电话[number]吗"),
         ("Is the Leaf 14 sold for 1,299 on 2026-03-04?", None),
+        ("我的邮箱是ann@example.com请问怎么改密码", "我的邮箱是[mail]请问怎么改密码"),
+        ("メールはａｎｎ＠ｅｘａｍｐｌｅ．ｊｐです", "メールは[mail]です"),
+        ("请问怎么改，张三@例子.中国收不到", "请问怎么改，[mail]收不到"),
+        (
+            "is it ann@example.com?or jo@müller.example/bo@a.example?",
+            "is it [mail]?or [mail]/[mail]?",
+        ),
+        ("Ich bin jürgen@müller.example.", "Ich bin [mail]."),
+        *(
+            (f"電話は０９０{dash}１２３４{dash}５６７８です", "電話は[number]です")
+            for dash in "－−ーｰ―﹣．"
+        ),
+        ("２０２６－０３－０４に届く？", None),
+        ("errors 0x80070057 0x80070005", None),
+        (
+            "https://shop.example/reset?token=abc&u=ann fails",
+            "https://shop.example/reset?token=[token]&u=[token] fails",
+        ),
+        (
+            "打开shop.example/r/x7Kq2/confirm#a8Zk不行",
+            "打开shop.example/r/[token]/confirm#[token]不行",
+        ),
+        (
+            "see https://ann:secret@shop.example/order/123-456-789.",
+            "see https://shop.example/order/[token].",
+        ),
+        ("is https://shop.example/help/how-to-pay.html right, and/or node.js?", None),
+        ("key ab_9fQ2xLm0Zr7TbVw4Yc8Hn3Kd fails", "key [token] fails"),
+        ("id 123e4567-e89b-12d3-a456-426614174000", "id [token]"),
+        ("the iphone-15-pro-max-256gb-black case", None),
     ],
 )
 def test_what_names_a_person_is_masked(asked, kept):
-    assert masked(asked) == (kept or asked)
+    mask = Masker()
+    assert mask(asked) == mask(mask(asked)) == (kept or asked)
+
+
+def test_what_the_faq_itself_holds_is_not_masked():
+    link = "https://shop.example/a?id=9876543"
+    mask = Masker([f"Install KB5034441 from {link}.", "Call 0800 123 4567, or help@shop.example."])
+    public = f"kb5034441 2 times, 0800-1234567, Help@shop.example and {link}"
+    assert mask(public) == public
+    assert mask("KB5034442, 0800 123 4568, ann@shop.example") == "KB[number], [number], [mail]"
 
 
 @pytest.mark.parametrize("mask", [True, False])

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from pairflow.logs.writing import FILES
+from pairflow.logs.retention import expire, recorded_days
 from pipeline.core.errors import UserError
 
 Logged = dict[str, Any]
@@ -14,7 +14,7 @@ Logged = dict[str, Any]
 
 
 class LogReader:
-    """It reads a file again only once that has grown."""
+    """It reads a file again only once that has grown, and deletes those whose time is up."""
 
     def __init__(self, folder: Path) -> None:
         if not folder.is_dir():
@@ -25,7 +25,7 @@ class LogReader:
 
     def replies(self) -> list[Logged]:
         known, self._read = self._read, {}
-        for path in sorted(self.folder.glob(FILES)):
+        for path in expire(self.folder, recorded_days(self.folder)):
             with suppress(FileNotFoundError):  # its time is up
                 size, had = path.stat().st_size, known.get(path)
                 self._read[path] = had if had and had[0] == size else (size, _replies(path))

@@ -13,12 +13,11 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from pairflow.logs.masking import masked
+from pairflow.logs.masking import Masker
+from pairflow.logs.retention import DAY, DEFAULT_DAYS, FILES, RECORD, day_of, expire, record_days
 from pipeline.core.errors import UserError
 from pipeline.core.progress import say
 
-FILES = "questions-*.jsonl"
-DAY = 86_400
 _REPLY_ID = re.compile(r"([0-9]{8}-[0-9a-f]{12})-[0-9a-f]{16}")
 _CHARACTERS_KEPT = 1000
 _MOST_WAITING = 100_000
@@ -29,7 +28,7 @@ _A_LINE = 200  # bytes, beside its question
 @dataclass(frozen=True)
 class Keeping:
     folder: Path
-    days: int = 30
+    days: int = DEFAULT_DAYS
     megabytes: int = 500
     mask: bool = True
 
@@ -39,12 +38,15 @@ class Log:
 
     def __init__(self, keeping: Keeping) -> None:
         self.keeping, self.dropped = keeping, 0
+        self.masker = Masker()
+        """The service gives it the masker of each FAQ that it takes up."""
         self._waiting = deque[tuple[str, dict[str, Any]]]()
         self._file, self._day, self._size = "", 0, 0
         self._writing, self._closed, self._failing = threading.Lock(), threading.Event(), False
         try:
             keeping.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             _keep_out_of_git(keeping.folder)
+            record_days(keeping.folder, keeping.days)
             self._tidy()
         except OSError as error:
             raise UserError(f"Cannot keep a log in {keeping.folder}: {error.strerror}.") from None
@@ -54,7 +56,7 @@ class Log:
         """Returns the reply's id. One thread calls it."""
         now, question = time.time(), reply["question"][: 2 * _CHARACTERS_KEPT]
         if now // DAY != self._day or self._size > min(2**22, self.keeping.megabytes * 2**17):
-            self._file = f"{time.strftime('%Y%m%d', time.gmtime(now))}-{secrets.token_hex(6)}"
+            self._file = f"{day_of(now)}-{secrets.token_hex(6)}"
             self._day, self._size = int(now // DAY), 0
         self._size += _A_LINE + len(question)
         own = f"{self._file}-{secrets.token_hex(8)}"
@@ -100,10 +102,10 @@ class Log:
         self.flush()
 
     def _as_kept(self, line: dict[str, Any]) -> dict[str, Any]:
-        text = masked(line["question"]) if self.keeping.mask else line["question"]
+        text = self.masker(line["question"]) if self.keeping.mask else line["question"]
         kept = line | {"question": text[:_CHARACTERS_KEPT]}
         if where := kept.pop("where"):
-            kept["where"] = masked(json.dumps(where, ensure_ascii=False))[:_CHARACTERS_KEPT]
+            kept["where"] = self.masker(json.dumps(where, ensure_ascii=False))[:_CHARACTERS_KEPT]
         return kept
 
     def _work(self) -> None:
@@ -117,14 +119,13 @@ class Log:
 
     def _tidy(self) -> None:
         """Deletes the files that are too old; and the oldest, until one more has room."""
-        oldest = time.strftime("%Y%m%d", time.gmtime(time.time() - (self.keeping.days - 1) * DAY))
-        room, found = self.keeping.megabytes * 2**20 * 3 // 4, []
-        for path in self.keeping.folder.glob(FILES):
+        room, files = self.keeping.megabytes * 2**20 * 3 // 4, []
+        for path in expire(self.keeping.folder, self.keeping.days):
             with suppress(FileNotFoundError):  # another service has just deleted it
                 about = path.stat()
-                found.append((path.name.split("-")[1], about.st_mtime, about.st_size, path))
-        for day, _, size, path in sorted(found, reverse=True):
-            if day < oldest or (room := room - size) < 0:
+                files.append((path.name.split("-")[1], about.st_mtime, about.st_size, path))
+        for *_, size, path in sorted(files, reverse=True):
+            if (room := room - size) < 0:
                 path.unlink(missing_ok=True)
 
     def _path(self, name: str) -> Path:
@@ -145,8 +146,8 @@ def _append(path: Path, lines: list[dict[str, Any]], durably: bool) -> None:
 
 def _keep_out_of_git(folder: Path) -> None:
     rules = folder / ".gitignore"
-    if not rules.exists():
-        rules.write_text(f".gitignore\n{FILES}\n", encoding="utf-8")
-    elif FILES.encode() not in rules.read_bytes().split():
+    had = rules.read_bytes().split() if rules.exists() else None
+    wanted = [FILES, f"/{RECORD}"] if had is not None else [".gitignore", FILES, f"/{RECORD}"]
+    if missing := [pattern for pattern in wanted if pattern.encode() not in (had or ())]:
         with rules.open("a", encoding="utf-8") as file:
-            file.write(f"\n{FILES}\n")
+            file.write("\n" * bool(had) + "".join(f"{pattern}\n" for pattern in missing))

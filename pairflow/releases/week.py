@@ -10,15 +10,15 @@ import regex
 
 from lineage.kinds.faq import FaqRun
 from lineage.kinds.run import Run
+from pairflow.logs.masking import MASK
 from pairflow.logs.reading import Logged, LogReader
-from pairflow.logs.writing import DAY
+from pairflow.logs.retention import DAY
 from pipeline.core.errors import UserError
 from pipeline.core.tables import read_table
 from pipeline.readers.spelling import folded
 from pipeline.stages.report.tables import NOTHING, Table, percent, plain
 
 _WORD = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]|[\p{L}\p{M}]+")
-_MASK = regex.compile(r"\[(mail|number)\]")
 _FEWEST, _CLEARLY, _NOTABLY = 30, 3, 0.05  # questions, standard errors, and a share of the words
 
 
@@ -62,7 +62,7 @@ def week_table(name: str, replies: list[Logged], known: list[str], now: float) -
 
 
 def _words(text: str) -> set[str]:
-    return set(_WORD.findall(folded(_MASK.sub(" ", text))))
+    return set(_WORD.findall(folded(MASK.sub(" ", text))))
 
 
 def _strange(texts: Iterable[str], counts: Counter[str], own: int) -> list[float]:

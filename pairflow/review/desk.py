@@ -12,8 +12,10 @@ from lineage.kinds.faq import FaqRun
 from lineage.kinds.find import find_run, require_kind
 from lineage.recorded import Recorded
 from pairflow.datasets.faq import OpenFaq, faq_ingest
-from pairflow.logs.masking import masked
-from pairflow.logs.reading import LogReader
+from pairflow.logs.masking import Masker
+from pairflow.logs.reading import Logged, LogReader
+from pairflow.logs.retention import note_log, recorded_days
+from pairflow.review.expiry import STEPS
 from pairflow.review.inbox import Inbox, Question, key, tally
 from pairflow.review.steps import Action, Steps
 from pairflow.review.writing import carry_out, due, take
@@ -35,7 +37,9 @@ class Desk:
         self.root, self.name, self.turn = root, name, threading.RLock()
         self.dataset = self.run().recorded.snapshot.params["faqs"][name]["dataset"]
         self.log = LogReader(log) if log else None
-        self.steps = Steps(root / ".pairflow" / "review" / f"{self.dataset}.sqlite")
+        self.steps = Steps(root / STEPS / f"{self.dataset}.sqlite")
+        if log:
+            note_log(root, log)
         self._held, self._seen = ExitStack(), None
         self._draft: tuple[OpenFaq, dict[int, str]]
         self.open_model()
@@ -57,6 +61,9 @@ class Desk:
     def draft(self) -> tuple[OpenFaq, dict[int, str]]:
         """Gives the FAQ as it will be once the steps are applied, and the steps that do not fit."""
         with self.turn:
+            if self.log and (days := recorded_days(self.log.folder)):
+                self.steps.keep_for(days)
+            self.steps.expire()
             ingest, listed = faq_ingest(self.root, self.dataset), due(self.steps.all())
             files = sorted((self.root / ingest.path).glob("*"))
             state: Any = [(p.name, p.stat().st_mtime_ns) for p in files], listed
@@ -67,6 +74,11 @@ class Desk:
 
     def decide(self, action: Action) -> int:
         with self.turn:
+            asked = self._last_asked(action.questions)
+            if action.kind != "create":  # what is typed into Ask may be a customer's own words
+                typed = [text for text in action.questions if text not in asked]
+                masks = dict(zip(typed, self._masked(typed), strict=True))
+                action.questions = [masks.get(text, text) for text in action.questions]
             if (
                 not {*map(key, action.questions)}.isdisjoint(self._decided())
                 and action.kind != "create"
@@ -77,7 +89,7 @@ class Desk:
             faq, _ = self.draft()
             seen, self._seen = self._seen, None
             take(faq, action, "")
-            number = self.steps.add(action)
+            number = self.steps.add(action, min(asked.values(), default=None))
             self._seen = seen and (seen[0], due(self.steps.all()))
             return number
 
@@ -86,8 +98,8 @@ class Desk:
             (path := Path(scratch, Path(f"x/{name}").name.lstrip(".") or "upload")).write_bytes(
                 data
             )
-            questions = [masked(cell.text)[:1000] for cell in read_column(path, Layout())]
-        self.steps.upload(questions)
+            questions = [cell.text for cell in read_column(path, Layout())]
+        self.steps.upload([text[:1000] for text in self._masked(questions)])
         return len(questions)
 
     def cards(self) -> dict[str, Any]:
@@ -100,7 +112,7 @@ class Desk:
             return found
 
     def ask(self, question: str) -> dict[str, Any]:
-        [reply] = self.inbox.asker([question], 5)
+        [reply] = self.inbox.asker([question], 5, private=True)
         return reply
 
     def search(self, words: str, retired: bool) -> dict[str, Any]:
@@ -174,11 +186,32 @@ class Desk:
         return {key(text) for one in actions if one.id or unanswerable for text in one.questions}
 
     def _waiting(self, decided: set[str]) -> dict[str, Question]:
+        return tally(self._replies(), decided)
+
+    def _replies(self) -> list[Logged]:
         uploads = [
-            {"reply_id": f"{self.steps.name}-{n}-{q}", "question": q}
-            for n, q in self.steps.uploads()
+            {"reply_id": f"{self.steps.name}-{number}-{text}", "question": text, "time": asked}
+            for number, text, asked in self.steps.uploads()
         ]
-        return tally([*(self.log.replies() if self.log else ()), *uploads], decided)
+        return [*(self.log.replies() if self.log else ()), *uploads]
+
+    def _last_asked(self, questions: list[str]) -> dict[str, float]:
+        """Gives the time at which each was last logged or uploaded, if it was."""
+        wanted, times = {*questions}, dict[str, float]()
+        for reply in self._replies() if wanted else ():
+            if (text := reply["question"].strip()) in wanted:
+                times[text] = max(reply["time"], times.get(text, 0))
+        return times
+
+    def _masked(self, questions: list[str]) -> list[str]:
+        """Masks questions as the log does, sparing what the FAQ holds or is about to."""
+        if not questions:
+            return []
+        with self.turn:
+            faq = self.draft()[0]
+            texts = [faq.catalogue.text_of(entry_id) or "" for entry_id in faq.notes]
+            texts += [text for wordings in self._wordings(faq).values() for text in wordings]
+        return list(map(Masker(texts), questions))
 
     def _entries(self, ids: Any) -> list[dict[str, Any]]:
         faq, _ = self._draft

@@ -13,12 +13,12 @@ from lineage.kinds.find import find_run, require_kind
 from lineage.promotion import promote
 from lineage.recorded import Recorded
 from lineage.releases import production
-from lineage.sources import git_ignores, sources_of
 from lineage.status import with_ancestors
-from lineage.tools import git, identity, stages_path
+from lineage.tools import stages_path
 from pairflow.datasets.faq import open_faq
 from pairflow.projects.quick import QUICK
 from pairflow.projects.wiring.lock import editing
+from pairflow.review.commit import commit_run
 from pairflow.review.desk import Desk
 from pairflow.review.writing import carry_out, due
 from pipeline.core.errors import UserError
@@ -56,22 +56,9 @@ class Publisher:
         self._compare(before)
 
     def promote(self) -> None:
-        """Commits what the run was built from and what it gave, and nothing else of the user's."""
         run, root = self.desk.run(), self.desk.root
         with editing(root):
-            own = sources_of(run.recorded.snapshot, [run.scoring])
-            paths = ["dvc.lock", "dvc.yaml", "params.yaml", "runs", "sources/.gitignore"]
-            paths += [
-                f"{path}{end}"
-                for path in own
-                for end in ("", ".dvc")
-                if path.startswith("sources/")
-            ]
-            paths = [p for p in paths if (root / p).exists() and not git_ignores(root, root / p)]
-            git(root, "add", "--all", "--", *paths)
-            if git(root, "diff", "--cached", "--name-only", "--", *paths):
-                commit = ["commit", "--quiet", "--message", f"Review {run.name}"]
-                git(root, *identity(root), *commit, "--", *paths)
+            commit_run(run, f"Review {run.name}")
             promote(root, run.name, "HEAD", "on the review page")
         self._compare(None)
 

@@ -6,7 +6,10 @@ from typing import Any
 
 from lineage.kinds.faq import FaqRun
 from lineage.kinds.find import require_kind
+from lineage.kinds.run import Run
 from lineage.releases import PRODUCTION, production
+from pairflow.logs.masking import Masker
+from pairflow.logs.retention import note_log
 from pairflow.logs.writing import Keeping, Log
 from pairflow.releases.finding import find_model
 from pairflow.service import web
@@ -14,9 +17,10 @@ from pairflow.service.batching import Batcher
 from pairflow.service.guard import is_loopback
 from pairflow.service.memory import keep_memory_lean
 from pairflow.service.routes import make_app
-from pairflow.service.served import follow, load
+from pairflow.service.served import Served, follow, load
 from pipeline.core.errors import UserError
 from pipeline.core.progress import say
+from pipeline.core.tables import read_table
 
 TOKEN = "PAIRFLOW_API_TOKEN"
 _SHORTEST_TOKEN = 16
@@ -40,15 +44,19 @@ def serve(
     run = find_model(name, revision)
     if release := production(run.recorded.root, name) if revision == PRODUCTION else None:
         run = find_model(name, release.commit)
-    if keeping:
-        require_kind(run, FaqRun, "{} is no FAQ, and --log records a FAQ's questions.")
-    log = Log(keeping) if keeping else None
+    log = _open_log(keeping, run) if keeping else None
     keep_memory_lean()
     batcher = Batcher(load(run, device, release.version if release else None))
     listener, address = web.listen(host, port)
     stopping = threading.Event()
+
+    def take_up(served: Served) -> None:
+        if log and served.ask:
+            log.masker = _masker_of(find_model(name, served.version))
+        batcher.take_up(served)
+
     if release:
-        task = (run.recorded.root, release, device, batcher.take_up, stopping)
+        task = (run.recorded.root, release, device, take_up, stopping)
         threading.Thread(target=follow, args=task, daemon=True).start()
     say(f"Serving {name} {batcher.served.version} at {address}. Try it at {address}/docs.")
     if keeping:
@@ -62,3 +70,20 @@ def serve(
     finally:
         stopping.set()
         batcher.served.held.close()
+
+
+def _open_log(keeping: Keeping, run: Run) -> Log:
+    masker, log = _masker_of(run), Log(keeping)
+    log.masker = masker
+    if not run.exported:
+        note_log(run.recorded.root, keeping.folder)
+    return log
+
+
+def _masker_of(run: Run) -> Masker:
+    faq = require_kind(run, FaqRun, "{} is no FAQ, and --log records a FAQ's questions.")
+    tables = (
+        read_table(faq.folder / f"{part}.parquet", f"faq_{part}")
+        for part in ("questions", "answers")
+    )
+    return Masker(text for table in tables for text in table["text"].to_pylist())

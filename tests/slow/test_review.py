@@ -1,18 +1,29 @@
 """The review page in a browser, beside a running service."""
 
 import json
+import shutil
 
 import pytest
 import requests
 
 from benchmarks.service import serving
+from lineage.releases import production
+from lineage.snapshot import Snapshot
 from pairflow.datasets.faq import open_faq
+from pairflow.logs.reading import LogReader
+from pairflow.logs.writing import Keeping, Log
 from pairflow.review.desk import Desk
+from pairflow.review.expiry import STEPS
+from pairflow.review.publishing import Publisher
 from pairflow.review.steps import Action
 from pairflow.review.writing import carry_out, due
 from pipeline.core.errors import UserError
+from pipeline.core.params import parse_yaml
 from tests.faqs import save
 from tests.servers.prefect_support import wait_for
+from tests.support import Project
+from tests.test_log import reply as reply_to
+from tests.test_retention import pass_days, texts_under
 
 NEW = "Zebra <img src=x onerror=alert(1)> quartz?"
 ANSWER = "=We keep no <b>zebras</b>."
@@ -113,3 +124,80 @@ def test_two_desks_lose_no_step_and_any_step_can_be_taken_back(desk_of, tmp_path
         other.steps.undo(number)
     apply()
     assert entries() == before
+
+
+def test_a_question_typed_into_ask_is_masked_as_the_log_would(desk_of, tmp_path):
+    project, log = desk_of("faq"), Log(Keeping(tmp_path / "log", mask=False))
+    log.record(reply_to(unmasked := "where is order 7654321"), "v1")
+    log.close()
+    desk = Desk(project.root, project.run, log.keeping.folder)
+    desk.decide(Action(kind="create", answer="Install KB5034441.", questions=["Which update?"]))
+    typed = "KB5034441 fails, mail ann@example.org or call 030 1234567"
+    desk.decide(Action(kind="label", id=next(iter(desk.draft()[0].notes)), questions=[typed]))
+    desk.decide(Action(kind="label", questions=[unmasked]))
+    faq, _ = desk.draft()
+    assert faq.wordings[-1].left == "KB5034441 fails, mail [mail] or call [number]"
+    assert [line.left for line in faq.asked] == [unmasked] and desk.cards()["waiting"] == 0
+
+
+def test_a_skipped_question_goes_with_its_log_though_it_was_skipped_later(
+    desk_of, tmp_path, monkeypatch
+):
+    project, log = desk_of("faq"), Log(Keeping(tmp_path / "log", days=3))
+    log.record(reply_to("a zebra bit me"), "v1")
+    log.close()
+    desk = Desk(project.root, project.run, log.keeping.folder)
+    pass_days(monkeypatch, 2)
+    desk.decide(Action(kind="skip", questions=["a zebra bit me"]))
+    desk.upload("x.txt", b"a quagga bit me\nan okapi bit me\n")
+    pass_days(monkeypatch, 1)
+    assert desk.changes() == [] and desk.cards()["waiting"] == 2
+    pass_days(monkeypatch, 2)
+    project.pairflow("entry", "list", "desk")  # any command, with no service and no page
+    assert not texts_under(tmp_path / "log", project / STEPS) & {"zebra", "quagga"}
+
+
+def test_the_log_spares_the_codes_of_the_version_that_is_served(desk_of, tmp_path):
+    def logged():
+        requests.post(f"{service}/ask", json={"questions": ["is KB5034441 safe"]})
+        return {(one["version"], one["question"]) for one in LogReader(log).replies()}
+
+    desk, log = desk_of("faq"), tmp_path / "log"
+    desk.pairflow("promote", desk.run)
+    desk.correct("Install KB5034441.")
+    desk.build()
+    desk.commit()
+    with serving(desk.root, desk.run, "--rev", "production", "--log", log) as (service, _):
+        wait_for(logged, "the log")
+        desk.pairflow("promote", desk.run)
+        wait_for(lambda: ("v0.0.2", "is KB5034441 safe") in logged(), "the new version", 60)
+        assert ("v0.0.1", "is KB[number] safe") in logged()
+
+
+def test_making_it_live_commits_only_the_runs_own_parts(desk_of):
+    def committed(path):
+        return parse_yaml(desk.call("git", "show", f"HEAD:./{path}").stdout, path)
+
+    desk = desk_of("faq")
+    shutil.rmtree(desk / ".git")  # as a subfolder, where git's paths and the project's differ
+    (top := Project(desk.root.parent)).call("git", "init", "--quiet")
+    top.commit()
+    desk.set("notes", {"password": "not for git"})
+    desk.set("srl_train.epochs", 77)
+    desk.replace("dvc.yaml", "\nstages:\n", "\nstages:\n  mine: {cmd: 'true'}\n")
+    desk.call("dvc", "repro", "--single-item", "mine")
+    desk.call("git", "add", "dvc.yaml")
+    desk.set(f"faqs.{desk.run}.decline", {"threshold": 0.61})
+    desk.correct()
+    desk.repro(f"faq_evaluate@{desk.run}")
+    edited = {path: (desk / path).read_text() for path in ("params.yaml", "dvc.yaml", "dvc.lock")}
+    Publisher(Desk(desk.root, desk.run, None)).promote()
+    assert production(desk.root, desk.run).commit == Snapshot(desk.root, "HEAD").commit
+    params = committed("params.yaml")
+    assert "notes" not in params and params["srl_train"]["epochs"] != 77
+    assert params["faqs"][desk.run]["decline"] == {"threshold": 0.61}
+    assert all("mine" not in committed(path)["stages"] for path in ("dvc.yaml", "dvc.lock"))
+    assert edited == {path: (desk / path).read_text() for path in edited}
+    left = desk.call("git", "diff", "--name-only", "--relative", "HEAD").stdout
+    assert {*left.split()} == {*edited}
+    assert desk.call("git", "diff", "--name-only", "--relative", "--cached").stdout == "dvc.yaml\n"
