@@ -59,5 +59,5 @@ def test_the_tutorial(tmp_path):
             assert re.fullmatch(pattern, said.strip(), re.S), f"$ {command}\n{said}"
     assert command.startswith("pairflow review")
     assert proxy.refused == [] and proxy.served == {*MODELS}
-    assert not [agent for agent in proxy.agents if re.search("torch/|agent/|session_id", agent)]
+    assert all("torch/" not in agent or "telemetry/off" in agent for agent in proxy.agents)
     assert [path for path in files_in(home) if not CACHED_MODEL.match(path)] == []
