@@ -21,6 +21,7 @@ stages:
         - pipeline/core
         - pipeline/readers/corpora
         - pipeline/readers/corpus.py
+        - pipeline/readers/fields.py
         - pipeline/readers/ids.py
         - pipeline/readers/insuranceqa.py
         - pipeline/readers/params.py
@@ -28,7 +29,39 @@ stages:
         - pipeline/readers/resplit.py
         - pipeline/readers/sources
         - pipeline/readers/spelling.py
-        - pipeline/readers/table
+        - pipeline/readers/table/asked.py
+        - pipeline/readers/table/bundles.py
+        - pipeline/readers/table/cells.py
+        - pipeline/readers/table/classes.py
+        - pipeline/readers/table/column.py
+        - pipeline/readers/table/columns.py
+        - pipeline/readers/table/dataset.py
+        - pipeline/readers/table/delimited.py
+        - pipeline/readers/table/documents
+        - pipeline/readers/table/entries
+        - pipeline/readers/table/folder.py
+        - pipeline/readers/table/formats.py
+        - pipeline/readers/table/grid.py
+        - pipeline/readers/table/groups.py
+        - pipeline/readers/table/header.py
+        - pipeline/readers/table/importers
+        - pipeline/readers/table/labels.py
+        - pipeline/readers/table/layouts
+        - pipeline/readers/table/ledger.py
+        - pipeline/readers/table/lists.py
+        - pipeline/readers/table/marks.py
+        - pipeline/readers/table/names.py
+        - pipeline/readers/table/params.py
+        - pipeline/readers/table/parts.py
+        - pipeline/readers/table/publication.py
+        - pipeline/readers/table/reading.py
+        - pipeline/readers/table/screening.py
+        - pipeline/readers/table/sheet.py
+        - pipeline/readers/table/shown.py
+        - pipeline/readers/table/structured.py
+        - pipeline/readers/table/table.py
+        - pipeline/readers/table/verdicts.py
+        - pipeline/readers/table/workbook.py
         - pipeline/stages/ingest.py
       outs:
         - data/pairs/${key}.parquet
@@ -692,6 +725,7 @@ stages:
         - pipeline/readers/ids.py
         - pipeline/readers/sources
         - pipeline/readers/spelling.py
+        - pipeline/readers/table/bundles.py
         - pipeline/readers/table/column.py
         - pipeline/readers/table/columns.py
         - pipeline/readers/table/delimited.py
@@ -699,12 +733,14 @@ stages:
         - pipeline/readers/table/formats.py
         - pipeline/readers/table/grid.py
         - pipeline/readers/table/header.py
+        - pipeline/readers/table/importers
         - pipeline/readers/table/labels.py
         - pipeline/readers/table/layouts
         - pipeline/readers/table/lists.py
         - pipeline/readers/table/names.py
         - pipeline/readers/table/params.py
         - pipeline/readers/table/parts.py
+        - pipeline/readers/table/publication.py
         - pipeline/readers/table/reading.py
         - pipeline/readers/table/screening.py
         - pipeline/readers/table/shown.py
@@ -805,6 +841,7 @@ stages:
         - pipeline/readers/ids.py
         - pipeline/readers/sources
         - pipeline/readers/spelling.py
+        - pipeline/readers/table/bundles.py
         - pipeline/readers/table/column.py
         - pipeline/readers/table/columns.py
         - pipeline/readers/table/delimited.py
@@ -812,12 +849,14 @@ stages:
         - pipeline/readers/table/formats.py
         - pipeline/readers/table/grid.py
         - pipeline/readers/table/header.py
+        - pipeline/readers/table/importers
         - pipeline/readers/table/labels.py
         - pipeline/readers/table/layouts
         - pipeline/readers/table/lists.py
         - pipeline/readers/table/names.py
         - pipeline/readers/table/params.py
         - pipeline/readers/table/parts.py
+        - pipeline/readers/table/publication.py
         - pipeline/readers/table/reading.py
         - pipeline/readers/table/screening.py
         - pipeline/readers/table/shown.py

@@ -181,7 +181,8 @@ def inspect(
         return print("\n".join(summary(sheet, layout) for sheet in sheets.values()))
     rows = []
     for split, sheet in sheets.items():
-        typer.echo(sheet.describe(), err=True)
+        for line in (sheet.describe(), *(f"warning: {said}" for said in sheet.grid.warnings)):
+            typer.echo(line, err=True)
         rows += [
             row | ({"split": split} if len(sheets) > 1 else {}) for row in listed(sheet, layout)
         ]

@@ -40,6 +40,10 @@ PositiveFrom = Annotated[
 OutOfScope = Annotated[
     str | None, typer.Option(metavar="LABEL", help="In a FAQ: the answer of unanswerable rows.")
 ]
+Serve = Annotated[
+    list[str] | None,
+    typer.Option(metavar="STATUS", help="In a FAQ: serve rows of this status, or ignore a column."),
+]
 SkipBadRows = Annotated[
     bool | None, typer.Option("--skip-bad-rows", help="Pass over them, and list them.")
 ]
@@ -65,11 +69,12 @@ _FLAGS = {
     "shape": Shape,
     "positive_from": PositiveFrom,
     "out_of_scope": OutOfScope,
+    "serve": Serve,
     "skip_bad_rows": SkipBadRows,
     "drop_extra_cells": DropExtraCells,
 }
 """The flags, by their keys in `Layout`."""
-_OF_LABELS = ("label", "id", "classes", "positive_from", "out_of_scope")
+_OF_LABELS = ("label", "id", "classes", "positive_from", "out_of_scope", "serve")
 
 Command = Callable[..., None]
 

@@ -13,7 +13,13 @@ from pairflow.datasets.fields import choose_public
 from pairflow.datasets.language import detect_language, segmentation
 from pairflow.datasets.reindex import discard_kept
 from pairflow.datasets.replacement import Carried, carried_entries, carried_pairs, side_files
-from pairflow.datasets.sources import copies_of, finish_installs, install, set_aside
+from pairflow.datasets.sources import (
+    finish_installs,
+    grids_of,
+    install,
+    keep_workbook_private,
+    set_aside,
+)
 from pairflow.datasets.splits import own_ingest, present_ledger
 from pairflow.datasets.storage import Store, choose_store, keep_originals_private, whereabouts
 from pairflow.projects.faq_recipe import faq_sections
@@ -29,7 +35,8 @@ from pipeline.readers.corpus import Corpus
 from pipeline.readers.params import IngestParams
 from pipeline.readers.resplit import Resplit
 from pipeline.readers.table.classes import find_classes
-from pipeline.readers.table.folder import read_source, read_splits, stored_name
+from pipeline.readers.table.copies import sizes_read, write_copy
+from pipeline.readers.table.folder import read_source, read_splits, stored_name, table_params
 from pipeline.readers.table.ledger import FILE, Ledger, leaks
 from pipeline.readers.table.params import Layout, TableParams, Task
 from pipeline.readers.table.reading import Sheet
@@ -112,15 +119,15 @@ def _add(root: Path, request: Request) -> list[str]:
         sections["faqs"][run]["decline"] = declining
     _merge(params, sections)
     draft.complete(models=not faq)
-    copies = copies_of(request.files, sheets)
-    where = choose_store(
-        root, folder, sum(p.stat().st_size for p in copies.values()), request.store
-    )
+    grids = grids_of(request.files, sheets, request.layout)
+    sizes: dict[str, int] = {}
+    for role, path in request.files.items():
+        sizes |= sizes_read(path, grids[role], stored_name(role, path))
+    where = choose_store(root, folder, sum(sizes.values()), request.store, sizes)
 
     def fill(new: Path) -> None:
-        for inner, path in copies.items():
-            (new / inner).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(path, new / inner)
+        for role, path in request.files.items():
+            write_copy(path, grids[role], new / stored_name(role, path))
         write_carried(new)
         if ledger:
             ledger.write(new / FILE)
@@ -133,6 +140,8 @@ def _add(root: Path, request: Request) -> list[str]:
             say(f"{run} declines as before: {', '.join(f'{k} {v}' for k, v in declining.items())}.")
     install(draft, folder, fill, where, models=not faq)
     keep_originals_private(root, folder, originals)
+    for role, path in request.files.items():
+        keep_workbook_private(root, folder, path, grids[role])
     if dropped:
         discard_kept(root, run)
     language = table.language.replace("mul", "several")
@@ -165,7 +174,7 @@ def _read(
     for sheet in sheets.values():
         say(sheet.describe())
     language = request.language or detect_language(_texts(sheets["train"]))
-    table = TableParams(task=request.task, language=language, **layout.model_dump())
+    table = table_params(layout, sheets, request.task, language)
     had = (root / earlier.path, earlier.table) if earlier and earlier.table else None
     if request.task == "faq":
         corpus, _ = carried = carried_entries(had, files, sheets, table)

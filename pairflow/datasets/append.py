@@ -8,7 +8,7 @@ from pathlib import Path
 from lineage.sources import in_dvc, require_pulled
 from pairflow.datasets.batches import Outcome, read_like, sift, warn_of_unpaired, write_batch
 from pairflow.datasets.faq import OpenFaq
-from pairflow.datasets.sources import finish_installs, set_aside, write_whole
+from pairflow.datasets.sources import finish_installs, keep_workbook_private, set_aside, write_whole
 from pairflow.datasets.splits import present_ledger, require_own
 from pairflow.datasets.storage import keep_originals_private, store, whereabouts
 from pairflow.datasets.wordings import Sifting, real_questions, unanswerable
@@ -73,8 +73,11 @@ def _read(
     keep_originals_private(root, root / ingest.path, filter(None, [given.file, given.unanswerable]))
     if given.file is None:
         return None
-    sheet, _ = read_like(given.file, given.layout, ingest.table, sheets["train"], given.split)
-    say(sheet.describe())
+    # The status of a real question is its ticket's, and says nothing of an answer.
+    layout = given.layout.model_copy(update={"serve": ["all"]} if given.traffic else {})
+    sheet, _ = read_like(given.file, layout, ingest.table, sheets["train"], given.split)
+    say("\n".join([sheet.describe(), *(f"warning: {said}" for said in sheet.grid.warnings)]))
+    keep_workbook_private(root, root / ingest.path, given.file, [sheet.grid])
     return sheet
 
 

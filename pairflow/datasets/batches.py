@@ -102,8 +102,9 @@ def read_like(
             return read(flags | {"encoding": own.encoding})
         return sheet, layout
 
-    flags = {"out_of_scope": own.out_of_scope} | given.model_dump(exclude_none=True)
+    flags = own.model_dump(include={"out_of_scope", "serve"}) | given.model_dump(exclude_none=True)
     others = {"task", "language", "encoding", "sheet", "skip_bad_rows", "public"}
+    others.add("expired_through")
     inherited = own.model_dump(exclude_none=True, exclude=others)
     for kept in (inherited | {"sheet": own.sheet}, inherited) if inherited or own.sheet else ():
         with suppress(UserError):  # the reading below then says what is wrong

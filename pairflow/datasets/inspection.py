@@ -17,6 +17,7 @@ def listed(sheet: Sheet, layout: Layout) -> list[dict[str, Any]]:
 
 def summary(sheet: Sheet, layout: Layout) -> str:
     rows, lines = listed(sheet, layout), [*sheet.grid.notes]
+    lines += (f"warning: {warning}" for warning in sheet.grid.warnings)
     if sheet.labelled:
         counts, order = Counter(row["label"] for row in rows), _labels(sheet, layout).values()
         each = (f"{name!r} × {counts[name]:,}" for name in dict.fromkeys(order))

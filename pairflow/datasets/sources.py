@@ -6,16 +6,21 @@ gets its usual name by way of a copy, which the next command finishes if this on
 """
 
 import shutil
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 from typing import Any
 
+from lineage.sources import keep_out_of_git
+from lineage.tools import git
 from pairflow.datasets.storage import Store, store
 from pairflow.projects.wiring.draft import Draft
 from pipeline.core.progress import say
-from pipeline.readers.table.folder import stored_name
+from pipeline.core.tables import SPLITS
+from pipeline.readers.table.column import read_list
+from pipeline.readers.table.grid import Grid
+from pipeline.readers.table.params import Layout
 from pipeline.readers.table.reading import Sheet
 
 _INCOMING = ".incoming"
@@ -102,10 +107,23 @@ def _repoint(entry: Any, old: str, new: str) -> int:
     return count
 
 
-def copies_of(files: Mapping[str, Path], sheets: Mapping[str, Sheet]) -> dict[str, Path]:
-    """Maps paths in the dataset's folder to the user's files. Only what was read is copied."""
-    copies = {stored_name(role, path): path for role, path in files.items() if not path.is_dir()}
+def grids_of(
+    files: Mapping[str, Path], sheets: Mapping[str, Sheet], layout: Layout
+) -> dict[str, list[Grid]]:
+    """Gives what was read of each of the user's files, by the file's role."""
+    lists = (role for role in files if role not in SPLITS)
+    grids = {
+        role: [read_list(files[role], Layout(encoding=layout.encoding)).grid] for role in lists
+    }
     for split, sheet in sheets.items():
-        if (folder := files[role := split if split in files else "train"]).is_dir():
-            copies |= {f"{role}/{member}": folder / member for member in sheet.grid.members}
-    return copies
+        grids.setdefault(split if split in files else "train", []).append(sheet.grid)
+    return grids
+
+
+def keep_workbook_private(root: Path, folder: Path, file: Path, grids: Iterable[Grid]) -> None:
+    """The user's own workbook may lie in the project, where `git add --all` would take it whole."""
+    is_stored = file.resolve().is_relative_to(folder.resolve())
+    if not is_stored and any(grid.has_more for grid in grids) and keep_out_of_git(root, file):
+        say(f"{file} has other sheets or hidden cells, so git ignores it, by .git/info/exclude.")
+        if git(root, "--literal-pathspecs", "ls-files", "--", str(file.resolve())):
+            say("warning: git holds it already. `git rm --cached` takes it out from now on.")

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from tempfile import mkdtemp
+from tempfile import TemporaryDirectory, mkdtemp
 
 from lineage.sources import in_dvc, require_pulled
 from pairflow.datasets.batches import read_like
@@ -14,7 +14,7 @@ from pairflow.datasets.faq import faq_ingest
 from pairflow.datasets.fields import choose_public
 from pairflow.datasets.lookalikes import point_out
 from pairflow.datasets.revision import Changes, changes, revised
-from pairflow.datasets.sources import copies_of, finish_installs, install, write_whole
+from pairflow.datasets.sources import finish_installs, install, keep_workbook_private, write_whole
 from pairflow.datasets.splits import present_ledger
 from pairflow.datasets.storage import keep_originals_private, store
 from pairflow.projects.wiring.draft import Draft
@@ -23,11 +23,18 @@ from pipeline.core.errors import UserError
 from pipeline.core.progress import say
 from pipeline.readers.params import IngestParams
 from pipeline.readers.table import ledger
+from pipeline.readers.table.copies import write_copy
 from pipeline.readers.table.entries import record
 from pipeline.readers.table.entries.catalogue import Catalogue
 from pipeline.readers.table.entries.source import FaqFiles, require_plain
-from pipeline.readers.table.folder import FaqSource, read_faq, read_splits, stored_name
-from pipeline.readers.table.params import Layout, TableParams
+from pipeline.readers.table.folder import (
+    FaqSource,
+    read_faq,
+    read_splits,
+    stored_name,
+    table_params,
+)
+from pipeline.readers.table.params import Layout
 
 
 def sync(
@@ -46,7 +53,8 @@ def sync(
         source = read_faq(folder := root / ingest.path, ingest.table)
         before = after = source.files.catalogue(source.record)
         files, copy = source.files, source.contents.files["train"]
-        if not (by_hand := file.exists() and file.samefile(copy)):
+        by_hand = file.exists() and file.samefile(copy)
+        if not by_hand or layout != Layout():
             files = _with_sheet(source, file, layout)
             known = source.record if before.doubts and source.record else before.record
             origins = known.origins | {stored_name("train", file): file.name}
@@ -72,24 +80,34 @@ def sync(
         if not dry_run:
             splits = _splits(root, name, ingest, (source.files, before), (files, after))
             require_no_run(root)
-            keep_originals_private(root, folder, [] if by_hand else [file])
-            _write(root, name, source, files, file, after, splits)
+            with TemporaryDirectory(dir=root / ".pairflow") as scratch:
+                if not by_hand:
+                    keep_originals_private(root, folder, [file])
+                    copy = Path(scratch, stored_name("train", file))
+                    _copy_sheet(root, source, files, file, copy)
+                _write(root, name, source, files, copy, after, splits)
         return found
 
 
 def _with_sheet(source: FaqSource, file: Path, given: Layout) -> FaqFiles:
     own, stored = source.files.params, source.contents.files
     sheet, layout = read_like(file, given, own, source.files.sheets["train"], "train")
-    say(sheet.describe())
-    params = TableParams(
-        task="faq", language=own.language, public=own.public, **layout.model_dump()
-    )
+    say("\n".join([sheet.describe(), *(f"warning: {said}" for said in sheet.grid.warnings)]))
     sheets = {**source.files.sheets, "train": sheet}
-    if len(sheets) > 1 and (params != own or sheet.grid.splits or sheets.keys() - stored.keys()):
-        sheets = read_splits(stored | {"train": file}, params, "faq")
+    flags_differ = layout.model_dump() != own.model_dump(include={*Layout.model_fields})
+    if len(sheets) > 1 and (flags_differ or sheet.grid.splits or sheets.keys() - stored.keys()):
+        sheets = read_splits(stored | {"train": file}, layout, "faq")
+    params = table_params(layout, sheets, "faq", own.language)
     if sheets.keys() != source.files.sheets.keys():
         raise UserError(f"{file.name} has other splits than the FAQ. Use `pairflow add --replace`.")
     return replace(source.files, params=params, sheets=sheets)
+
+
+def _copy_sheet(root: Path, source: FaqSource, files: FaqFiles, file: Path, copy: Path) -> None:
+    in_file = files.sheets.keys() - source.contents.files.keys() | {"train"}
+    grids = [sheet.grid for split, sheet in files.sheets.items() if split in in_file]
+    keep_workbook_private(root, source.contents.files["train"].parent, file, grids)
+    write_copy(file, grids, copy)
 
 
 def _splits(
@@ -115,20 +133,14 @@ def _write(
     after: Catalogue,
     splits: ledger.Ledger | None,
 ) -> None:
-    """A kill between two files leaves what an edit by hand would have."""
+    """Stores `file`. A kill between two files leaves what an edit by hand would have."""
     copy, folder = source.contents.files["train"], source.contents.files["train"].parent
-    if (
-        files.params != source.files.params
-        or copy.name != stored_name("train", file)
-        or file.is_dir()
-    ):
+    if files.params != source.files.params or copy.name != file.name or file.is_dir():
 
         def fill(new: Path) -> None:
             shutil.copytree(folder, new, dirs_exist_ok=True, copy_function=shutil.copyfile)
             shutil.rmtree(old) if (old := new / copy.name).is_dir() else old.unlink()
-            for inner, path in copies_of({"train": file}, files.sheets).items():
-                (new / inner).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(path, new / inner)
+            (shutil.copytree if file.is_dir() else shutil.copyfile)(file, new / file.name)
             after.record.write(new / record.FILE)
             if splits:
                 splits.write(new / ledger.FILE)

@@ -21,6 +21,11 @@ def read(files: Files) -> Corpus:
     corpus = source.corpus
     for note in corpus.notes:
         say(note)
+    for book in {sheet.grid.file for sheet in source.sheets.values() if sheet.grid.has_more}:
+        say(
+            f"warning: {folder / book} has other sheets or hidden cells, which are stored with it. "
+            "Give your own workbook to `sync` or `add --replace`, which store only what is read."
+        )
     corpus.warnings += stray_warnings(source.contents)
     if params.resplit is None:
         return corpus

@@ -2,12 +2,13 @@
 
 import bz2
 import gzip
+import io
 import lzma
 import re
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path, PurePath
 from typing import IO, Any
@@ -36,7 +37,18 @@ def is_data(name: str) -> bool:
     return not _NOT_DATA.search(name)
 
 
-def members(path: Path, limited: bool = False) -> list[str] | None:
+def members(path: Path) -> list[str] | None:
+    """Lists the files of a folder or an archive that may be tables."""
+    return None if (names := files_in(path)) is None else tables_among(names)
+
+
+def tables_among(names: list[str]) -> list[str]:
+    """Pages of Markdown count only where there is nothing else."""
+    data = [name for name in names if is_data(name) and not name.lower().endswith(_PICTURES)]
+    return [name for name in data if not name.lower().endswith(".md")] or data
+
+
+def files_in(path: Path, limited: bool = False) -> list[str] | None:
     """None for a file that holds no others. A `limited` archive must unpack within the limit."""
     names, size = [], 0
     with _whole(path):
@@ -52,9 +64,38 @@ def members(path: Path, limited: bool = False) -> list[str] | None:
                     names += [member.name] * member.isfile()
         else:
             return None
-    data = sorted(filter(is_data, names))
-    tables = [name for name in data if not name.lower().endswith((".md", *_PICTURES))]
-    return tables or [name for name in data if not name.lower().endswith(_PICTURES)]
+    return sorted(names)
+
+
+def write_archive(
+    source: Path, names: Collection[str], replaced: Mapping[str, bytes], target: Path
+) -> None:
+    """Writes an archive of the same kind with only these members, and some of them `replaced`."""
+    if source.suffix.lower() == ".zip":
+        with zipfile.ZipFile(source) as old_zip, zipfile.ZipFile(target, "w") as new_zip:
+            for name in sorted(names):
+                content = replaced.get(name) or old_zip.read(name)
+                new_zip.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+        return
+    with tarfile.open(source) as old, tarfile.open(fileobj=(data := io.BytesIO()), mode="w") as new:
+        for member in (member for member in old if member.name in names):
+            if stream := old.extractfile(member):
+                content, entry = (
+                    replaced.get(member.name) or stream.read(),
+                    tarfile.TarInfo(member.name),
+                )
+                entry.size = len(content)
+                new.addfile(entry, io.BytesIO(content))
+    target.write_bytes(compressed(source.name, data.getvalue()))
+
+
+def compressed(name: str, data: bytes) -> bytes:
+    """Compresses data as the ending of a file's name says. The same data gives the same bytes."""
+    if (suffix := PurePath(name).suffix.lower()) in (".gz", ".tgz"):
+        return gzip.compress(data, 6, mtime=0)
+    return (
+        bz2.compress(data) if suffix == ".bz2" else lzma.compress(data) if suffix == ".xz" else data
+    )
 
 
 @contextmanager

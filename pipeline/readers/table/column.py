@@ -11,6 +11,7 @@ from pipeline.readers.table.grid import Grid, Row
 from pipeline.readers.table.header import heads_sentences, is_sentence
 from pipeline.readers.table.layouts.registry import NAMES
 from pipeline.readers.table.params import Layout
+from pipeline.readers.table.publication import published
 from pipeline.readers.table.reading import Reading, Record
 from pipeline.readers.table.screening import settle_bad_rows, sound_records
 from pipeline.readers.table.table import Table
@@ -36,24 +37,29 @@ class Cell(NamedTuple):
 
 def read_column(path: Path, layout: Layout, answers: bool = False) -> list[Cell]:
     """Reads the questions, or else the `answers`. `layout.left` names their column."""
-    table = _table(path, layout)
+    table = read_list(path, layout)
     column = _column(table, answers)
 
     def records(line: int, cells: list[str]) -> list[Record]:
         return [Record(line, cells[column], cells[column], None)] if cells[column] else []
 
-    found = sound_records(table, Reading(records, {"text": [column]}))
+    reading, table.asking = Reading(records, {"text": [column]}), False  # a stage reads it too
+    found = sound_records(table, published(table, reading) if answers else reading)
     settle_bad_rows(table.grid, bool(layout.skip_bad_rows))
     if not found:
         raise UserError(f"{table.grid.file} has no rows of data.")
-    said = [note for note in table.grid.notes if note.startswith(("title", "header", "bad"))]
+    said = [
+        note
+        for note in table.grid.notes
+        if note.startswith(("title", "header", "bad", "hidden", "rows whose"))
+    ]
     if said := said + [f"column: {table.title(column)}"] * (table.width > 1):
         say(f"{table.grid.file}: {len(found):,} rows; {'; '.join(said)}.")
     return [Cell(record.line, record.left) for record in found]
 
 
-def _table(path: Path, layout: Layout) -> Table:
-    """In a single column a comma is text, so it takes a header or quotes to show several."""
+def read_list(path: Path, layout: Layout) -> Table:
+    """Reads a list's table. In a single column a comma is text, unless a header shows more."""
     suffixes = [suffix.lower() for suffix in path.suffixes]
     quotes: Any = layout.quotes or ("text" if ".txt" in suffixes else None)
     grid = read_grid(path, layout.model_copy(update={"quotes": quotes}))

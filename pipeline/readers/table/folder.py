@@ -4,7 +4,9 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+from pipeline.core.conflicts import require_merged
 from pipeline.core.errors import UserError
 from pipeline.core.tables import SPLITS
 from pipeline.readers.corpus import Answer, Corpus
@@ -18,7 +20,7 @@ from pipeline.readers.table.entries.record import FILE as RECORD
 from pipeline.readers.table.entries.record import EntryRecord
 from pipeline.readers.table.entries.source import FaqFiles, read_appended, require_plain
 from pipeline.readers.table.formats import SUFFIXES
-from pipeline.readers.table.params import Layout, TableParams
+from pipeline.readers.table.params import Layout, TableParams, Task
 from pipeline.readers.table.reading import Sheet
 from pipeline.readers.table.sheet import read_sheet
 
@@ -60,6 +62,7 @@ def stored_name(role: str, path: Path) -> str:
 
 
 def contents_of(folder: Path, task: str) -> Contents:
+    require_merged(folder)
     paths = sorted(path for path in folder.glob("*") if is_data(path.name))
     files: dict[str, Path] = {}
     for role in _ROLES if task == "faq" else SPLITS:
@@ -96,8 +99,21 @@ def read_splits(
     return sheets
 
 
+def table_params(
+    layout: Layout, sheets: Mapping[str, Sheet], task: Task, language: str
+) -> TableParams:
+    """Records how a command has read these sheets, so that a stage reads the same rows."""
+    days = filter(None, (sheet.grid.expired_through for sheet in sheets.values()))
+    flags: dict[str, Any] = layout.model_dump() | {"expired_through": max(days, default=None)}
+    return TableParams(task=task, language=language, **flags)
+
+
 def read_answers(path: Path, layout: Layout) -> list[Answer]:
-    found = read_column(path, Layout(encoding=layout.encoding), answers=True)
+    found = read_column(
+        path,
+        Layout(**layout.model_dump(include={"encoding", "serve", "expired_through"})),
+        answers=True,
+    )
     return [Answer(text, path.name, line) for line, text in found]
 
 

@@ -3,24 +3,25 @@
 import io
 import re
 from contextlib import suppress
+from functools import cache
 from pathlib import Path, PurePath
 from typing import IO, Any
 
 import chardet
 
 from pipeline.core.errors import UserError
-from pipeline.readers.sources.archives import members, opened, reading_members, unpacked_name
+from pipeline.readers.sources import archives
 from pipeline.readers.sources.limits import DOCUMENT_BYTES, require_nodes, require_within_limits
+from pipeline.readers.table.bundles import HTML, MARKDOWN, PAGES, YAML, read_bundle, read_page
 from pipeline.readers.table.delimited import read_delimited
 from pipeline.readers.table.documents import yaml_text
-from pipeline.readers.table.documents.bundles import PAGES, read_bundle
-from pipeline.readers.table.documents.html import as_text, linked_data
-from pipeline.readers.table.documents.markdown import read_page
-from pipeline.readers.table.documents.nested import find_records
 from pipeline.readers.table.grid import Grid
+from pipeline.readers.table.importers import qna_maker
+from pipeline.readers.table.importers.export import Export
+from pipeline.readers.table.importers.registry import import_export
 from pipeline.readers.table.labels import printable
 from pipeline.readers.table.params import Layout
-from pipeline.readers.table.parts import choose_part
+from pipeline.readers.table.parts import choose_part, spellings
 from pipeline.readers.table.structured import (
     fill_records,
     parse_json,
@@ -29,24 +30,18 @@ from pipeline.readers.table.structured import (
     records_of,
 )
 
-_YAML, _HTML = (".yml", ".yaml"), (".html", ".htm")
-SUFFIXES = (
-    *(
-        ".csv",
-        ".tsv",
-        ".txt",
-        ".jsonl",
-        ".ndjson",
-        ".json",
-        ".jsonld",
-        ".parquet",
-        ".xlsx",
-        ".xlsm",
-    ),
-    *_YAML,
-    *PAGES,
-    *_HTML,
-)
+_TEXTS = (".csv", ".tsv", ".txt", ".jsonl", ".ndjson", ".json", ".jsonld")
+_BINARY = (".parquet", ".xlsx", ".xlsm")
+SUFFIXES = (*_TEXTS, *_BINARY, *YAML, *PAGES)
+_SIGNATURES = {
+    b"SQLite format 3\0": "a SQLite database. Export its table as CSV, with a header",
+    b"PK\3\4": "not text, but a zip archive or a workbook. Name it .zip or .xlsx",
+    b"\xd0\xcf\x11\xe0": "an older Office file, or has a password. Save it as .xlsx or CSV",
+    b"\x1f\x8b\x08": "compressed with gzip. Add .gz to its name",
+    b"%PDF-": "a PDF. Save its questions and answers as a sheet, or as Markdown",
+    b"PAR1\x15": "a Parquet file. Give it the extension .parquet",
+}
+"""What a file is that starts with these bytes, though its extension stands for text."""
 _NO_TABLES = re.compile(r"\.(xlsb?|ods|numbers|docx?|pdf|xml|pkl|pickle|arrow|7z|rar|zst|zip)")
 _ENCODINGS = [
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
@@ -55,42 +50,56 @@ _ENCODINGS = [
 _JSON_START = re.compile(r'\s*(\[\s*\[\s*"|(\[\s*)?\{\s*")')
 
 
-def read_grid(path: Path, layout: Layout, split: str | None = None) -> Grid:
-    """`split` chooses among a file's parts, where they are named after the splits."""
+def read_grid(path: Path, layout: Layout, split: str | None = None, hidden: bool = False) -> Grid:
+    """`split` chooses among a file's parts, where they are named after the splits.
+
+    A workbook's `hidden` cells are read only on request.
+    """
     if not path.is_file() and not path.is_dir():
         raise UserError(f"{path} {'is not a file' if path.exists() else 'does not exist'}.")
     grid = Grid(printable(path.name or path.resolve().name))
-    if (inside := members(path, limited=True)) is None:
-        return read_member(grid, path, None, layout, split)
+    if (inside := archives.files_in(path, limited=True)) is None:
+        return read_member(grid, path, None, layout, split, hidden)
     if layout.sheet is None and (records := _bundle(grid, path, inside, layout)) is not None:
         grid.unit = "record"
         grid.notes.append(f"files read together: {len(grid.members):,}")
         return fill_records(grid, list(enumerate(records, 1)), layout)
+    grid.members.clear()
     # Where there are judgments, as in BEIR, they are the table; the other files hold its texts.
-    tables = [name for name in inside if PurePath(name).parent.name == "qrels"] or inside
-    if len(tables) == 1:
+    tables = archives.tables_among(inside)
+    tables = [name for name in tables if PurePath(name).parent.name == "qrels"] or tables
+    if len(tables) == 1 and layout.sheet not in (tables[0], *spellings(tables[0])):
         member = choose_part(grid, tables, None, None, "file")
     else:
         member = choose_part(grid, tables, layout.sheet, split, "file")
         layout, split = layout.model_copy(update={"sheet": None}), None
     grid.file += f"/{printable(member)}"
     grid.members.append(member)
-    return read_member(grid, path, member, layout, split)
+    return read_member(grid, path, member, layout, split, hidden)
 
 
 def read_member(
-    grid: Grid, path: Path, member: str | None, layout: Layout, split: str | None = None
+    grid: Grid,
+    path: Path,
+    member: str | None,
+    layout: Layout,
+    split: str | None = None,
+    hidden: bool = False,
 ) -> Grid:
-    suffix = PurePath(unpacked_name(member or path.name)).suffix.lower()
+    suffix = PurePath(name := archives.unpacked_name(member or path.name)).suffix.lower()
     if _NO_TABLES.fullmatch(suffix):
         raise UserError(f"Cannot read {grid.file}. Save it as one of {', '.join(SUFFIXES)}.")
-    is_text = suffix not in (".parquet", ".xlsx", ".xlsm")
-    with opened(path, member, limited=True) as stream:
-        start = stream.read(200).decode("ascii", "ignore").replace("\0", "")
-        is_json = is_text and ("json" in suffix or bool(_JSON_START.match(start)))
+    is_text = suffix not in _BINARY
+    with archives.opened(path, member, limited=True) as stream:
+        start = stream.read(200)
+        for signature, what in _SIGNATURES.items() if is_text else ():
+            if start.startswith(signature):
+                raise UserError(f"{grid.file} is {what}.")
+        letters = start.decode("ascii", "ignore").replace("\0", "")
+        is_json = is_text and ("json" in suffix or bool(_JSON_START.match(letters)))
         stream.seek(0)
-        if suffix in (*_YAML, *PAGES, *_HTML):
-            return _document(grid, _short_text(grid, stream, layout), suffix, layout, split)
+        if suffix in (*YAML, *PAGES):
+            return _document(grid, name, _short_text(grid, stream, layout), layout, split)
         require_within_limits(grid.file, stream, is_text, is_json)
         stream.seek(0)
         if is_text:
@@ -100,52 +109,57 @@ def read_member(
             source = path if stored else io.BytesIO(stream.read())
     if is_json:
         return read_json_text(grid, text, layout, split)
-    if is_text:
-        return read_delimited(grid, text, layout, tabs_expected=suffix == ".tsv")
     if suffix == ".parquet":
         return read_parquet(grid, source)
-    from pipeline.readers.table.workbook import read_workbook
-
-    return read_workbook(grid, source, layout.sheet, split)
-
-
-def _document(grid: Grid, text: str, suffix: str, layout: Layout, split: str | None) -> Grid:
-    records: list[Any] | None
-    if suffix in _YAML:
-        records = records_of(grid, yaml_text.parse(grid.file, text), layout, split)
-    elif suffix in _HTML:
-        records = find_records(grid.file, [parse_json(grid, part) for part in linked_data(text)])
-        records = records or [one for _, one in read_page(grid.file, as_text(text, headings=True))]
-    elif found := read_page(grid.file, text):
-        return fill_records(grid, list(found), layout)
+    if is_text:
+        read_delimited(grid, text, layout, tabs_expected=suffix == ".tsv")
     else:
-        records = None
-    if not records:
-        where = "under keys such as `question` and `answer`" if suffix in _YAML else "as headings"
+        from pipeline.readers.table.workbook import read_workbook
+
+        read_workbook(grid, source, layout.sheet, split, hidden)
+    qna_maker.read_sheet(grid)
+    return grid
+
+
+def _document(grid: Grid, name: str, text: str, layout: Layout, split: str | None) -> Grid:
+    export = Export(grid.file, [name], lambda _: text, lambda _: None)
+    if is_yaml := name.lower().endswith(YAML):
+        records = records_of(grid, yaml_text.parse(grid.file, text), layout, split)
+        grid.unit, entries = "record", list(enumerate(records or (), 1))
+    elif not (entries := import_export(grid, export) or []):
+        entries = read_page(grid, export, name) if name.lower().endswith((*MARKDOWN, *HTML)) else []
+    if not entries:
+        where = "under keys such as `question` and `answer`" if is_yaml else "as headings"
         raise UserError(f"{grid.file} has no questions with answers. They must stand {where}.")
-    grid.unit = "record"
-    return fill_records(grid, list(enumerate(records, 1)), layout)
+    return fill_records(grid, entries, layout)
 
 
 def _bundle(grid: Grid, path: Path, inside: list[str], layout: Layout) -> list[Any] | None:
     size = 0
 
-    def text(member: str) -> str:
+    @cache
+    def decoded(member: str) -> str:
         nonlocal size
+        text = _short_text(Grid(f"{grid.file}/{printable(member)}"), read(member), layout)
+        require_nodes(grid.file, size=(size := size + len(text)))
+        return text
+
+    def text(member: str) -> str:
         grid.members.append(member)
-        found = _short_text(Grid(f"{grid.file}/{printable(member)}"), read(member), layout)
-        require_nodes(grid.file, size=(size := size + len(found)))
-        return found
+        return decoded(member)
 
     def parsed(member: str) -> Any:
         name = f"{grid.file}/{printable(member)}"
-        is_json = member.endswith(".json")
+        is_json = member.lower().endswith(".json")
         return (
             parse_json(Grid(name), text(member)) if is_json else yaml_text.parse(name, text(member))
         )
 
-    with reading_members(path) as read:
-        return read_bundle(inside, text, parsed)
+    with archives.reading_members(path) as read:
+        files = [*filter(archives.is_data, inside)]
+        records = read_bundle(grid, Export(grid.file, files, text, parsed))
+    grid.members[:] = dict.fromkeys(grid.members)
+    return records
 
 
 def _short_text(grid: Grid, stream: IO[bytes], layout: Layout) -> str:

@@ -50,6 +50,12 @@ class Grid:
     """Those that its file has parts for, if it is such a part."""
     shown: dict[int, dict[int, str]] = field(default_factory=dict)
     """By line and column, what a workbook's cell shows, where that is not its plain value."""
+    sheet: str | None = None
+    """The title of the workbook's sheet that it is."""
+    has_more: bool = False
+    """Whether that workbook has other sheets, or hidden cells."""
+    expired_through: str | None = None
+    """The latest date of expiry that has passed, among its rows."""
 
     def fault(self, line: int, cause: str) -> UserError:
         return UserError(f"{self.file}, {self.unit} {line}: {cause}.")

@@ -1,7 +1,7 @@
 """Finds a grid's header, if it has one, and passes over a title above it."""
 
 import re
-from collections.abc import Set
+from collections.abc import Sequence, Set
 
 from pipeline.readers.table import names
 from pipeline.readers.table.grid import Grid, Row
@@ -18,6 +18,7 @@ SAMPLE = 2000
 """So many rows decide what a column holds."""
 _ABOVE_HEADER = 20
 _LONGEST_NAME = 30
+_SENTENCE_ENDS = (*"?？؟.。!！",)
 _HALF_A_ROW = re.compile(r"[?？]$|\[SEP\]")
 _SENTENCE = re.compile(r"[?？؟。!！]$|(\S+\s+){4}|[\u3040-\u30ff\u3400-\u9fff]{10}")
 
@@ -72,12 +73,25 @@ def _differs_from_the_rest(rows: list[Row], known: Set[str]) -> bool:
     fresh = [cell for cell, rest in zip(first, below, strict=True) if plain(cell) not in rest]
     if any(len(key) > 1 and key in known for key in map(names.key, fresh)):
         return True
+    if (
+        all(map(could_be_a_name, first))
+        and sum(map(_all_end_a_sentence, zip(*others, strict=False))) > 1
+    ):
+        return True
     # A first row with a mistyped label is a bad row, and must not be lost as a header.
     texts = [cell for cell, verdict in zip(first, verdicts, strict=True) if cell and not verdict]
     if not all(cell in fresh and not _SENTENCE.search(cell) for cell in texts):
         return False
     heads = [heads_sentences(cell, rest) for cell, rest in zip(first, below, strict=True)]
     return True in verdicts or (any(heads) and "" not in first[1:])
+
+
+def could_be_a_name(cell: str) -> bool:
+    return len(cell) <= 100 and not cell.endswith(_SENTENCE_ENDS)
+
+
+def _all_end_a_sentence(cells: Sequence[str]) -> bool:
+    return len(cells) > 9 and all(cell.endswith(_SENTENCE_ENDS) for cell in cells)
 
 
 def heads_sentences(cell: str, below: list[str]) -> bool:

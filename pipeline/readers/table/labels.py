@@ -22,8 +22,10 @@ _ENTAILMENT = (
     "neutral notenoughinfo nei unknown 中立 中性",
     "entailment entails entailed entail supports supported 蕴含 蕴涵 蘊含 蘊涵",
 )
+_ENTAILMENT_LETTERS = ("c", "n", "e")
 _SCALES = (
     _ENTAILMENT,
+    _ENTAILMENT_LETTERS,
     ("unrelated", "related", "adequate"),
     ("negative neg", "neutral", "positive pos"),
     ("low", "medium", "high"),
@@ -93,7 +95,10 @@ def natural_order(labels: Sequence[str]) -> list[str] | None:
 
 def tell_of_entailment(labels: Iterable[str]) -> bool:
     """Says whether plain labels are entailment's. Other scales have `neutral` too."""
-    return any(_step(label, _ENTAILMENT) in (0, 2) or "entail" in label for label in labels)
+    said = {*labels} - {"", "-", "-1"}
+    if "e" in said and len(said) > 1 and said <= {*_ENTAILMENT_LETTERS}:
+        return True
+    return any(_step(label, _ENTAILMENT) in (0, 2) or "entail" in label for label in said)
 
 
 def _step(label: str, scale: Sequence[str]) -> int:

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pipeline.core.conflicts import require_merged
 from pipeline.core.errors import UserError
 from pipeline.core.formats import checked, read_json, stamped, write_json
 from pipeline.core.tables import SPLITS
@@ -36,6 +37,7 @@ class Ledger:
         """None if there is none, or if params.yaml has since asked for another cut."""
         if not (path := folder / FILE).exists():
             return None
+        require_merged(path)
         try:
             held = checked(read_json(path), "splits", path, _VERSION)
             splits = {name: split for split in SPLITS for name in held[split]}

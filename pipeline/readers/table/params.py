@@ -31,6 +31,10 @@ class Layout(Params):
     """Turns graded scores into two classes."""
     out_of_scope: str | None = None
     """In a FAQ, the answer that marks a question as unanswerable."""
+    serve: list[str] | None = None
+    """In a FAQ, statuses whose rows are served, and columns that withhold no row."""
+    expired_through: str | None = Field(default=None, pattern=r"^\d{4}-\d\d-\d\d$")
+    """Rows that expire by this day are left out. It is no flag: `add` and `sync` record it."""
     skip_bad_rows: bool | None = None
     drop_extra_cells: bool | None = None
 

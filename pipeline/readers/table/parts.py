@@ -23,7 +23,7 @@ def choose_part(
         raise UserError(f"{grid.file} is empty.")
     found = list(parts)
     if chosen is not None:
-        found = [p for p in parts if p == chosen] or [p for p in parts if chosen in _spellings(p)]
+        found = [p for p in parts if p == chosen] or [p for p in parts if chosen in spellings(p)]
     elif len(parts) > 1 and split:
         found = _named_after(split, parts)
         grid.splits = [other for other in SPLITS if len(_named_after(other, parts)) == 1]
@@ -43,9 +43,10 @@ def split_of(part: str) -> str | None:
 def _named_after(split: str, parts: Sequence[str]) -> list[str]:
     """`train` goes before `oos_train`."""
     found = [part for part in parts if split_of(part) == split]
-    return [part for part in found if {*_SPLIT_NAMES[split].split()} & _spellings(part)] or found
+    return [part for part in found if {*_SPLIT_NAMES[split].split()} & spellings(part)] or found
 
 
-def _spellings(part: str) -> set[str]:
+def spellings(part: str) -> set[str]:
+    """Gives the names by which --sheet may choose a file, beside its path."""
     name = PurePath(part).name
     return {name, name.partition(".")[0]}

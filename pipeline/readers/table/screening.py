@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pipeline.readers.sources import limits
 from pipeline.readers.table import labels
 from pipeline.readers.table.grid import NESTED, Grid
+from pipeline.readers.table.header import SAMPLE
 from pipeline.readers.table.reading import BadRowError, Reading, Record
 from pipeline.readers.table.table import Table
 
@@ -108,11 +109,30 @@ def _require_unshifted(table: Table, reading: Reading, cells: list[str], usual: 
         label, after = cells[reading.label], cells[table.width :]
         fits = label in usual or (table.is_number(reading.label) and labels.is_code(label))
         harmless = fits and (reading.label < table.width - 1 or after[-1] not in usual)
+    if not harmless and _ends_as_usual(table, cells):
+        raise BadRowError(
+            f"it has {len(cells)} cells, not {table.width}, and its last column has moved to the "
+            "right. Quote the text that holds the delimiter"
+        )
     if not (harmless or table.layout.drop_extra_cells):
         raise BadRowError(
             f"it has {len(cells)} cells, not {table.width}. Quote a text that holds the delimiter, "
             "pass --drop-extra-cells if the last ones do not matter"
         )
+
+
+def _ends_as_usual(table: Table, cells: list[str]) -> bool:
+    """Says whether a row's last cell fits the last column, and the cell in that place does not."""
+    sample = (row.cells for row in table.rows[:SAMPLE] if len(row.cells) == table.width)
+    usual = {_form(whole[-1]) for whole in sample}
+    return _form(cells[-1]) in usual and _form(cells[table.width - 1]) not in usual
+
+
+def _form(cell: str) -> str:
+    """Gives the same for all numbers, for yes and no, for all dates and for all links."""
+    if labels.is_code(cell):
+        return "0"
+    return "http" if cell.startswith("http") else re.sub("[0-9]+", "0", cell[:100])
 
 
 def _ends_with_a_total(records: Sequence[Record]) -> bool:

@@ -13,6 +13,7 @@ from pipeline.readers.table.formats import read_grid
 from pipeline.readers.table.layouts.registry import NAMES, find_layout
 from pipeline.readers.table.marks import labelled_records
 from pipeline.readers.table.params import Layout
+from pipeline.readers.table.publication import published
 from pipeline.readers.table.reading import Reading, Sheet
 from pipeline.readers.table.screening import settle_bad_rows, sound_records
 from pipeline.readers.table.table import Table
@@ -27,7 +28,9 @@ def read_sheet(
 ) -> Sheet:
     """As a `faq`, it has right answers only, and no labels. See `Table.doubt` for `asking`."""
     try:
-        table = Table(path, read_grid(path, layout, split), layout, NAMES, task, asking)
+        # A stored workbook has hidden cells only if an earlier release took them in as pairs.
+        grid = read_grid(path, layout, split, hidden=not asking and task != "faq")
+        table = Table(path, grid, layout, NAMES, task, asking)
         sheet = _read(table)
     except MemoryError:
         raise UserError(f"{path} does not fit in the memory. Use a part of it.") from None
@@ -60,7 +63,8 @@ def _read(table: Table) -> Sheet:
     shape, reading = find_layout(table)
     unused = _note_columns(table, shape, reading)
     originals = dict[int, str]()
-    records = sound_records(table, unfolded(table, reading, originals) if table.is_faq else reading)
+    served = published(table, unfolded(table, reading, originals)) if table.is_faq else reading
+    records = sound_records(table, served)
     if reading.label is not None:
         records = labelled_records(table, reading.label, records)
     settle_bad_rows(grid, bool(table.layout.skip_bad_rows))
@@ -99,7 +103,12 @@ def _note_columns(table: Table, shape: str, reading: Reading) -> list[int]:
     if reading.label is not None or shape == "pairs":
         used["label"] = [] if reading.label is None else [reading.label]
     taken = {n for columns in used.values() for n in columns}
-    unused = [n for n in range(table.width) if n not in taken]
+    unused = [
+        n
+        for n in range(table.width)
+        if n not in taken
+        and (table.names[n] or any(len(row.cells) > n and row.cells[n] for row in table.rows))
+    ]
     if shape != "pairs":
         table.grid.notes.append(f"read as {shape} (--shape)")
     rest = "fields" if table.is_faq and reading.label is None else "not used"

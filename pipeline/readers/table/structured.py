@@ -13,6 +13,8 @@ from pipeline.core.errors import UserError
 from pipeline.readers.sources.limits import require_shape, require_size
 from pipeline.readers.table.documents.nested import find_records, flat
 from pipeline.readers.table.grid import Grid, Nested, Row
+from pipeline.readers.table.importers.export import Export
+from pipeline.readers.table.importers.registry import import_export
 from pipeline.readers.table.params import Layout
 from pipeline.readers.table.parts import choose_part, split_of
 
@@ -47,6 +49,10 @@ def parse_json(grid: Grid, text: str) -> Any:
 
 def records_of(grid: Grid, whole: Any, layout: Layout, split: str | None) -> list[Any] | None:
     """Finds a document's records. None for one that is itself a record."""
+    name = grid.file if grid.file.endswith(".json") else f"{grid.file}.json"
+    export = Export(grid.file, [name], str, lambda _: whole)
+    if not layout.sheet and (imported := import_export(grid, export)) is not None:
+        return [record for _, record in imported]
     parts = [n for n, part in whole.items() if _is_table(part)] if isinstance(whole, dict) else []
     if len(parts) > 1 and (any(map(split_of, parts)) or layout.sheet):
         chosen = choose_part(grid, parts, layout.sheet, split)

@@ -9,7 +9,7 @@ from pathlib import Path
 from pipeline.core.errors import UserError
 from pipeline.readers.table import labels, names
 from pipeline.readers.table.grid import NESTED, Grid
-from pipeline.readers.table.header import SAMPLE, split_header
+from pipeline.readers.table.header import SAMPLE, could_be_a_name, split_header
 from pipeline.readers.table.params import Layout
 
 _ID = re.compile(r"[A-Za-z_-]*[0-9][0-9A-Za-z_.:/-]*")
@@ -57,8 +57,11 @@ class Table:
         return repr(self.names[column]) if self.names[column] else f"column {column + 1}"
 
     def listing(self) -> str:
-        shown = (n or (found or [""])[0] for n, found in zip(self.names, self.values, strict=True))
-        return ", ".join(f"{n} ({text[:20]!r})" for n, text in enumerate(shown, 1))
+        """Lists the columns by their names or first cells. What a flag may name is never cut."""
+        firsts = ((values or [""])[0] for values in self.values)
+        starts = (text if could_be_a_name(text) else text[:20] for text in firsts)
+        shown = (name or start for name, start in zip(self.names, starts, strict=True))
+        return ", ".join(f"{n} ({text!r})" for n, text in enumerate(shown, 1))
 
     def flagged(self, name: str | None) -> int | None:
         if name is None:

@@ -1,111 +1,94 @@
-"""A page whose headings are questions; also QnA Maker's .qna, and intents with their examples."""
+"""A page of Markdown as its front matter and its sections. Answers keep their Markdown."""
 
 import re
-from collections import Counter
+import tomllib
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 
-from pipeline.readers.sources.limits import require_nodes
-from pipeline.readers.table.documents.html import as_text
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
 
-_LOWEST = 7
-_HEADING = re.compile(r"(#{1,6})\s+(.*)")
+from pipeline.core.errors import UserError
+from pipeline.readers.fields import is_link
+from pipeline.readers.sources.limits import require_nodes
+from pipeline.readers.table.documents import yaml_text
+from pipeline.readers.table.documents.html import as_text
+from pipeline.readers.table.documents.pages import LOWEST, Page, Section
+from pipeline.readers.table.publication import tells_of_publication
+
+_FRONT = re.compile(r"(---|\+\+\+)[ \t]*\n(.{0,20000}?\n)??\1[ \t]*(\n|$)", re.S)
 _AS_HEADING = re.compile(
     r"(?:[-*] )?\*\*(.{1,300}[?？])\*\*:?"
     r"|(?:\*\*)?(?:Q|Question|问)[0-9]*\s?[:：](?:\*\*)?(.{1,300})"
-    r"|(?:<details>)?<summary>(.{1,500})</summary>"
+    r"|(?:<details[^<>]*>)?<summary>(.{1,500})</summary>"
 )
-_ANSWER_MARK = re.compile(r"^(\*\*)?(A|Answer|答)[0-9]*\s?[:：](\*\*)?\s*")
-_FRONT = re.compile(r"---\n(.{0,5000}?)\n---\n", re.S)
-_FENCES = ("```", "~~~")
+_DETAILS = re.compile(r"\s*</?details[^<>]*>\s*")
+_COMMENT = re.compile(r"(`[^`]*`)|<!--.*?(?:-->|\Z)|\{/\*.*?(?:\*/\}|\Z)", re.S)
+"""A comment of HTML or MDX; or a span of code, in which one is text."""
+_TAGS = ("category", "categories", "tags", "topic", "product", "language", "lang", "locale")
+_PARSER = MarkdownIt("commonmark").disable("inline")
 
 
-@dataclass
-class _Section:
-    line: int
-    level: int
-    title: str
-    body: list[str] = field(default_factory=list)
-
-    @property
-    def asks(self) -> bool:
-        return self.title.endswith(("?", "？", "؟"))
-
-
-def read_page(name: str, text: str) -> list[tuple[int, dict[str, Any]]]:
-    """Gives the entries, each with its line."""
+def read_markdown(name: str, text: str) -> Page:
     require_nodes(name, text.count("\n"))
-    front = _FRONT.match(text)
-    title = re.search(r"(?m)^(?:title|question):\s*(.+)", front[1]) if front else None
-    skipped = front[0].count("\n") if front else 0
-    top, *sections = _sections(text.split("\n")[skipped:], skipped)
-    top.title = title[1].strip("\"' ") if title else ""
-    if any(one.title.startswith("? ") for one in sections):
-        return [(one.line, _qna(one)) for one in sections if one.title.startswith("? ")]
-    if sections and all(_examples(one) for one in sections if one.title.startswith("intent:")):
-        intents = [one for one in sections if one.title.startswith("intent:")]
-        if intents := sections if name.endswith(".lu") else intents:
-            return [(s.line, _intent(s)) for s in intents if _examples(s)]
-    return list(_entries([top, *sections] if top.title else sections))
+    about, text = _front_matter(name, text)
+    tokens, lines, code = _PARSER.parse(text), text.split("\n"), set[int]()
+    for token, (start, end) in ((token, token.map) for token in tokens if token.map):
+        if token.type in ("fence", "code_block"):
+            code.update(range(start, end))
+        elif token.type in ("inline", "html_block"):
+            lines[start:end] = _less_comments("\n".join(lines[start:end])).split("\n")
+    headings, underlines = dict[int, tuple[int, str]](), set[int]()
+    for start, end, level, title in _headings(tokens):
+        headings[start] = level, title
+        underlines.update(range(start + 1, end))
+    parts = [(1, 0, "", list[str]())]
+    for number, line in enumerate(lines):
+        if number in headings:
+            parts.append((number + 1, *headings[number], []))
+        elif number not in code and (marked := _AS_HEADING.fullmatch(line.strip())):
+            parts.append((number + 1, LOWEST, marked[marked.lastindex or 0], []))
+        elif number in code or not (number in underlines or _DETAILS.fullmatch(line)):
+            parts[-1][3].append(line)
+    sections = [
+        Section(n, level, _plain(t), "\n".join(body).strip()) for n, level, t, body in parts
+    ]
+    fields = {
+        key: value
+        for key, value in about.items()
+        if key in _TAGS or tells_of_publication(key) or (type(value) is str and is_link(key, value))
+    }
+    return Page(str(about.get("title") or about.get("question") or ""), sections, fields)
 
 
-def _sections(lines: list[str], skipped: int) -> list[_Section]:
-    found, fenced = [_Section(1, 0, "")], False
-    for number, line in enumerate(lines, skipped + 1):
-        fenced ^= (bare := line.strip()).startswith(_FENCES) and bare.count("```") < 2
-        body = found[-1].body
-        if not fenced and (marked := _HEADING.fullmatch(line)):
-            found.append(_Section(number, len(marked[1]), _plain(marked[2])))
-        elif not fenced and (marked := _AS_HEADING.fullmatch(bare)):
-            found.append(_Section(number, _LOWEST, _plain(marked[marked.lastindex or 0])))
-        elif not fenced and re.fullmatch("={3,}|-{3,}", bare) and body and body[-1].strip():
-            if len(body) == 1 or not body[-2].strip():
-                found.append(_Section(number - 1, 1 + (bare[0] == "-"), _plain(body.pop())))
-        elif fenced or bare not in ("<details>", "</details>"):
-            body.append(line)
-    return found
+def _front_matter(name: str, text: str) -> tuple[dict[str, Any], str]:
+    """Takes off the YAML or TOML above a page. The other lines keep their numbers."""
+    if not (front := _FRONT.match(text)):
+        return {}, text
+    settings = f"\n{front[2] or ''}"
+    try:
+        about = yaml_text.parse(name, settings) if front[1] == "---" else tomllib.loads(settings)
+    except tomllib.TOMLDecodeError as error:
+        raise UserError(f"{name} has malformed front matter: {error}.") from None
+    if not isinstance(about, dict):
+        return {}, text
+    return about, "\n" * front[0].count("\n") + text[front.end() :]
 
 
-def _entries(sections: list[_Section]) -> Iterator[tuple[int, dict[str, Any]]]:
-    """The questions are the level with the most question marks. Lower ones belong to answers."""
-    levels = Counter(one.level for one in sections if one.asks)
-    levels = levels or Counter(one.level for one in sections if "".join(one.body).strip())
-    level = max(levels, key=lambda one: (levels[one], -one), default=0)
-    entries, topic, inside = list[tuple[_Section, str]](), "", False
-    for one, following in zip(sections, [*sections[1:], None], strict=False):
-        leaf = following is None or following.level <= one.level
-        if one.level == level or (one.asks and (leaf or one.level > level) and one.level < _LOWEST):
-            entries.append((one, topic))
-            inside = True
-        elif one.level < level:
-            topic, inside = one.title if one.level > 1 else "", False
-        elif inside:
-            entries[-1][0].body += [one.title, *one.body]
-    for one, topic in entries:
-        answer = _ANSWER_MARK.sub("", "\n".join(one.body).strip().removesuffix("---").strip())
-        yield one.line, {"question": one.title, "answer": answer, "section": topic}
+def _headings(tokens: list[Token]) -> Iterator[tuple[int, int, int, str]]:
+    """Yields each heading's lines, level and text. A rule below a paragraph makes no heading."""
+    for token, inline in pairwise(tokens):
+        if token.type == "heading_open" and token.map and not token.level:
+            start, end = token.map
+            if end - start <= 2:
+                yield start, end, int(token.tag[1]), _less_comments(inline.content)
+
+
+def _less_comments(text: str) -> str:
+    return _COMMENT.sub(lambda match: match[1] or "\n" * match[0].count("\n"), text)
 
 
 def _plain(title: str) -> str:
     bare = as_text(title) if "</" in title else title
-    bare = re.sub(r"\{#[^{}]*\}$", "", bare.strip()).strip("#* ")
-    return re.sub(r"^(Q[0-9]*\s?[:：.]|[0-9]{1,3}[.)])\s+", "", bare).strip("* ")
-
-
-def _examples(section: _Section) -> list[str]:
-    return [line.strip()[1:].strip() for line in section.body if line.strip()[:2] in ("- ", "* ")]
-
-
-def _intent(section: _Section) -> dict[str, Any]:
-    return {"intent": section.title.removeprefix("intent:").strip(), "examples": _examples(section)}
-
-
-def _qna(section: _Section) -> dict[str, Any]:
-    fences = [n for n, line in enumerate(section.body) if line.strip().startswith("```")]
-    start, end = (fences[0], fences[-1]) if fences else (len(section.body), 0)
-    head = "\n".join(section.body[:start]).partition("**Filters:**")
-    asked, filters = (_examples(_Section(0, 0, "", part.split("\n"))) for part in head[::2])
-    fields = {a.strip(): b.strip() for a, _, b in (one.partition("=") for one in filters)}
-    answer = "\n".join(line.strip() for line in section.body[start + 1 : end])
-    return fields | {"questions": [section.title[2:].strip(), *asked], "answer": answer}
+    return re.sub(r"\{#[^{}]*\}$", "", bare.strip()).strip("* ")

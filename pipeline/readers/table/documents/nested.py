@@ -4,19 +4,16 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import pairwise
 from typing import Any
 
 from pipeline.core.errors import UserError
 from pipeline.readers.sources.limits import DEPTH
 from pipeline.readers.table import names
+from pipeline.readers.table.publication import tells_of_publication
 
 Flat = dict[str, Any]
 _OWN_LAYOUT = ("paragraphs", "qas")
 _LANGUAGE = re.compile(r"(?i)[a-z]{2}([-_][a-z0-9]{2,4})?")
-_ENTITY = re.compile(
-    r"\[([^][]{1,200})\](?:\([^()]{1,200}\)|\[?\{[^{}]{1,300}\}\]?)|\{@?[\w.]+=([^{}]*)\}"
-)
 
 
 def find_records(name: str, document: Any) -> list[Flat]:
@@ -24,8 +21,7 @@ def find_records(name: str, document: Any) -> list[Flat]:
     found: dict[tuple[str, str], list[Flat]] = defaultdict(list)
     for kind, record in _walk(name, document, {}, "", 0):
         found[kind].append(record)
-    records = max(found.values(), key=len, default=[])
-    return with_responses(records, document if isinstance(document, dict) else {})
+    return max(found.values(), key=len, default=[])
 
 
 def flat(record: Flat) -> Flat:
@@ -37,36 +33,6 @@ def flat(record: Flat) -> Flat:
         inner = isinstance(value, dict) and key != "answers"
         found |= {f"{key}.{own}": part for own, part in value.items()} if inner else {key: value}
     return {key: value for key, value in found.items() if "@" not in key}
-
-
-def with_responses(records: list[Flat], document: Flat) -> list[Flat]:
-    """Gives intents the responses that Rasa keeps apart, and takes the entities' marks out."""
-    for record in (one for one in records if "intent" in one and "examples" in one):
-        listed = record["examples"]
-        listed = re.findall(r"(?m)^\s*- (.*)", listed) if isinstance(listed, str) else listed
-        bare = (_ENTITY.sub(r"\1\2", one) if isinstance(one, str) else one for one in listed or ())
-        record["examples"] = list(bare)
-    if not isinstance(responses := document.get("responses") or document.get("templates"), dict):
-        return records
-    said = {
-        str(record.get("intent")): "utter_{}".format(record.get("intent")) for record in records
-    }
-    for story in (s for k in ("stories", "rules") for s in _objects(document.get(k))):
-        steps = _objects(story.get("steps"))
-        for step, then in pairwise(steps):
-            if (
-                str(then.get("action")) in responses
-                and said.get(str(step.get("intent"))) not in responses
-            ):
-                said[str(step.get("intent"))] = then["action"]
-    if not any(action in responses for action in said.values()):
-        return records
-    for record in records:
-        own = str(record.pop("intent", ""))
-        texts = [one["text"] for one in _objects(responses.get(said.get(own))) if "text" in one]
-        silent = names.key(own) in names.OUT_OF_SCOPE
-        record |= {"id": own, "answer": own if silent or not texts else texts[0]}
-    return records
 
 
 def _objects(value: Any) -> list[Flat]:
@@ -98,6 +64,8 @@ def _walk(
             return
     plain = {k: v for k, v in node.items() if isinstance(v, str) and _is_group_name(k) and depth}
     group = above | {"section" if k in names.TITLES else k: v for k, v in plain.items()}
+    marks = (k for k, v in node.items() if depth and tells_of_publication(k))
+    group |= {f"section.{key}": node[key] for key in marks if not isinstance(node[key], dict)}
     for key, value in node.items():
         if isinstance(value, str) and key.endswith(("?", "？")):
             yield ("?", ""), above | {"question": key, "answer": value}

@@ -11,6 +11,7 @@ from pipeline.readers.table.entries.record import EntryRecord
 from pipeline.readers.table.entries.rows import OTHER, TRAIN, Row, batch_rows, find_ids, sheet_rows
 from pipeline.readers.table.groups import identity
 from pipeline.readers.table.params import TableParams
+from pipeline.readers.table.publication import expiry_of
 from pipeline.readers.table.reading import Sheet
 
 
@@ -45,8 +46,9 @@ class FaqFiles:
                 pairs.append(Pair(row.split, row.question, text, 1, group, *place, own, row.origin))
         corpus = Corpus("qa", self.params.language, RIGHT_OR_NOT, pairs, directed=True)
         worded = {pair.entry for pair in pairs}
+        public = self.params.public or ()
         corpus.entries = [
-            entry._replace(public=self.params.public or ())
+            entry._replace(public=public, expires=expiry_of(entry.fields, self.params.serve))
             for entry in sorted(entries.values(), key=lambda entry: entry.id not in worded)
         ]
         corpus.unpaired = [Answer(*e[:3]) for e in corpus.entries if e.id not in worded]

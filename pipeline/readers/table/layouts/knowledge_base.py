@@ -24,6 +24,8 @@ def read(table: Table) -> Reading | None:
     answer = table.flagged(layout.right) if layout.right else _answer(table)
     if answer is None and not wordings:
         return _by_id(table)
+    if answer is not None and not wordings and table.is_faq and not layout.left:
+        _require_questions(table, answer)
     asked = _questions(table, answer, wordings)
     wordings = [n for n in wordings if n not in (*asked, answer)]
     if not asked or not (wordings or table.is_faq or layout.shape):
@@ -74,6 +76,23 @@ def _answer(table: Table) -> int | None:
         return table.named([table.keys[found[0]]]) if found else None
     titled = any(key in names.TITLES for key in table.keys) or table.matching(names.ASKING)
     return table.named(names.BODIES) if titled else None
+
+
+def _require_questions(table: Table, answer: int) -> None:
+    """Stops at a sheet of answers alone, where some other column would pass for the questions."""
+    file, named = table.grid.file, [n for n in table.matching(names.ASKING) if n != answer]
+    if named and not any(table.values[n] for n in named):
+        table.doubt(
+            f"The column {table.title(named[0])} of {file} is empty. Fill it in, or name the "
+            "column of the questions with --left."
+        )
+    elif not (
+        named or {*names.UTTERED} & {*table.keys} or any(map(table.is_text, table.free([answer])))
+    ):
+        table.doubt(
+            f"{file} has answers, and no column of questions. Name one with --left; or give a "
+            "file of questions as --train, and this one as --answers."
+        )
 
 
 def _questions(table: Table, answer: int | None, wordings: list[int]) -> list[int]:

@@ -1,0 +1,71 @@
+"""Files that make one FAQ and are no table: a chatbot's export, or pages of Markdown or HTML."""
+
+import re
+from collections.abc import Iterator
+from pathlib import PurePath
+from typing import Any
+
+from pipeline.core.errors import UserError
+from pipeline.readers.table.documents.html import read_html
+from pipeline.readers.table.documents.nested import find_records
+from pipeline.readers.table.documents.pages import entries_of
+from pipeline.readers.table.grid import Grid
+from pipeline.readers.table.importers.export import Export
+from pipeline.readers.table.importers.registry import import_export
+from pipeline.readers.table.parts import split_of
+from pipeline.readers.table.structured import parse_json
+
+YAML, HTML, MARKDOWN = (".yml", ".yaml"), (".html", ".htm"), (".md", ".markdown", ".mdx")
+PAGES = (*MARKDOWN, *HTML, ".qna", ".lu")
+_DATA = re.compile(r"\.([ct]sv|txt|jsonl?|ndjson|parquet|xls[xm]|ya?ml)(\.\w{2,3})?$", re.I)
+_OF_A_SITE = re.compile(
+    r"(^|/)(_|(mkdocs|package|package-lock|robots|requirements|toc|search_index|manifest)\.)", re.I
+)
+_NO_ARTICLE = re.compile(
+    r"(^|/)((_drafts|_includes|_layouts|_partials|_static|node_modules)/|(404|genindex)\.\w+$)"
+)
+_INDEX = ("index", "_index")
+
+Entries = list[tuple[int, dict[str, Any]]]
+
+
+def read_bundle(grid: Grid, export: Export) -> list[dict[str, Any]] | None:
+    """Reads the files of a folder or an archive together. None if they are separate tables."""
+    tables = [name for name in export.files if _DATA.search(name) and not _OF_A_SITE.search(name)]
+    pages = export.ending_in(*PAGES)
+    if not pages and len(tables) < 2:
+        return None
+    if (imported := import_export(grid, export)) is not None:
+        return [record for _, record in imported]
+    grid.members.clear()
+    if len(pages) > 2 * len(tables):
+        return [*_articles(grid, export)]
+    if len(tables) > 1 and tables == export.ending_in(*YAML) and not any(map(split_of, tables)):
+        return [r for name in tables for r in find_records(name, export.parsed(name))] or None
+    return None
+
+
+def read_page(grid: Grid, export: Export, file: str, name: str | None = None) -> Entries:
+    """Gives a page's entries, each with its line or its number. See `entries_of` for `name`."""
+    if file.lower().endswith(HTML):
+        grid.unit = "record"
+        page, scripts = read_html(export.text(file))
+        if listed := find_records(file, [parse_json(Grid(file), script) for script in scripts]):
+            return [*enumerate((page.fields | record for record in listed), 1)]
+        return [*enumerate((entry for _, entry in entries_of(page, name, grid.notes)), 1)]
+    from pipeline.readers.table.documents.markdown import read_markdown
+
+    return [*entries_of(read_markdown(file, export.text(file)), name, grid.notes)]
+
+
+def _articles(grid: Grid, export: Export) -> Iterator[dict[str, Any]]:
+    empty, pages = 0, export.ending_in(*MARKDOWN, *HTML)
+    for file in pages:
+        path = PurePath(file)
+        name = path.parent.name if path.stem in _INDEX and path.parent.name else path.stem
+        entries = [] if _NO_ARTICLE.search(file) else read_page(grid, export, file, name)
+        empty += not entries
+        yield from (entry | {"page": file} for _, entry in entries)
+    if empty == len(pages):
+        raise UserError(f"No page of {grid.file} has any text below a heading.")
+    grid.notes += [f"pages that are no articles, passed over: {empty:,}"] * bool(empty)
