@@ -279,6 +279,9 @@ def test_what_cannot_be_read_by_its_rules_is_refused_by_name(tmp_path, files, sa
 
 def test_a_dataset_beside_settings_is_no_chatbot(tmp_path):
     rows = [{"question": question, "answer": answer} for _, question, answer, _ in PAIRS]
-    files = {"data/train.json": json.dumps(rows), "data/about.yml": "name: a", "NOTES.md": "# A\nb"}
+    files = {"data/train.json": json.dumps(rows), "data/about.yml": "name: a", "A.md": "# A\nb"}
+    files |= {f"docs/{n}.md": "# A\nb" for n in range(9)}
     sheet = read_sheet(folder(tmp_path, files), Layout(), "faq", "train")
     assert len(sheet.records) == 4 and sheet.grid.members == ["data/train.json"]
+    with pytest.raises(UserError, match="Choose one with --sheet"):
+        read(folder(tmp_path, {"app.lu": LU}))

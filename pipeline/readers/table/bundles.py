@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
 
@@ -19,7 +20,8 @@ YAML, HTML, MARKDOWN = (".yml", ".yaml"), (".html", ".htm"), (".md", ".markdown"
 PAGES = (*MARKDOWN, *HTML, ".qna", ".lu")
 _DATA = re.compile(r"\.([ct]sv|txt|jsonl?|ndjson|parquet|xls[xm]|ya?ml)(\.\w{2,3})?$", re.I)
 _OF_A_SITE = re.compile(
-    r"(^|/)(_|(mkdocs|package|package-lock|robots|requirements|toc|search_index|manifest)\.)", re.I
+    r"(^|/)(_|(assets|static|downloads|node_modules)/"
+    r"|(mkdocs|package|package-lock|tsconfig|robots|requirements|toc|search_index|manifest)\.)"
 )
 _NO_ARTICLE = re.compile(
     r"(^|/)((_drafts|_includes|_layouts|_partials|_static|node_modules)/|(404|genindex)\.\w+$)"
@@ -35,10 +37,16 @@ def read_bundle(grid: Grid, export: Export) -> list[dict[str, Any]] | None:
     pages = export.ending_in(*PAGES)
     if not pages and len(tables) < 2:
         return None
+    settings = [name for name in tables if name.lower().endswith((*YAML, ".txt"))]
+    if tables != settings or len(pages) <= 2 * len(tables):
+        # Beside a table, pages are its documentation, and a stray .lu file is one more to choose.
+        files = [name for name in export.files if not name.lower().endswith((".lu", ".qna"))]
+        export, pages = replace(export, files=files), []
     if (imported := import_export(grid, export)) is not None:
-        return [record for _, record in imported]
+        beside = export.ending_in(".qna") and export.ending_in(*MARKDOWN, *HTML)
+        return [*(record for _, record in imported), *(_articles(grid, export) if beside else ())]
     grid.members.clear()
-    if len(pages) > 2 * len(tables):
+    if pages:
         return [*_articles(grid, export)]
     if len(tables) > 1 and tables == export.ending_in(*YAML) and not any(map(split_of, tables)):
         return [r for name in tables for r in find_records(name, export.parsed(name))] or None

@@ -16,6 +16,7 @@ from pipeline.readers.table.importers.export import (
 _PHRASES = re.compile(r"(.*)_usersays_([a-z]{2,3}(?:-[a-z0-9]+)?)\.json", re.I)
 _CX = re.compile(r"(^|/)intents/[^/]+/trainingPhrases/")
 _PARAMETER = re.compile(r"\$[A-Za-z][\w-]*(?:\.\w+)?|(?<![\w/])#[A-Za-z][\w-]*\.[\w-]+|\{[\w-]+\}")
+_OF_AN_INTENT = ("name", "contexts", "responses")
 _WHOLE_AGENT = "Give the zip that Dialogflow ES exports, or a sheet of questions and answers"
 
 
@@ -59,7 +60,7 @@ def _is_part(export: Export, name: str) -> bool:
     """Recognises one intent's file, its training phrases, and the API's list of intents."""
     document = as_object(export.parsed(name))
     listed = any("trainingPhrases" in intent for intent in objects(document.get("intents")))
-    return bool(_PHRASES.fullmatch(name)) or listed or {"contexts", "responses"} <= document.keys()
+    return bool(_PHRASES.fullmatch(name)) or listed or {*_OF_AN_INTENT} <= document.keys()
 
 
 def _why_not(intent: Record) -> str | None:

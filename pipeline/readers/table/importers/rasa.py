@@ -40,6 +40,8 @@ def read(export: Export) -> Imported | None:
         if not any(map(_DOMAIN.search, files)):  # JSON in data/ is then some other dataset
             files = [name for name in files if not name.endswith(".json")]
     project = _merged([export.parsed(name) for name in files])
+    if len(export.files) == 1 and "rasa_nlu_data" in project:
+        return None  # a plain table of texts and intents
     older = [export.text(name) for name in pages if pages == export.files or "nlu" in name]
     if not (examples := _examples(project, older)):
         if any(name.startswith("utter_") for name in _responses(project)):
