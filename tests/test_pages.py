@@ -59,6 +59,7 @@ def test_a_folder_keeps_each_pages_title_introduction_and_link(tmp_path, suffix,
     links = [sheet.fields_of(record)["url"] for record in sheet.records]
     assert links == [f"https://help.example/{topic}" for topic in topics for _ in range(3)]
     assert sheet.grid.members == list(files)
+    assert read(tmp_path / sheet.grid.members[0])[1] == dict([*answers.items()][:3])
 
 
 def test_drafts_among_pages_are_left_out_and_a_page_without_a_title_has_its_name(tmp_path):

@@ -45,7 +45,11 @@ def marked(path, column, marks):
         ("Published", ["TRUE", "yes", ""], ["FALSE", "no"]),
         ("Published", ["x", "x"], [""]),
         ("is_archived", ["", "0"], ["1"]),
-        ("Valid until", [TODAY, NEXT_YEAR, "", "never"], [YESTERDAY, "1 May 2020"]),
+        (
+            "Valid until",
+            [TODAY, NEXT_YEAR, "", "never"],
+            [YESTERDAY, "1 May 2020", 43900, 1600000000],
+        ),
         ("Expires", [f"01/02/{NEXT_YEAR.year + 1}"], ["31/01/2020"]),
         ("State", ["Ohio", "Utah", ""], []),
         ("Internal", ["Ask Kim about this", ""], []),

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 
 from pipeline.core.errors import UserError
 from pipeline.readers.corpus import Fields, values_of
@@ -208,6 +208,10 @@ def _date(text: str, day_first: bool) -> date | None:
     """A date with no day is its month's last. One with no year, or a word, is none."""
     from dateutil import parser
 
+    if re.fullmatch(r"[2-7]\d{4}(\.\d+)?", text):  # a spreadsheet's count of days
+        return date(1899, 12, 30) + timedelta(int(text[:5]))
+    if re.fullmatch(r"[1-3]\d{9}(\d{3})?", text):  # Unix time, in seconds or milliseconds
+        return date(1970, 1, 1) + timedelta(seconds=int(text[:10]))
     text = re.sub("[年月]", "-", text).replace("日", " ").strip("- ")
     with suppress(ValueError, OverflowError):
         day_first = day_first and not text[:4].isdecimal()

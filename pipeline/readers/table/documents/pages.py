@@ -39,7 +39,7 @@ def entries_of(
     """Yields each entry with its line. A page among others gives the `name` of its file.
 
     A section's question starts with the page's title, since "Limits" means nothing alone. Only on
-    a single page does a heading that is a question stand by itself.
+    a single page whose headings are mostly questions does a heading stand by itself.
     """
     top, *sections = (replace(s, title=_NUMBERING.sub("", s.title)) for s in page.sections)
     top.title = page.title
@@ -49,7 +49,8 @@ def entries_of(
     top.title = top.title or re.sub(r"[-_]+", " ", name or "")
     entries = _entries(top, sections)
     repeats = Counter(section.title for section, _ in entries)
-    lists_questions = not name and any(section.asks for section, _ in entries)
+    asking = [section.asks for section, _ in entries if section is not top]
+    lists_questions = not name and 2 * sum(asking) > len(asking)
     for section, topic in entries:
         answer = _ANSWER_MARK.sub("", section.body.strip().removesuffix("---").strip())
         alone = section.asks and repeats[section.title] == 1
