@@ -23,6 +23,8 @@ from pairflow.commands import (
     services,
     texts,
 )
+from pairflow.launcher import find_project
+from pairflow.review.expiry import expire_questions
 from pipeline.core.errors import reporting_errors
 
 app = typer.Typer(
@@ -51,7 +53,8 @@ def options(
         ),
     ] = False,
 ) -> None:
-    pass
+    if root := find_project():
+        expire_questions(root)
 
 
 def main() -> None:

@@ -9,8 +9,9 @@ from contextlib import closing
 from pairflow.logs.reading import LogReader
 from pairflow.logs.retention import DAY, RECORD, note_log
 from pairflow.logs.writing import Keeping, Log
-from pairflow.review.expiry import STEPS, expire_questions
+from pairflow.review.expiry import STEPS
 from pairflow.review.steps import Action, Steps
+from tests.support import lay_out
 from tests.test_log import reply
 
 
@@ -40,7 +41,8 @@ def test_whoever_reads_a_log_keeps_to_its_days(tmp_path, monkeypatch):
     assert "zebra" not in texts_under(short)
 
 
-def test_a_project_deletes_all_that_was_not_labelled(tmp_path, monkeypatch):
+def test_any_command_deletes_all_that_was_not_labelled(tmp_path, monkeypatch):
+    project = lay_out(tmp_path)
     note_log(tmp_path, log := logged(tmp_path / "log", 30))
     steps = Steps(tmp_path / STEPS / "desk.sqlite")
     steps.upload(["an uploaded one " * 900])
@@ -50,7 +52,7 @@ def test_a_project_deletes_all_that_was_not_labelled(tmp_path, monkeypatch):
     marks = {"zebra", "uploaded", "skipped", "undone", "labelled"}
     for days, left in ((28, marks), (2, {"labelled"})):
         pass_days(monkeypatch, days)
-        expire_questions(tmp_path)
+        project.pairflow("prune")
         assert texts_under(log, tmp_path / STEPS) & marks == left
     assert steps.add(Action(kind="skip")) == 4
 

@@ -13,7 +13,7 @@ from pairflow.datasets.faq import open_faq
 from pairflow.logs.reading import LogReader
 from pairflow.logs.writing import Keeping, Log
 from pairflow.review.desk import Desk
-from pairflow.review.expiry import STEPS, expire_questions
+from pairflow.review.expiry import STEPS
 from pairflow.review.publishing import Publisher
 from pairflow.review.steps import Action
 from pairflow.review.writing import carry_out, due
@@ -153,7 +153,7 @@ def test_a_skipped_question_goes_with_its_log_though_it_was_skipped_later(
     pass_days(monkeypatch, 1)
     assert desk.changes() == [] and desk.cards()["waiting"] == 2
     pass_days(monkeypatch, 2)
-    expire_questions(project.root)
+    project.pairflow("entry", "list", "desk")  # any command, with no service and no page
     assert not texts_under(tmp_path / "log", project / STEPS) & {"zebra", "quagga"}
 
 
