@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from lineage.snapshot import Snapshot
 from pairflow.projects.project import create
 from pipeline.core.conflicts import require_merged
 from pipeline.core.errors import UserError
@@ -42,6 +43,22 @@ def test_in_a_subfolder_no_original_of_a_private_dataset_is_left_for_git(fresh, 
     for question, _ in (FaqDesk.ROWS[0], FaqDesk.ROWS[100]):
         top.call("git", "grep", "--fixed-strings", question, "HEAD", code=1)
     assert "desk/sources/desk.dvc" in top.call("git", "ls-files").stdout
+
+
+def test_a_sheet_that_a_personal_rule_ignores_is_kept_by_dvc(fresh, tmp_path):
+    desk, file = fresh.copy(tmp_path / "desk"), sheet(tmp_path / "first.csv")
+    (rules := tmp_path / "personal").write_text("*.csv\n")
+    desk.call("git", "config", "core.excludesFile", rules)
+    with pytest.raises(UserError, match=r"train\.csv, by `\*\.csv` in .*`!/sources/desk/\*\*`"):
+        desk.pairflow(*ADD, file, "--store=git")
+    said = desk.pairflow(*ADD, file).stderr
+    assert "goes into git" not in said and "kept in DVC" in said
+    assert Snapshot(desk.root).cached(Hasher()(str(file))).exists()
+
+    with (desk / ".gitignore").open("a") as project_rules:
+        project_rules.write("!/sources/desk/**\n")
+    assert "goes into git" in desk.pairflow(*ADD, file, "--replace", "--store=git").stderr
+    assert "sources/desk/train.csv" in desk.call("git", "ls-files").stdout
 
 
 def test_a_shallow_clone_names_no_commit_that_it_cannot_know(desk_of, tmp_path):
