@@ -105,3 +105,17 @@ def test_a_merge_conflict_is_named_as_one(tmp_path):
             read(file)
     rows.write_text(f'q,a\nWhat is a conflict?,"It looks so:\n{conflict("a", "b")}"\n')
     require_merged(rows)
+
+
+def test_a_conflict_in_any_of_a_faqs_files_stops_its_ingest(fresh, tmp_path):
+    desk = fresh.copy(tmp_path / "desk")
+    desk.pairflow(*ADD, sheet(tmp_path / "first.csv"))
+    desk.pairflow("append", "desk", sheet(tmp_path / "more.csv", slice(100, 110)))
+    files = [*(desk / "sources/desk").iterdir()]
+    assert len(files) >= 4
+    for file in files:
+        *lines, last = (text := file.read_text()).splitlines()
+        file.write_text("\n".join([*lines, conflict(last, last + " ")]))
+        with pytest.raises(UserError, match=f"{file.name} has a merge conflict at line"):
+            desk.stages("ingest@desk")
+        file.write_text(text)
