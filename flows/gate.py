@@ -49,11 +49,6 @@ def objections(root: Path, accepted: Recorded, now: Recorded, margin: float) -> 
     return reasons
 
 
-def falls(accepted: Recorded, now: Recorded, margin: float) -> list[str]:
-    reasons = objections(accepted.root, accepted, now, margin)
-    return [f"{run}: {why}" for run, why in reasons.items()]
-
-
 def decide(root: Path, run: str, commit: str, gain: float, margin: float) -> Verdict | None:
     """Promotes the run as `commit` has it, if the rule allows. None if it is in production.
 

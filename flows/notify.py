@@ -9,7 +9,11 @@ from urllib.parse import urlsplit
 from prefect import get_client
 from prefect.blocks.abstract import NotificationBlock
 from prefect.blocks.core import Block
-from prefect.blocks.notifications import AppriseNotificationBlock, CustomWebhookNotificationBlock
+from prefect.blocks.notifications import (
+    AppriseNotificationBlock,
+    CustomWebhookNotificationBlock,
+    SlackWebhook,
+)
 from prefect.blocks.system import Secret
 from prefect.blocks.webhook import Webhook
 from prefect.events.actions import CallWebhook, SendNotification
@@ -69,8 +73,8 @@ def as_action(name: str, subject: str, body: str) -> CallWebhook | SendNotificat
         saved = Webhook(url=SecretStr(channel.url), headers=headers).save(copy, overwrite=True)
         message = {"subject": subject, "body": body, "text": f"{subject}\n{body}"}
         return CallWebhook(block_document_id=saved, payload=json.dumps(message))
-    else:
-        saved = channel.save(copy, overwrite=True)
+    else:  # Apprise's own block cannot be saved, and Slack's hands any address to Apprise
+        saved = SlackWebhook(url=channel.url).save(copy, overwrite=True)
     return SendNotification(block_document_id=saved, subject=subject, body=body)
 
 
