@@ -69,7 +69,7 @@ def decide(root: Path, run: str, commit: str, gain: float, margin: float) -> Ver
     else:
         old, beside = find_run(run, Recorded(root, current.commit)), f"beside {current.version}"
         try:
-            if damage := _damage(old, new, margin, tuple((split,) for split in new.DECIDING)):
+            if damage := _damage_beside_production(old, new, margin):
                 return Verdict(run, False, f"{beside}, {damage}, so decide by hand", spoilt=True)
             better, reason = _challenge(old, new, gain, margin)
         except UserError as error:
@@ -84,6 +84,21 @@ def decide(root: Path, run: str, commit: str, gain: float, margin: float) -> Ver
         )
     except OutdatedError as error:  # the night ran only some stages
         return Verdict(run, False, str(error).rstrip("."))
+
+
+def is_spoilt(root: Path, run: str, commit: str, margin: float) -> bool:
+    """Says whether production shows the commit's run to be damaged. It promotes nothing."""
+    if not (current := releases.production(root, run)):
+        return False
+    try:
+        old, new = (find_run(run, Recorded(root, rev)) for rev in (current.commit, commit))
+        return new.is_scored and bool(_damage_beside_production(old, new, margin))
+    except UserError:  # the commit lacks the run, or its files
+        return False
+
+
+def _damage_beside_production(old: Run, new: Run, margin: float) -> str:
+    return _damage(old, new, margin, tuple((split,) for split in new.DECIDING))
 
 
 def _damage(old: Run, new: Run, margin: float, pools: tuple[tuple[str, ...], ...]) -> str:

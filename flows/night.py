@@ -57,7 +57,8 @@ class Night:
         for run in promote:
             if run in objections or not (verdict := self._decide(run, commit, gain, margin)):
                 continue
-            if verdict.spoilt and not (previous and _same_model(run, before, now)):
+            # If the accepted result differs as much from production, a person has approved that.
+            if verdict.spoilt and not (previous and gate.is_spoilt(ROOT, run, previous, margin)):
                 objections[run] = verdict.reason
                 continue
             lines.append(str(verdict))
@@ -170,10 +171,6 @@ def _check_params(checkout: Checkout) -> None:
             "This folder's code says: %s",
             error,
         )
-
-
-def _same_model(run: str, old: Recorded, new: Recorded) -> bool:
-    return old.is_scored(run) and old.model(run) == new.model(run)
 
 
 def _is_news(subject: str, said: str) -> bool:

@@ -6,7 +6,7 @@ import random
 import pytest
 
 import pairflow
-from flows.gate import decide, objections
+from flows.gate import decide, is_spoilt, objections
 from lineage.kinds.find import in_both
 from lineage.recorded import Recorded
 from lineage.releases import production
@@ -82,6 +82,8 @@ def test_the_gate(desk_of, kind, event):
     assert verdict.promoted == (version == "v0.0.2")
     if event is not useless_first_model:
         assert bool(rejected(desk)) == verdict.spoilt == (event is spoilt_labels)
+        spoilt = [is_spoilt(desk.root, desk.run, rev, MARGIN) for rev in ("HEAD", "HEAD~")]
+        assert spoilt[0] == verdict.spoilt and not (verdict.spoilt and spoilt[1])
 
 
 def test_one_new_row_is_no_fall_and_each_run_has_its_own_verdict(desk_of):
