@@ -73,7 +73,8 @@ def pushed(founded, tmp_path_factory, prefect_api):
     office.colleague.git("push")
     office.commit_file("unpushed.txt", SECRET)
     office.pairflow("append", "tickets", tickets(office.root.with_name("more.csv"), 40, 2))
-    office.pairflow("promote", RUN)
+    for name in (f"{RUN}@v0.0.2", f"{RUN}#production#2"):  # as a promotion by hand tags it
+        office.git("tag", "--annotate", "--message=By hand", name)
     (office / "models/scratch.env").write_text(f"KEY={SECRET}")
     office.replace("params.yaml", "datasets:", f"# {SECRET}\ndatasets:")
     with pytest.MonkeyPatch.context() as patch:
@@ -95,6 +96,14 @@ def test_only_pushed_commits_added_rows_and_results_reach_origin(pushed):
     ]
     left_out = "1 commit of main that origin/main lacks; the uncommitted models/scratch.env, params"
     assert f"Left out: {left_out}.yaml." in night.message
+
+
+def test_a_version_of_an_unpushed_commit_is_neither_sent_nor_replaced(pushed):
+    office, _, night = pushed
+    there = office.git("ls-remote", "--tags", "origin")
+    assert "v0.0.1" in there and "v0.0.2" not in there and "`pairflow share`" in night.message
+    assert "v0.0.2 is of a commit that origin/main lacks" in night.message
+    assert production(office.root, RUN).version == "v0.0.2"
 
 
 def test_a_colleagues_commit_is_fetched_and_built(pushed):
