@@ -51,12 +51,12 @@ def measure(name, run, compute):
         torch.cuda.reset_peak_memory_stats()
     setup = set_up(params, name, Path("scratch", name), device)
     rows, test = setup.dataset.rows("train"), setup.dataset.rows("test")
-    learner, random = Learner(setup.build(), params, 10**6, compute), np.random.default_rng(1)
+    learner, random = Learner(setup, params, 10**6, compute), np.random.default_rng(1)
     drawn = np.resize(rows, 100 * BATCH)  # the sample alone is too small to be sorted by length
     batches = cycle(shuffled_batches(setup.examples.sizes[drawn], BATCH, random))
 
     def step():
-        learner.step(*setup.examples.batch(chosen := drawn[next(batches)]))
+        learner.step(chosen := drawn[next(batches)])
         return len(chosen)
 
     def answer():

@@ -40,6 +40,8 @@ class Options(BaseOptions):
 
 
 class MAII(Matcher):
+    replayable = True
+
     def __init__(self, options: Options, inputs: Inputs) -> None:
         super().__init__(inputs)
         self.options = options
@@ -70,8 +72,9 @@ class MAII(Matcher):
             views.append(align(cp @ ch.mT, cp, p_mask, ch, h_mask)[:2])
         if self.options.whole_view:
             views.append((_self_attention(p, p_mask), _self_attention(h, h_mask)))
-        left = self._summary([view[0] for view in views], p_mask)
-        right = self._summary([view[1] for view in views], h_mask)
+        p_views, h_views = ([*map(self.input_dropout, side)] for side in zip(*views, strict=True))
+        p_states, h_states = self.encoder.both(p_views, p_mask, h_views, h_mask)
+        left, right = self._summary(p_states, p_mask), self._summary(h_states, h_mask)
         return Output(self.head(torch.cat([left, right], -1)) + self.prior(batch), attention)
 
     def _phrases(self, x: Tensor, mask: Tensor) -> Tensor:
@@ -79,8 +82,7 @@ class MAII(Matcher):
         first, *others = windows(self.convolution(x, mask).tanh(), self.options.width)
         return sum(others, first) / self.options.width
 
-    def _summary(self, views: list[Tensor], mask: Tensor) -> Tensor:
-        states = self.encoder([self.input_dropout(view) for view in views], mask)
+    def _summary(self, states: Tensor, mask: Tensor) -> Tensor:
         if self.options.max_pooling:
             return torch.cat([mean_pool(states, mask), max_pool(states, mask)], -1)
         return mean_pool(states, mask)

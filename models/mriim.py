@@ -7,7 +7,8 @@ maxima.
 
 Options: `self_attention` and `co_attention` are the paper's ablations, and `score` is the
 co-attention's function. `hidden` is the size of each direction. `input_dropout` acts on the word
-vectors, and `dropout` before the head.
+vectors, and `dropout` before the head. `residual`, `second_values` and `mlp_hidden` choose other
+readings of the paper than the literal one.
 """
 
 from dataclasses import dataclass
@@ -29,6 +30,12 @@ class Options(BaseOptions):
     co_attention: Literal["alternating", "parallel"] = "alternating"
     score: Literal["dot", "scaled_dot", "bilinear"] = "dot"
     """How the co-attention scores two words."""
+    residual: bool = False
+    """Adds the BiLSTM's states to what self-attention makes of them."""
+    second_values: Literal["attended", "first_text"] = "attended"
+    """What the second co-attention sums: Ac itself, or As with the weights that Ac gives."""
+    mlp_hidden: int | None = None
+    """The size of a dense layer before the classifier; with none, the classifier is that layer."""
     hidden: int = 150
     input_dropout: float = 0.2
     """On the word vectors."""
@@ -37,6 +44,8 @@ class Options(BaseOptions):
 
 
 class MRIIM(Matcher):
+    replayable = True
+
     def __init__(self, options: Options, inputs: Inputs) -> None:
         super().__init__(inputs)
         self.options = options
@@ -51,7 +60,10 @@ class MRIIM(Matcher):
             self.query_key_value.weight = nn.Parameter((gains * torch.eye(size)).flatten(0, 1))
         if options.score == "bilinear":
             self.bilinear = nn.Linear(size, size, bias=False)
-        self.head = nn.Sequential(Dropout(options.dropout), nn.Linear(4 * size, inputs.classes))
+        wide = options.mlp_hidden
+        dense = [nn.Linear(4 * size, wide), nn.ReLU()] if wide else []
+        classifier = nn.Linear(wide or 4 * size, inputs.classes)
+        self.head = nn.Sequential(Dropout(options.dropout), *dense, classifier)
 
     def forward(self, batch: Batch) -> Output:
         a, a_mask = self.embed(batch.left), batch.left.mask
@@ -59,26 +71,31 @@ class MRIIM(Matcher):
         cosine = nn.functional.normalize(a, dim=-1, eps=1e-4) @ (
             nn.functional.normalize(b, dim=-1, eps=1e-4).mT
         )  # (1)
-        a_s = self._encode(a, max_pool(cosine.mT, b_mask), a_mask)
-        b_s = self._encode(b, max_pool(cosine, a_mask), b_mask)
+        a = self._with_feature(a, max_pool(cosine.mT, b_mask))
+        b = self._with_feature(b, max_pool(cosine, a_mask))
+        a, b = self.encoder.both(a, a_mask, b, b_mask)  # (3) to (6)
+        a_s, b_s = self._self_attended(a, a_mask), self._self_attended(b, b_mask)
 
         # (11) to (15): Ac expresses As through Bs, then Bc expresses Bs through Ac.
         attention = masked_softmax(self._scores(a_s, b_s), b_mask)
         a_c = attention @ b_s
         through = a_c if self.options.co_attention == "alternating" else a_s
-        b_c = attend(self._scores(b_s, through), through, a_mask)
+        values = through if self.options.second_values == "attended" else a_s
+        b_c = attend(self._scores(b_s, through), values, a_mask)
 
         left = max_pool(torch.cat([a_s, a_c], -1), a_mask)  # (16), (17)
         right = max_pool(torch.cat([b_s, b_c], -1), b_mask)
         return Output(self.head(torch.cat([left, right], -1)) + self.prior(batch), attention)
 
-    def _encode(self, words: Tensor, best_cosine: Tensor, mask: Tensor) -> Tensor:
-        joined = torch.cat([self.input_dropout(words), best_cosine.unsqueeze(-1)], -1)  # (2)
-        states: Tensor = self.encoder(joined, mask)
+    def _with_feature(self, words: Tensor, best_cosine: Tensor) -> Tensor:
+        return torch.cat([self.input_dropout(words), best_cosine.unsqueeze(-1)], -1)  # (2)
+
+    def _self_attended(self, states: Tensor, mask: Tensor) -> Tensor:
         if not self.options.self_attention:
             return states
         query, key, value = self.query_key_value(states).chunk(3, -1)  # (7) to (10)
-        return attend(query @ key.mT * query.shape[-1] ** -0.5, value, mask)
+        attended = attend(query @ key.mT * query.shape[-1] ** -0.5, value, mask)
+        return states + attended if self.options.residual else attended
 
     def _scores(self, x: Tensor, y: Tensor) -> Tensor:
         if self.options.score == "bilinear":

@@ -5,7 +5,7 @@ semantic roles pass two RE2 blocks of encoder, alignment and fusion, whose score
 WordNet. Each block has a head, and the surer one answers.
 
 Options: `srl`, `wordnet` and `last_stage_only` are the paper's ablations, and `role_size` and
-`hidden` its sweeps. `layers`, `width`, `temperature` and `dropout` are as in RE2.
+`hidden` its sweeps. `layers`, `width`, `temperature`, `dropout` and `compare` are as in RE2.
 `first_stage_weight` shares out the loss, and `sure` lets easy pairs skip the second stage.
 """
 
@@ -35,6 +35,8 @@ class Options(BaseOptions):
     temperature: float | None = None
     """The first value of the learned factor of S; else 1/√hidden, as in RE2."""
     dropout: float = 0.2
+    compare: bool = True
+    """Whether a head reads [q; a; q − a; q ∘ a], or [q; a] alone."""
     first_stage_weight: float = 0.2
     """The first stage's share of the loss; the second has the rest."""
     sure: float = 0.0
@@ -56,6 +58,8 @@ class Options(BaseOptions):
 
 
 class MSMM(Matcher):
+    replayable = True
+
     def __init__(self, options: Options, inputs: Inputs) -> None:
         super().__init__(inputs)
         self.options = options
@@ -71,7 +75,7 @@ class MSMM(Matcher):
         self.first = Block(size, *shape)
         self.second = Block(size + options.hidden, *shape)
         self.heads = nn.ModuleList(
-            Prediction(options.hidden, inputs.classes, options.dropout)
+            Prediction(options.hidden, inputs.classes, options.dropout, options.compare)
             for _ in range(1 if options.last_stage_only else 2)
         )
 

@@ -4,7 +4,8 @@ From "Simple and Effective Text Matching with Richer Alignment Features". Each b
 convolutions, aligns the texts and fuses three comparisons. An MLP reads the last maxima.
 
 Options: `blocks`, each with `layers` convolutions of `width` words and `hidden` filters.
-`temperature` starts the alignment's learned factor. `dropout` acts between layers.
+`temperature` starts the alignment's learned factor. `dropout` acts between layers, and `compare`
+chooses the head's input.
 """
 
 from dataclasses import dataclass
@@ -26,9 +27,13 @@ class Options(BaseOptions):
     temperature: float | None = None
     """The first value of the alignment's learned factor; else 1/√hidden."""
     dropout: float = 0.2
+    compare: bool = True
+    """Whether a head reads [q; a; q − a; q ∘ a], or [q; a] alone."""
 
 
 class RE2(Matcher):
+    replayable = True
+
     def __init__(self, options: Options, inputs: Inputs) -> None:
         super().__init__(inputs)
         shape = options.hidden, options.layers, options.width, options.dropout, options.temperature
@@ -36,7 +41,7 @@ class RE2(Matcher):
         self.blocks = nn.ModuleList(
             Block(inputs.size + options.hidden * (n > 0), *shape) for n in range(options.blocks)
         )
-        self.head = Prediction(options.hidden, inputs.classes, options.dropout)
+        self.head = Prediction(options.hidden, inputs.classes, options.dropout, options.compare)
 
     def forward(self, batch: Batch) -> Output:
         a0, a_mask = self.dropout(self.embed(batch.left)), batch.left.mask

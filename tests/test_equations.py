@@ -91,9 +91,12 @@ def test_maii(change):
 
 @pytest.mark.parametrize("self_attention", [True, False])
 @pytest.mark.parametrize("co_attention", ["alternating", "parallel"])
-def test_mriim(self_attention, co_attention):
-    options = {"self_attention": self_attention, "co_attention": co_attention}
-    model, w, a, b = fixed("mriim", options)
+@pytest.mark.parametrize(
+    "reading", [{}, {"residual": True}, {"second_values": "first_text"}, {"mlp_hidden": 5}], ids=str
+)
+def test_mriim(self_attention, co_attention, reading):
+    options = {"self_attention": self_attention, "co_attention": co_attention, "mlp_hidden": None}
+    model, w, a, b = fixed("mriim", options | reading)
 
     def encode(x, other):
         cosines = x @ other.T / np.outer(*(np.linalg.norm(y, axis=1) for y in (x, other)))
@@ -101,19 +104,24 @@ def test_mriim(self_attention, co_attention):
         if not self_attention:
             return states
         q, k, v = np.split(dense(w, "query_key_value", states), 3, 1)
-        return softmax(q @ k.T / k.shape[1] ** 0.5) @ v
+        return softmax(q @ k.T / k.shape[1] ** 0.5) @ v + states * ("residual" in reading)
 
     a_s, b_s = encode(a, b), encode(b, a)
     a_c = softmax(a_s @ b_s.T) @ b_s
     through = {"alternating": a_c, "parallel": a_s}[co_attention]
-    b_c = softmax(b_s @ through.T) @ through
+    b_c = softmax(b_s @ through.T) @ (a_s if "second_values" in reading else through)
     pooled = join(a_s.max(0), a_c.max(0), b_s.max(0), b_c.max(0))
-    assert_close(model(BATCH).logits[0], dense(w, "head.1", pooled))
+    logits = dense(w, "head.1", pooled)
+    if "mlp_hidden" in reading:
+        logits = dense(w, "head.3", logits.clip(0))
+    assert_close(model(BATCH).logits[0], logits)
 
 
-@pytest.mark.parametrize("wordnet", ["product", "boost", "off"])
-def test_msmm(wordnet):
-    model, w, q, a = fixed("msmm", {"wordnet": wordnet})
+@pytest.mark.parametrize(
+    ("wordnet", "compare"), [("product", True), ("boost", True), ("off", True), ("boost", False)]
+)
+def test_msmm(wordnet, compare):
+    model, w, q, a = fixed("msmm", {"wordnet": wordnet, "compare": compare})
     t = BATCH.similarity[0, :LEFT, :RIGHT].numpy()
     factor = {"product": t, "boost": 1 + t, "off": 1}[wordnet]
 
@@ -140,7 +148,8 @@ def test_msmm(wordnet):
 
     def head(n, q, a):
         q, a = q.max(0), a.max(0)
-        hidden = gelu(dense(w, f"heads.{n}.layers.1.0", join(q, a, q - a, q * a)))
+        features = join(q, a, q - a, q * a) if compare else join(q, a)
+        hidden = gelu(dense(w, f"heads.{n}.layers.1.0", features))
         return dense(w, f"heads.{n}.layers.3", hidden)
 
     q, a = with_roles(q, BATCH.left), with_roles(a, BATCH.right)

@@ -65,18 +65,22 @@ class Block(nn.Module):
 
 
 class Prediction(nn.Module):
-    def __init__(self, hidden: int, classes: int, dropout: float) -> None:
+    """An MLP over both texts' maxima and, if it is to `compare`, their difference and product."""
+
+    def __init__(self, hidden: int, classes: int, dropout: float, compare: bool) -> None:
         super().__init__()
+        self.compare = compare
         self.layers = nn.Sequential(
             Dropout(dropout),
-            _dense(4 * hidden, hidden),
+            _dense((4 if compare else 2) * hidden, hidden),
             Dropout(dropout),
             nn.Linear(hidden, classes),
         )
 
     def forward(self, q: Tensor, q_mask: Tensor, a: Tensor, a_mask: Tensor) -> Tensor:
         q, a = max_pool(q, q_mask), max_pool(a, a_mask)
-        logits: Tensor = self.layers(torch.cat([q, a, q - a, q * a], -1))
+        features = [q, a, q - a, q * a] if self.compare else [q, a]
+        logits: Tensor = self.layers(torch.cat(features, -1))
         return logits
 
 

@@ -1,6 +1,7 @@
 """A bidirectional LSTM whose backward half never reads padding."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -9,6 +10,9 @@ from torch.nn.functional import pad
 from models.layers.unrolled import unrolled
 
 _CALL = 320  # on a CPU, a further call in training costs about as much as so many positions
+
+Words = Tensor | Sequence[Tensor]
+"""[batch, words, size], whole or in parts of the last axis."""
 
 
 class BiLSTM(nn.Module):
@@ -23,35 +27,35 @@ class BiLSTM(nn.Module):
         self.ahead = nn.LSTM(size, hidden)
         self.behind = nn.LSTM(size, hidden)
 
-    def forward(self, x: Tensor | Sequence[Tensor], mask: Tensor) -> Tensor:
+    def forward(self, x: Words, mask: Tensor) -> Tensor:
         """[batch, words, size] → [batch, words, 2 · hidden]; padding comes out as zeros.
 
         A wide `x` that is partly frozen trains quicker if it comes in its parts.
         """
-        if not isinstance(x, Tensor):
-            if self.training and mask.is_cpu and _in_bf16("cpu"):
-                return unrolled(self.ahead, self.behind, [part.bfloat16() for part in x], mask)
-            x = torch.cat(list(x), -1)
+        if not isinstance(x, Tensor) and self.training and mask.is_cpu and _in_bf16("cpu"):
+            return unrolled(self.ahead, self.behind, [part.bfloat16() for part in x], mask)
+        x = _whole(x)
         batch, words, _ = x.shape
         step = torch.arange(words, device=x.device).unsqueeze(1)
-        row = torch.arange(batch, device=x.device)
         mirrored = torch.where(mask.T, mask.sum(1) - 1 - step, step)  # [words, batch]
-        flat = x.flatten(0, 1)
-        ahead = states_of(self.ahead, _rows(flat, row * words + step))
-        behind = states_of(self.behind, _rows(flat, row * words + mirrored))
-        behind = _rows(behind.flatten(0, 1), mirrored.T * batch + row.unsqueeze(1))
-        return torch.cat([ahead.transpose(0, 1), behind], -1) * mask.unsqueeze(-1)
+        places = (mirrored * batch + torch.arange(batch, device=x.device)).flatten()
+        x = x.transpose(0, 1).contiguous()
+        ahead = states_of(self.ahead, x)
+        behind = _mirror(states_of(self.behind, _mirror(x, places)), places)
+        both = [ahead.transpose(0, 1), behind.transpose(0, 1)]
+        return torch.cat(both, -1) * mask.unsqueeze(-1)
 
-    def both(self, a: Tensor, a_mask: Tensor, b: Tensor, b_mask: Tensor) -> tuple[Tensor, Tensor]:
-        """A pair's two texts. In training they share one call, if that adds little padding."""
+    def both(self, a: Words, a_mask: Tensor, b: Words, b_mask: Tensor) -> tuple[Tensor, Tensor]:
+        """Reads a pair's two texts. In training they share one call, where that is quicker."""
         (batch, left), right = a_mask.shape, b_mask.shape[1]
-        if not self.training or batch * abs(left - right) > _CALL:
+        dearer = batch * abs(left - right) > _CALL or not isinstance(a, Tensor)
+        if not self.training or (dearer and a_mask.is_cpu):
             return self(a, a_mask), self(b, b_mask)
         short = max(right - left, 0), max(left - right, 0)
-        x = torch.cat([pad(a, (0, 0, 0, short[0])), pad(b, (0, 0, 0, short[1]))])
+        x = torch.cat([pad(_whole(a), (0, 0, 0, short[0])), pad(_whole(b), (0, 0, 0, short[1]))])
         mask = torch.cat([pad(a_mask, (0, short[0])), pad(b_mask, (0, short[1]))])
-        a, b = self(x, mask).chunk(2)
-        return a[:, :left], b[:, :right]
+        a_states, b_states = self(x, mask).chunk(2)
+        return a_states[:, :left], b_states[:, :right]
 
 
 def states_of(layer: nn.RNNBase, x: Tensor) -> Tensor:
@@ -73,5 +77,26 @@ def _in_bf16(device: str) -> bool:
     return torch.is_autocast_enabled(device) and torch.get_autocast_dtype(device) == torch.bfloat16
 
 
-def _rows(matrix: Tensor, index: Tensor) -> Tensor:
-    return matrix.index_select(0, index.flatten()).view(*index.shape, -1)
+def _whole(x: Words) -> Tensor:
+    return x if isinstance(x, Tensor) else torch.cat(list(x), -1)
+
+
+def _mirror(x: Tensor, places: Tensor) -> Tensor:
+    """Reverses each text of [words, batch, size]. `places` count over the first two axes."""
+    if x.requires_grad:
+        mirrored: Tensor = _Mirror.apply(x, places)  # type: ignore[no-untyped-call]
+        return mirrored
+    return x.flatten(0, 1).index_select(0, places).view_as(x)
+
+
+class _Mirror(torch.autograd.Function):
+    """The gradient is mirrored too. Torch would scatter it, which a GPU must sort to repeat."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, places: Tensor) -> Tensor:
+        ctx.save_for_backward(places)
+        return _mirror(x.detach(), places)
+
+    @staticmethod
+    def backward(ctx: Any, outer: Tensor) -> tuple[Tensor, None]:
+        return _mirror(outer, *ctx.saved_tensors), None

@@ -62,6 +62,8 @@ class RunParams(Params):
     max_predicates: Count = 3
     unknown_words: Literal["random", "zero"] = "random"
     tune_vectors: bool = False
+    word_dropout: Share = 0
+    """The share of words whose vector is zero in a training step."""
 
     epochs: Count = 10
     batch_size: Count = 128

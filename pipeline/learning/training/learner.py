@@ -1,20 +1,25 @@
 """A model in training, with all the state that its next step depends on."""
 
 import copy
+from dataclasses import replace
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.optim.swa_utils import get_ema_multi_avg_fn
 
-from models.base import Batch, Matcher
+from models.base import Batch, Matcher, Text
+from pipeline.compute.buckets import Rows
 from pipeline.compute.device import Compute
 from pipeline.compute.optimiser import Optimiser, exponential_decay, linear_decay
+from pipeline.compute.replay import Replays
 from pipeline.learning.matcher.params import RunParams
-from pipeline.learning.training.lessons import Lesson
+from pipeline.learning.training.setup import Setup
 
 
 class Learner:
-    def __init__(self, model: Matcher, params: RunParams, per_epoch: int, compute: Compute) -> None:
+    def __init__(self, setup: Setup, params: RunParams, per_epoch: int, compute: Compute) -> None:
+        model = setup.build()
         model.embedding.requires_grad_(params.tune_vectors)
         # Copied before the move, which is what lays an LSTM's weights out for cuDNN.
         self.kept = (copy.deepcopy(model) if params.average else model).to(compute.device)
@@ -25,16 +30,46 @@ class Learner:
         """Summed over the epoch's rows so far."""
         self.optimiser = _optimiser(model, params, per_epoch, compute)
         self._average = params.average
+        self._word_dropout = params.word_dropout
+        self._examples, self._lessons = setup.examples, setup.lessons
         self._compute = compute
+        self._followed = [
+            [weight for weight in twin.parameters() if weight.requires_grad]
+            for twin in (self.kept, self.model)
+        ]
+        # A subclass may do what a graph cannot replay, so it does not inherit the promise.
+        replayable = compute.device.type == "cuda" and vars(type(model)).get("replayable", False)
+        self._replays = Replays(compute.device, params.batch_size) if replayable else None
 
-    def step(self, batch: Batch, labels: Tensor, lesson: Lesson | None = None) -> None:
-        with self._compute.autocast():
-            output = self.model(batch)
-            loss = lesson.loss(self.model, output) if lesson else self.model.loss(output, labels)
-        self.optimiser.step(loss)
-        self.loss += loss.detach() * len(labels)
+    def step(self, rows: Rows, swapped: bool = False) -> None:
+        """Learns from these rows of the dataset. `swapped` exchanges each row's two texts."""
+        self.optimiser.advance()
+        if self._replays is None:
+            self._descend(*self._examples.batch(rows, swapped), rows)
+        else:
+            widths = self._examples.rounded_widths(rows)
+
+            def descend(index: Tensor) -> None:
+                batch = self._examples.gather(index, widths, swapped)
+                self._descend(batch, self._examples.labels[index], index)
+
+            self._replays.run(descend, rows, (widths, swapped))
         if self._average:
             self._follow()
+
+    def _descend(self, batch: Batch, labels: Tensor, rows: Rows | Tensor) -> None:
+        if rate := self._word_dropout:
+            left, right = (_drop_words(text, rate) for text in (batch.left, batch.right))
+            batch = replace(batch, left=left, right=right)
+        with self._compute.learning():
+            with self._compute.autocast():
+                output = self.model(batch)
+                if self._lessons:
+                    loss = self._lessons.of(rows).loss(self.model, output)
+                else:
+                    loss = self.model.loss(output, labels)
+            self.optimiser.descend(loss)
+        self.loss += loss.detach() * len(labels)
 
     def state(self) -> tuple[dict[str, Tensor], dict[str, Any]]:
         parts = {
@@ -68,19 +103,22 @@ class Learner:
         if "device_random" in parts["run"]:
             self._compute.set_random_state(parts["run"]["device_random"])
 
-    @torch.no_grad()
     def _follow(self) -> None:
         """Early on, the average is shorter, so that it forgets the initial weights."""
-        share = 1 - min(self._average, self.optimiser.steps / (self.optimiser.steps + 9))
-        for mean, weight in zip(self.kept.parameters(), self.model.parameters(), strict=True):
-            if weight.requires_grad:
-                mean.lerp_(weight, share)
+        decay = min(self._average, self.optimiser.steps / (self.optimiser.steps + 9))
+        get_ema_multi_avg_fn(decay)(*self._followed, None)  # type: ignore[no-untyped-call]
 
     def settle(self) -> None:
         """Before scoring. Buffers, such as a batch norm's, are copied and not averaged."""
         if self._average:
             for kept, buffer in zip(self.kept.buffers(), self.model.buffers(), strict=True):
                 kept.copy_(buffer)
+
+
+def _drop_words(text: Text, rate: float) -> Text:
+    """A dropped word keeps its place, and gets the padding's vector of zeros."""
+    kept = torch.rand(text.words.shape, device=text.words.device) >= rate
+    return replace(text, words=text.words * kept)
 
 
 def _optimiser(model: Matcher, params: RunParams, per_epoch: int, compute: Compute) -> Optimiser:

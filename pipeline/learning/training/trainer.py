@@ -54,7 +54,7 @@ def train(
     """The model of the epoch that scored best on dev. The test labels are never read."""
     torch.manual_seed(seed)
     random, rows = np.random.default_rng(seed), setup.dataset.rows("train")
-    learner = Learner(setup.build(), params, math.ceil(len(rows) / params.batch_size), compute)
+    learner = Learner(setup, params, math.ceil(len(rows) / params.batch_size), compute)
     place = _Place(random.bit_generator.state)
     if checkpoint and (saved := checkpoint.load()):
         learner.restore(*saved)
@@ -79,8 +79,7 @@ def train(
         batches = shuffled_batches(setup.examples.sizes[rows], params.batch_size, random)
         plan = [(chosen, params.swap_sides and random.random() < 0.5) for chosen in batches]
         for chosen, swapped in progress(plan[place.batches :], f"epoch {epoch}"):
-            lesson = setup.lessons.of(rows[chosen]) if setup.lessons else None
-            learner.step(*setup.examples.batch(rows[chosen], swapped), lesson)
+            learner.step(rows[chosen], swapped)
             place.batches += 1
             save()
         if not learner.loss.isfinite():
