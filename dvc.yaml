@@ -251,7 +251,11 @@ stages:
       - models/layers/unrolled.py
       - models/roles
       - pipeline/__main__.py
-      - pipeline/compute
+      - pipeline/compute/buckets.py
+      - pipeline/compute/device.py
+      - pipeline/compute/optimiser.py
+      - pipeline/compute/params.py
+      - pipeline/compute/weights.py
       - pipeline/core
       - pipeline/features/pretrained
       - pipeline/features/roles/bio.py
@@ -388,6 +392,7 @@ stages:
         - runs.${key}
       deps:
         - runs/${key}/model
+        - runs/${key}/curves
         - data/pairs/${item.dataset}.parquet
         - data/tokens/${item.dataset}.parquet
         - ${item.needs.srl}
@@ -410,6 +415,7 @@ stages:
         - pipeline/learning/cards/overlap.py
         - pipeline/learning/caveats.py
         - pipeline/learning/clusters.py
+        - pipeline/learning/curves.py
         - pipeline/learning/matcher/dataset.py
         - pipeline/learning/matcher/encoder.py
         - pipeline/learning/matcher/examples.py

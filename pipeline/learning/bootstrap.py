@@ -107,7 +107,8 @@ def interval(values: np.ndarray) -> tuple[float, float]:
 def compare(ours: Draws, theirs: Draws, name: str) -> Difference:
     """p is how often exchanging the two runs' answers, unit by unit at random, gives a gap as wide.
 
-    Unlike a p read off the bootstrap, it holds even where the runs differ on very few units.
+    Unlike a p read off the bootstrap, it holds even where the runs differ on very few units. Where
+    a run has several seeds, each exchange also gets the gap that other seeds might have made.
     """
     p = _exchange(ours.parts, theirs.parts, name)
     return Difference(*interval(ours.scores[name] - theirs.scores[name]), p)
@@ -131,7 +132,22 @@ def _exchange(ours: np.ndarray, theirs: np.ndarray, name: str) -> float:
     moved = _exchanged((second - first)[(first != second).any(1)])
     a, b = first.sum(0), second.sum(0)
     gaps = _scores(a + moved)[name] - _scores(b - moved)[name]
+    gaps += _seed_noise([_scores(parts.sum(0))[name] for parts in (ours, theirs)])
     return _as_wide(gaps, _scores(a)[name] - _scores(b)[name])
+
+
+def _seed_noise(by_seed: list[np.ndarray]) -> np.ndarray:
+    """Draws the gap between two runs' means that the choice of seeds alone would give.
+
+    It follows Student's t with the runs' pooled variance, so a run with one seed is taken to vary
+    as the other does. If both have one, nothing is known of it, and the gaps are zero.
+    """
+    if not (freedom := sum(len(scores) - 1 for scores in by_seed)):
+        return np.zeros(DRAWS)
+    variance = sum(np.var(scores) * len(scores) for scores in by_seed) / freedom
+    scale = np.sqrt(variance * sum(1 / len(scores) for scores in by_seed))
+    noise: np.ndarray = scale * np.random.default_rng(2).standard_t(freedom, DRAWS)
+    return noise
 
 
 def _exchanged(swaps: np.ndarray) -> np.ndarray:

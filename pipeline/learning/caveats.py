@@ -60,6 +60,18 @@ def shared_texts(
     return [f"{found}, so new text may score lower."]
 
 
+def still_improving(dev_scores: Sequence[Sequence[float]]) -> list[str]:
+    """Warns of seeds that did best in their last epoch. Each has its scores; higher is better."""
+    last = [len(scores) for scores in dev_scores if np.argmax(scores) == len(scores) - 1]
+    if not last:
+        return []
+    seeds = f" for {len(last)} of its {len(dev_scores)} seeds" if len(dev_scores) > 1 else ""
+    return [
+        f"Its best epoch was its last ({max(last)}){seeds}, so it may score below what the model "
+        "can do. Raise `epochs`."
+    ]
+
+
 def stored_caveats(root: Path, stage: str) -> list[str] | None:
     """Reads a scoring stage's caveats; None if its receipt is not pulled, or predates them."""
     path = root / "receipts" / f"{stage}.json"

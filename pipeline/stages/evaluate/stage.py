@@ -11,6 +11,8 @@ from pipeline.core.formats import stamped, write_json
 from pipeline.core.job import Job
 from pipeline.core.progress import say
 from pipeline.core.tables import write_table
+from pipeline.learning.caveats import still_improving
+from pipeline.learning.curves import read_curves
 from pipeline.learning.matcher.dataset import load_dataset
 from pipeline.learning.matcher.params import RunParams
 from pipeline.learning.matcher.predict import Predictions, predict
@@ -60,12 +62,19 @@ def run(job: Job) -> None:
     pyarrow.csv.write_csv(plotted, folder / "confusion.csv")
     trained_on = len(dataset.rows("train"))
     job.count_rows(len(labels), len(labels) - trained_on, {"train split": trained_on})
-    caveats = judge.caveats(np.stack(tested))
+    caveats = judge.caveats(np.stack(tested)) + still_improving(_dev_scores(folder, params))
     if seen := " and ".join(split for split in _SPLITS if split in params.idf_splits):
         caveats.append(f"Its IDF was counted on {seen} too, and new text gets no such help.")
     for sentence in caveats:
         say(f"warning: {job.key}: {sentence}")
     job.note(seeds=saved.seeds, caveats=caveats, **compute.describe(), **workplace())
+
+
+def _dev_scores(folder: Path, params: RunParams) -> list[list[float]]:
+    """Reads each seed's deciding score after each epoch, so that higher is better."""
+    sign = -1 if params.select_by == "loss" else 1
+    curves = (read_curves(folder / f"curves/seed-{seed}") for seed in params.seeds)
+    return [[sign * value for _, value in curve[f"dev_{params.select_by}"]] for curve in curves]
 
 
 def _table(seed: int, split: str, rows: Rows, judge: Judge, predictions: Predictions) -> pa.Table:
