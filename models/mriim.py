@@ -30,6 +30,8 @@ class Options(BaseOptions):
     co_attention: Literal["alternating", "parallel"] = "alternating"
     score: Literal["dot", "scaled_dot", "bilinear"] = "dot"
     """How the co-attention scores two words."""
+    cosine_gain: float = 1
+    """Multiplies the cosine feature, which is one input beside hundreds of the word's vector."""
     residual: bool = False
     """Adds the BiLSTM's states to what self-attention makes of them."""
     second_values: Literal["attended", "first_text"] = "attended"
@@ -88,7 +90,8 @@ class MRIIM(Matcher):
         return Output(self.head(torch.cat([left, right], -1)) + self.prior(batch), attention)
 
     def _with_feature(self, words: Tensor, best_cosine: Tensor) -> Tensor:
-        return torch.cat([self.input_dropout(words), best_cosine.unsqueeze(-1)], -1)  # (2)
+        feature = best_cosine.unsqueeze(-1) * self.options.cosine_gain
+        return torch.cat([self.input_dropout(words), feature], -1)  # (2)
 
     def _self_attended(self, states: Tensor, mask: Tensor) -> Tensor:
         if not self.options.self_attention:
