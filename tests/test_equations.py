@@ -92,7 +92,15 @@ def test_maii(change):
 @pytest.mark.parametrize("self_attention", [True, False])
 @pytest.mark.parametrize("co_attention", ["alternating", "parallel"])
 @pytest.mark.parametrize(
-    "reading", [{}, {"residual": True}, {"second_values": "first_text"}, {"mlp_hidden": 5}], ids=str
+    "reading",
+    [
+        {},
+        {"cosine_gain": 7},
+        {"residual": True},
+        {"second_values": "first_text"},
+        {"mlp_hidden": 5},
+    ],
+    ids=str,
 )
 def test_mriim(self_attention, co_attention, reading):
     options = {"self_attention": self_attention, "co_attention": co_attention, "mlp_hidden": None}
@@ -100,7 +108,7 @@ def test_mriim(self_attention, co_attention, reading):
 
     def encode(x, other):
         cosines = x @ other.T / np.outer(*(np.linalg.norm(y, axis=1) for y in (x, other)))
-        states = bilstm(w, join(x, cosines.max(1, keepdims=True)))
+        states = bilstm(w, join(x, cosines.max(1, keepdims=True) * reading.get("cosine_gain", 1)))
         if not self_attention:
             return states
         q, k, v = np.split(dense(w, "query_key_value", states), 3, 1)

@@ -1,6 +1,7 @@
 """What needs no Prefect server. tests/servers has the rest."""
 
 import os
+import re
 import time
 from dataclasses import replace
 
@@ -170,14 +171,20 @@ def test_a_dry_run_says_what_would_run_and_why(project):
     assert project.call("pairflow", "run").stdout == "Everything is up to date.\n"
     project.set(f"runs.{RUN}.epochs", 1)
     (project / "data/cards/sample_bq.json").unlink()
-    assert project.call("pairflow", "run", "--dry-run").stdout.splitlines() == [
+
+    def plan(*stages):
+        *lines, total = project.pairflow("run", *stages, "--dry-run").stdout.splitlines()
+        assert re.fullmatch(r"In all, .*: about \d+ (s|min)\.", total)
+        return [re.fullmatch(r"(.*) \(about \d+ (s|min)\)", line)[1] for line in lines]
+
+    assert plan() == [
         "card@sample_bq: output data/cards/sample_bq.json is deleted",
         f"train@{RUN}: param runs.{RUN} is modified",
         f"evaluate@{RUN}: param runs.{RUN} is modified",
         "report: input data/cards is modified; param runs is modified",
     ]
     project.replace("sample/ewt/docs/evaluation/ewt.dev.txt", "\n", "\n\n")
-    assert project.call("pairflow", "run", "srl_train", "--dry-run").stdout.splitlines() == [
+    assert plan("srl_train") == [
         "ingest_ewt: input sample/ewt is modified",
         "srl_train: if the outputs of ingest_ewt change",
     ]

@@ -8,7 +8,7 @@ from scipy import stats
 from sklearn.calibration import calibration_curve
 from sklearn.metrics import f1_score
 
-from pipeline.learning.bootstrap import Scored, compare, interval, resample
+from pipeline.learning.bootstrap import Scored, compare, interval, lead, resample
 from pipeline.learning.cards.facts import Row, facts
 from pipeline.learning.cuts import reliability
 from pipeline.learning.scores import score
@@ -71,6 +71,24 @@ def test_intervals_and_paired_tests_agree_with_the_textbook():
         mcnemar = stats.binomtest(wins, wins + losses).pvalue
         assert compare(a, b, "accuracy").p == pytest.approx(mcnemar, abs=0.005, rel=0.15)
     assert compare(second, second, "macro_f1").p == 1
+
+
+def test_runs_that_differ_only_by_their_seeds_are_seldom_told_apart():
+    random, labels = np.random.default_rng(0), np.arange(20_000) % 2
+    groups = np.arange(20_000) // 200
+
+    def run(error, seeds):
+        """Each seed has its own error rate, which more test rows cannot average away."""
+        rates = random.normal(error, 0.02, (seeds, 1))
+        answers = labels ^ (random.random((seeds, len(labels))) < rates)
+        return Scored(labels, None, np.eye(2)[answers], groups)
+
+    def told_apart(gap, seeds):
+        tests = (lead(run(0.2, 3), run(0.2 + gap, seeds), "accuracy") for _ in range(20))
+        return sum(p < 0.05 for _, p in tests)
+
+    assert told_apart(0, 3) <= 3 and told_apart(0, 1) <= 3  # by rows alone, about 15 of the 20
+    assert told_apart(0.08, 3) >= 17
 
 
 def test_copies_of_a_questions_rows_do_not_narrow_its_interval():

@@ -1,3 +1,5 @@
+from contextlib import chdir
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -7,10 +9,16 @@ from pipeline.compute import device
 from pipeline.compute.buckets import shuffled_batches
 from pipeline.compute.optimiser import exponential_decay
 from pipeline.core.errors import UserError
+from pipeline.learning.caveats import still_improving
 from pipeline.learning.curves import add_epoch, read_curves
 from pipeline.learning.matcher.dataset import Dataset
 from pipeline.learning.matcher.examples import Examples, Limits
+from pipeline.learning.matcher.params import RunParams
+from pipeline.learning.matcher.predict import predict
 from pipeline.learning.matcher.vocabulary import Vocabulary
+from pipeline.learning.training.learner import Learner
+from pipeline.learning.training.setup import set_up
+from tests.support import preset
 
 RUN = "sample_bq-mriim"
 
@@ -36,6 +44,20 @@ def test_a_batch_cuts_words_roles_and_matrices_alike():
     assert batch.right.words.tolist() == [[2, 1], [2, 1]]
     assert batch.left.roles[1].tolist() == [[1, 0], [2, 0], [0, 2]]  # the wider frame first
     assert batch.similarity.tolist() == [[[0, 0]] * 3, [[1, 2], [4, 5], [7, 8]]]
+
+
+def test_rounded_widths_only_add_padding_and_come_in_few_shapes():
+    texts = {str(length): ["a"] * length for length in range(201)}
+    pairs = pa.table({"left": [*texts], "right": [*texts][::-1], "label": [0] * len(texts)})
+    vocabulary, limits = Vocabulary(["", "a"], [], 0), Limits(200, 200, 1)
+    examples = Examples(Dataset(pairs, {}, texts), vocabulary, limits, torch.device("cpu"))
+    widths = [examples.rounded_widths(np.array([row])) for row in range(len(texts))]
+    assert len({width.left for width in widths}) == 19
+    for length, width in enumerate(widths):
+        assert length <= width.left <= max(length + 4, 1.25 * length)
+        batch = examples.gather(torch.tensor([length]), width)
+        assert batch.left.words[0].tolist() == [1] * length + [0] * (width.left - length)
+        assert batch.right.mask.sum() == 200 - length
 
 
 def test_the_rate_warms_up_then_decays():
@@ -73,6 +95,7 @@ def test_several_seeds_are_averaged_and_each_keeps_its_best_epoch(prepared):
         prepared.set(f"runs.{RUN}.{key}", value)
     prepared.stages(f"train@{RUN}", f"evaluate@{RUN}")
     metrics = prepared.read(f"runs/{RUN}/metrics.json")
+    assert "best epoch" not in str(prepared.read(f"receipts/evaluate@{RUN}.json")["caveats"])
     losses = [scores["test"]["loss"] for scores in metrics["seeds"].values()]
     assert len(set(losses)) == 2 and metrics["test"]["loss"] == pytest.approx(np.mean(losses))
     for seed, epochs in prepared.read(f"receipts/train@{RUN}.json")["epochs"].items():
@@ -80,6 +103,30 @@ def test_several_seeds_are_averaged_and_each_keeps_its_best_epoch(prepared):
         curve = np.loadtxt(path, skiprows=1)
         assert curve[:, 0].tolist() == list(range(1, epochs["best"] + 2))
         assert metrics["seeds"][seed]["dev"]["accuracy"] == curve[:, 1].max()
+
+
+def test_a_run_whose_best_epoch_is_its_last_is_warned_of(prepared):
+    prepared.set(f"runs.{RUN}.select_by", "loss")
+    prepared.stages(f"train@{RUN}", f"evaluate@{RUN}")
+    assert prepared.read(f"receipts/train@{RUN}.json")["epochs"] == {"1": {"best": 2, "run": 2}}
+    warning = "Its best epoch was its last (2), so"
+    assert warning in str(prepared.read(f"receipts/evaluate@{RUN}.json")["caveats"])
+    assert "for 1 of its 3 seeds" in still_improving([[1, 2, 3], [1, 3, 2], [1, 2, 2]])[0]
+
+
+def test_word_dropout_blanks_its_share_of_words_in_training_alone(prepared, tmp_path):
+    params = RunParams(**preset("sample")["runs"][RUN], word_dropout=0.3, device="cpu")
+    with chdir(prepared.root):
+        setup = set_up(params, RUN, tmp_path, torch.device("cpu"))
+    learner, rows, blank = Learner(setup, params, 1, device.choose("cpu")), np.arange(300), []
+
+    def note(_, given):
+        blank.append(float((given[0].left.words == 0)[given[0].left.mask].float().mean()))
+
+    learner.model.register_forward_pre_hook(note)
+    learner.step(rows)
+    predict(learner.model, setup.examples, rows)
+    assert blank[0] == pytest.approx(0.3, abs=0.05) and set(blank[1:]) == {0}
 
 
 def test_curves_are_written_as_dvclive_writes_them(tmp_path, monkeypatch):

@@ -11,6 +11,11 @@ from pipeline.core.errors import UserError
 
 app = typer.Typer()
 
+AtHand = Annotated[
+    bool,
+    typer.Option("--at-hand", help="Leave out what needs a corpus that is not on this machine."),
+]
+
 
 @app.command()
 def init(
@@ -18,11 +23,14 @@ def init(
     preset: Annotated[
         str, typer.Option(help="sample, laptop, tables, distilled or paper.")
     ] = "sample",
+    at_hand: AtHand = False,
 ) -> None:
     """Make a new project, with a first commit."""
     from pairflow.projects.project import create
 
-    create(folder, preset)
+    create(folder, preset, at_hand)
+    if preset != "sample" and not at_hand:
+        _name_downloads(folder)
     print(f"Made a project with the {preset} preset. Next:")
     print(f"  cd {shlex.quote(str(folder))} && dvc repro")
 
@@ -33,16 +41,28 @@ def use(
     force: Annotated[
         bool, typer.Option("--force", help="Save an edited params.yaml aside.")
     ] = False,
+    at_hand: AtHand = False,
 ) -> None:
     """Switch params.yaml to a preset."""
     from pairflow.projects.project import project_root, use_preset
     from pairflow.projects.wiring.lock import editing
 
     with editing(root := project_root()):
-        if backup := use_preset(root, preset, force):
+        if backup := use_preset(root, preset, force, at_hand):
             print(f"Your edits are kept: `pairflow use {backup.stem}` brings them back.")
         prune()
+    if not at_hand:
+        _name_downloads(root)
     print(f"params.yaml is now the {preset} preset. Run `dvc repro`.")
+
+
+def _name_downloads(root: Path) -> None:
+    from pairflow.projects.at_hand import folders_of, lacking_sources
+    from pipeline.core.params import read_yaml
+
+    lacking = lacking_sources(read_yaml(root / "params.yaml"))
+    if folders := folders_of(path for paths in lacking.values() for path in paths):
+        print(f"It will download {folders}. `--at-hand` leaves out what needs them.")
 
 
 @app.command()

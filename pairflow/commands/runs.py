@@ -23,7 +23,7 @@ def run(
     jobs: Jobs = None,
     workers: OnWorkers = False,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Say what would run, and why.")
+        bool, typer.Option("--dry-run", help="Say what would run, why, and for how long.")
     ] = False,
 ) -> None:
     """Run the stale stages side by side, as a Prefect flow."""
@@ -37,12 +37,15 @@ def run(
     check(read_yaml(root / "params.yaml"), root, models=False)
     require_all_pulled(root)
     with nullcontext() if dry_run else alone(root), dvc_repo(root) as repo:
-        planned = Status(repo, stages or []).to_run()
+        status = Status(repo, stages or [])
+        planned = status.to_run()
     if not planned:
         print("Everything is up to date.")
     elif dry_run:
-        for name, reasons in planned.items():
-            print(f"{name}: {'; '.join(reasons)}")
+        from lineage.estimates.plan import describe_plan
+
+        for line in describe_plan(status):
+            print(line, flush=True)
     else:
         if workers:
             require_shared_server()

@@ -9,6 +9,7 @@ from pairflow.launcher import find_project, installed_code
 from pairflow.projects.folders import require_empty
 from pairflow.projects.template import template_files
 from pipeline.core.errors import UserError
+from pipeline.core.progress import say
 
 
 def project_root() -> Path:
@@ -24,14 +25,14 @@ def preset_file(root: Path, name: str) -> Path:
     return presets[name]
 
 
-def create(folder: Path, preset: str = "sample") -> None:
+def create(folder: Path, preset: str = "sample", at_hand: bool = False) -> None:
     """A new git and DVC project with its own copy of the code, and a first commit."""
     template = installed_code()
     params = preset_file(template, preset)
     require_empty(folder)
     existed = folder.exists()
     try:
-        for path, source in template_files(template).items():
+        for path, source in (files := template_files(template)).items():
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source, folder / path)
         shutil.copyfile(params, folder / "params.yaml")
@@ -39,7 +40,11 @@ def create(folder: Path, preset: str = "sample") -> None:
         dvc(folder, "init", "--quiet")
         with (folder / ".dvc" / "config").open("a") as config:
             config.write("[core]\n    analytics = false\n    check_update = false\n")
+        if at_hand:
+            use_preset(folder, preset, at_hand=True)
         git(folder, "add", "--all")
+        # The user's own ignore rules, such as `*.csv`, must not keep the sample out.
+        git(folder, "add", "--force", "--", "params.yaml", *map(str, files))
         message = f"Start a pairflow project with the {preset} preset"
         git(folder, *identity(folder), "commit", "--quiet", "--message", message)
     except BaseException:
@@ -49,13 +54,18 @@ def create(folder: Path, preset: str = "sample") -> None:
         raise
 
 
-def use_preset(root: Path, preset: str, force: bool = False) -> Path | None:
+def use_preset(root: Path, preset: str, force: bool = False, at_hand: bool = False) -> Path | None:
     """Returns where the user's edited params were kept, if there were any."""
+    from pairflow.projects.at_hand import keep_at_hand
     from pairflow.projects.wiring.draft import Draft
 
     chosen, active = preset_file(root, preset), root / "params.yaml"
     draft = Draft(root, chosen)
     draft.complete(models=False)
+    said = []
+    if at_hand:
+        said = keep_at_hand(draft)
+        draft.complete(models=False)
     draft.check(models=False)
     presets = {path.read_bytes() for path in (root / "presets").glob("*.yaml")}
     backup = None
@@ -69,4 +79,6 @@ def use_preset(root: Path, preset: str, force: bool = False) -> Path | None:
         backup = next(path for path in names if not path.exists())
         shutil.copyfile(active, backup)
     draft.save()
+    for line in said:
+        say(line)
     return backup

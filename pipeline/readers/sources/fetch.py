@@ -52,10 +52,18 @@ class Files:
             )
         if own:
             return Path(self.params.path, name)
-        url = self.params.urls.get(name) or self.origin.urls.get(name)
+        url = self._url(name)
         path = obtain(name, self.params.files[name], url, self.origin.folder, self.origin.terms)
         self.used[name] = source_record(name, path, self.params.files[name], url, self.origin.terms)
         return path
+
+    def lacking(self) -> list[str]:
+        """Lists the public files that would have to be downloaded, as paths in PAIRFLOW_DATA."""
+        folder, names = self.origin.folder, self.params.files
+        return [f"{folder}/{n}" for n in names if not is_at_hand(n, self._url(n), folder)]
+
+    def _url(self, name: str) -> str | None:
+        return self.params.urls.get(name) or self.origin.urls.get(name)
 
     def reconcile(self, counts: Mapping[str, int]) -> None:
         for split, expected in self.params.rows.items():
@@ -75,10 +83,9 @@ def obtain(name: str, expected: str, url: str | None, folder: str, terms: str) -
     advice = f"Put {name} in {local}{'' if data else ', and set PAIRFLOW_DATA'}."
     if url is None:
         raise UserError(f"{name} has no public address. {advice}")
-    store = user_cache() / "downloads" / hashlib.sha256(url.encode()).hexdigest()[:16]
+    store = _store(url)
     if not (store / name).exists():
-        remote = Path(urlsplit(url).path).name
-        if remote.endswith(".zip") and not name.endswith(".zip"):
+        if remote := _archive_name(name, url):
             at_hand = bool(data) and (local / remote).is_file()
             archive = local / remote if at_hand else _download(url, store / remote, terms, advice)
             try:
@@ -93,6 +100,26 @@ def obtain(name: str, expected: str, url: str | None, folder: str, terms: str) -
     except UserError:
         shutil.rmtree(store)  # so that the next run downloads it afresh
         raise
+
+
+def is_at_hand(name: str, url: str | None, folder: str) -> bool:
+    """Says whether `obtain` would find the file without a download."""
+    folders = [Path(data, folder)] if (data := os.environ.get("PAIRFLOW_DATA")) else []
+    names = [name]
+    if url:
+        folders.append(_store(url))
+        names += filter(None, [_archive_name(name, url)])
+    return any((place / file).is_file() for place in folders for file in names)
+
+
+def _store(url: str) -> Path:
+    return user_cache() / "downloads" / hashlib.sha256(url.encode()).hexdigest()[:16]
+
+
+def _archive_name(name: str, url: str) -> str | None:
+    """Names the zip archive at the address, if the file lies inside one."""
+    remote = Path(urlsplit(url).path).name
+    return remote if remote.endswith(".zip") and not name.endswith(".zip") else None
 
 
 def download(source: Download) -> tuple[Path, dict[str, Any]]:

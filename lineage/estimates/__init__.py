@@ -1,0 +1,1 @@
+"""How long a stage will take on this machine, before it runs."""
