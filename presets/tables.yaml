@@ -60,6 +60,7 @@ vectors:
   bq_characters: {dataset: bq, source: skipgram, size: 128, characters: true, path: pipeline/none, center: true, norm: 5}
   bq_random: {<<: *skipgram, dataset: bq_random}
   chip2018: {dataset: chip2018, source: skipgram, size: 128, path: pipeline/none, center: true, norm: 5}
+  chip2018_long: {dataset: chip2018, source: skipgram, size: 128, epochs: 60, path: pipeline/none, center: true, norm: 5}
   wikiqa: &minilm {dataset: wikiqa, source: encoder, name: sentence-transformers/all-MiniLM-L6-v2, revision: 1110a243fdf4706b3f48f1d95db1a4f5529b4d41, path: pipeline/none, center: true, norm: 6}
   insuranceqa_subset: {<<: *minilm, dataset: insuranceqa_subset}
 
@@ -179,14 +180,28 @@ runs:
     dataset: bq_random
     needs: {vectors: data/vectors/bq_random, srl: pipeline/none, wordnet: pipeline/none, graph: pipeline/none}
     epochs: 6
-  chip2018-overlap: {<<: *bq-overlap, dataset: chip2018, epochs: 20, patience: 20}
+  chip2018-overlap: {<<: *bq-overlap, dataset: chip2018, epochs: 100, patience: 5, decay: 0.9}
   chip2018-mriim: &chip2018-mriim
-    <<: *bq-mriim
     dataset: chip2018
-    needs: {vectors: data/vectors/chip2018, srl: pipeline/none, wordnet: pipeline/none, graph: pipeline/none}
-    epochs: 10
-    average: 0.99
+    model: mriim
+    seeds: [1, 2, 3]
+    needs: {vectors: data/vectors/chip2018_long, srl: pipeline/none, wordnet: pipeline/none, graph: pipeline/none}
+    options: {hidden: 100, cosine_gain: 10, residual: true}
+    max_left: 20
+    max_right: 20
+    word_dropout: 0.1
+    epochs: 100
+    patience: 6
+    learning_rate: 0.002
+    decay: 0.95
+    average: 0.995
+    swap_sides: true
+  chip2018-mriim-literal: {<<: *chip2018-mriim, seeds: [1], options: {hidden: 100}}
+  chip2018-mriim-no_self: {<<: *chip2018-mriim, seeds: [1], options: {hidden: 100, cosine_gain: 10, self_attention: false}}
+  chip2018-mriim-parallel: {<<: *chip2018-mriim, seeds: [1], options: {hidden: 100, cosine_gain: 10, residual: true, co_attention: parallel}}
+  chip2018-mriim-parallel_only: {<<: *chip2018-mriim, seeds: [1], options: {hidden: 100, cosine_gain: 10, self_attention: false, co_attention: parallel}}
   chip2018-esim: {<<: *chip2018-mriim, model: esim, options: {hidden: 100, dropout: 0.2}}
+  chip2018-bilstm: {<<: *chip2018-mriim, model: bilstm, options: {hidden: 100}}
 
   # WikiQA_3: MSMM, its ablations and its baselines
   wikiqa_3-overlap: {<<: *bq-overlap, dataset: wikiqa_3, epochs: 20, patience: 20, select_by: macro_f1}

@@ -7,6 +7,7 @@ from pathlib import Path
 from lineage.tools import dvc, git, identity
 from pairflow.launcher import find_project, installed_code
 from pairflow.projects.folders import require_empty
+from pairflow.projects.presets import preset_versions
 from pairflow.projects.template import template_files
 from pipeline.core.errors import UserError
 from pipeline.core.progress import say
@@ -67,9 +68,8 @@ def use_preset(root: Path, preset: str, force: bool = False, at_hand: bool = Fal
         said = keep_at_hand(draft)
         draft.complete(models=False)
     draft.check(models=False)
-    presets = {path.read_bytes() for path in (root / "presets").glob("*.yaml")}
     backup = None
-    if active.exists() and active.read_bytes() not in presets:
+    if active.exists() and active.read_bytes() not in preset_versions(root):
         if not force:
             raise UserError(
                 "params.yaml has edits that no preset holds. Copy it into presets/, or pass "
