@@ -30,8 +30,6 @@ class Options(BaseOptions):
 
 
 class BiMPM(Matcher):
-    replayable = True
-
     def __init__(self, options: Options, inputs: Inputs) -> None:
         super().__init__(inputs)
         hidden = options.hidden

@@ -40,8 +40,6 @@ class Options(BaseOptions):
 
 
 class MAII(Matcher):
-    replayable = True
-
     def __init__(self, options: Options, inputs: Inputs) -> None:
         super().__init__(inputs)
         self.options = options
