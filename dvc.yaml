@@ -251,11 +251,7 @@ stages:
       - models/layers/unrolled.py
       - models/roles
       - pipeline/__main__.py
-      - pipeline/compute/buckets.py
-      - pipeline/compute/device.py
-      - pipeline/compute/optimiser.py
-      - pipeline/compute/params.py
-      - pipeline/compute/weights.py
+      - pipeline/compute
       - pipeline/core
       - pipeline/features/pretrained
       - pipeline/features/roles/bio.py
