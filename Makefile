@@ -53,7 +53,7 @@ bench: $(INSTALLED)
 	$(BIN)/pairflow install-allennlp
 	$(BIN)/python -m benchmarks $(NAMES)
 
-# Writes docs/results.md from results/.
+# Writes docs/results.md and the README's figures from results/.
 results: $(INSTALLED)
 	$(BIN)/python -m benchmarks.results_page
 

@@ -14,7 +14,7 @@ ROOT = Path(__file__).resolve().parent.parent
 _README_FIGURES = re.compile(r"(<!-- `make results` writes from here.*?-->\n).*?(<!--)", re.S)
 _DRAWN_BY_ROW = (
     *("bq-overlap", "bq-esim-characters", "bq-cross_encoder"),
-    *("bq_random-overlap", "bq_random-mriim", "chip2018-overlap"),
+    *("bq_random-overlap", "bq_random-mriim"),
 )
 """Their intervals in results/tables.json are too narrow, and so are not shown."""
 
@@ -42,7 +42,7 @@ def figures():
         del tables[run]["intervals"]
     for run, params in read_yaml(ROOT / "presets/tables.yaml")["runs"].items():
         datasets.setdefault(params["dataset"], []).append(run)
-    benchmarks = ("real_faqs", "inbox", "pairs", "answering", "tuning", "gpu")
+    benchmarks = ("real_faqs", "inbox", "pairs", "answering", "tuning", "diagnosis")
     return {
         "tables": tables,
         "laptop": published("laptop"),
@@ -53,7 +53,7 @@ def figures():
         "datasets": datasets,
         "claims": read_yaml(ROOT / "results/claims.yaml"),
         "titles": TITLES,
-        **{f.__name__: f for f in (judge, cell, epochs, percent, headline)},
+        **{f.__name__: f for f in (judge, cell, epochs, percent, headline, unfinished)},
     }
 
 

@@ -173,7 +173,7 @@ runs:
     clip: 1
     swap_sides: true
 
-  # A random split of BQ's training pairs, and CHIP 2018
+  # A random split of BQ's training pairs; and CHIP 2018, whose runs go on until dev stops improving
   bq_random-overlap: {<<: *bq-overlap, dataset: bq_random, epochs: 20, patience: 20}
   bq_random-mriim:
     <<: *bq-mriim

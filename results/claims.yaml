@@ -19,13 +19,15 @@ papers:
     - claim: It reaches that on a random split of BQ's training pairs
       at_least: [[bq_random-mriim, f1, 0.9161]]
     - claim: It reaches an F1 of 76.95 on CHIP 2018
-      at_least: [[chip2018-mriim, f1, 0.7695]]
+      at_least: [[chip2018-mriim, f1, 0.7695], [chip2018-mriim-literal, f1, 0.7695]]
     - claim: BiLSTM and BiGRU < ABCNN < BiMPM < ESIM < MRIIM
       ahead: [[bq-abcnn, bq-bilstm], [bq-abcnn, bq-bigru], [bq-bimpm, bq-abcnn], [bq-esim, bq-bimpm], [bq-mriim, bq-esim]]
     - claim: It beats ESIM on CHIP 2018
       ahead: [[chip2018-mriim, chip2018-esim]]
     - claim: Self-attention and alternating co-attention each help
       ahead: [[bq-mriim, bq-mriim-no_self], [bq-mriim, bq-mriim-parallel], [bq-mriim, bq-mriim-parallel_only]]
+    - claim: Both help on CHIP 2018 too
+      ahead: [[chip2018-mriim, chip2018-mriim-no_self], [chip2018-mriim, chip2018-mriim-parallel], [chip2018-mriim, chip2018-mriim-parallel_only]]
   MSMM:
     - claim: It reaches 88.93% accuracy on WikiQA_3
       at_least: [[wikiqa_3-msmm, accuracy, 0.8893]]

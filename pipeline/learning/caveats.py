@@ -68,7 +68,7 @@ def still_improving(dev_scores: Sequence[Sequence[float]]) -> list[str]:
     seeds = f" for {len(last)} of its {len(dev_scores)} seeds" if len(dev_scores) > 1 else ""
     return [
         f"Its best epoch was its last ({max(last)}){seeds}, so it may score below what the model "
-        "can do. Raise `epochs`."
+        "can do. Give it more epochs."
     ]
 
 
