@@ -87,7 +87,7 @@ def test_params_are_yaml_1_2():
 
 
 @pytest.mark.parametrize(
-    "edited", ["sample/bq", "pipeline/readers/table", "datasets.sample_bq.ingest"]
+    "edited", ["sample/bq", "pipeline/readers/corpora", "datasets.sample_bq.ingest"]
 )
 def test_an_input_edited_mid_stage_fails_it_and_leaves_no_output(bare, edited):
     with (
