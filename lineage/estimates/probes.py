@@ -103,7 +103,7 @@ def _batch(size: int, words: int, compute: Compute) -> int:
 
 def _seconds(work: Callable[[], object], compute: Compute | None = None) -> float:
     """Gives the least of a few timings, since the first call also sets things up."""
-    device, timings = compute.device if compute else torch.device("cpu"), []
+    device, timings = compute.device if compute else torch.device("cpu"), list[float]()
     while len(timings) < 2 or sum(timings[1:]) < 0.05:
         started = time.perf_counter()
         work()
