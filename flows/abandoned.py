@@ -35,7 +35,7 @@ def watched() -> Iterator[None]:
 
     end_killed_runs()
     UNDER_WAY.mkdir(parents=True, exist_ok=True)
-    marker = UNDER_WAY / f"{runtime.flow_run.id}.run"
+    marker = _marker(runtime.flow_run.id)
     with _lock(marker):
         marker.touch()
         witness = subprocess.Popen(
@@ -59,10 +59,20 @@ def watched() -> Iterator[None]:
 def end_killed_runs() -> None:
     """Ends every run whose lock is free. If the server is down, a later call does."""
     for marker in UNDER_WAY.glob("*.run"):
-        with suppress(Timeout), _lock(marker).acquire(timeout=0):
-            if marker.exists():
-                end_run(UUID(marker.stem))
-            _forget(marker)
+        with suppress(Timeout):
+            _end_marked(marker, wait_s=0)
+
+
+def is_watched(run_id: UUID) -> bool:
+    """Says whether a run has a marker, so that only the holder of its lock may end it."""
+    return _marker(run_id).exists()
+
+
+def _end_marked(marker: Path, wait_s: float) -> None:
+    with _lock(marker).acquire(timeout=wait_s):
+        if marker.exists():
+            end_run(UUID(marker.stem))
+        _forget(marker)
 
 
 def end_run(run_id: UUID) -> None:
@@ -98,6 +108,10 @@ def _die_with(pid: int) -> None:
     os.kill(os.getpid(), signal.SIGKILL)
 
 
+def _marker(run_id: UUID | str) -> Path:
+    return UNDER_WAY / f"{run_id}.run"
+
+
 def _lock(marker: Path) -> FileLock:
     return FileLock(marker.with_suffix(".lock"))
 
@@ -110,6 +124,4 @@ def _forget(marker: Path) -> None:
 if __name__ == "__main__":
     sys.stdin.read()
     time.sleep(_TASKS_ARRIVE_S)
-    with _lock(killed := Path(sys.argv[1])):
-        end_run(UUID(killed.stem))
-        _forget(killed)
+    _end_marked(Path(sys.argv[1]), wait_s=-1)

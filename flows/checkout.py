@@ -170,8 +170,9 @@ class Checkout:
         with dvc_repo(self.folder) as repo:
             for pointer in in_dvc:
                 self._obtain(pointer, snapshot, Remotes(repo, self.folder))
-            files = {stage.file for stage in graph.values()} | {p.file for p in in_dvc}
-            check_out_cached(repo, sorted(files))
+            # Before the first run there is nothing, and DVC would warn of every output.
+            if files := {graph[name].file for name in snapshot.records} | {p.file for p in in_dvc}:
+                check_out_cached(repo, sorted(files))
 
     def _obtain(self, pointer: Pointer, snapshot: Snapshot, remotes: Remotes) -> None:
         path, md5 = pointer.path, pointer.md5

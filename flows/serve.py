@@ -17,7 +17,7 @@ from prefect.deployments.runner import RunnerDeployment
 from prefect.types.entrypoint import EntrypointType
 from pydantic import BaseModel, ValidationError
 
-from flows.abandoned import SERVED_BY, end_killed_runs, end_run
+from flows.abandoned import SERVED_BY, end_killed_runs, end_run, is_watched
 from flows.audit import audit
 from flows.notify import keep
 from flows.rebuild import rebuild
@@ -146,7 +146,8 @@ def end_abandoned_runs(deployment: str) -> None:
             deployment_filter=DeploymentFilter.model_validate({"name": {"any_": [deployment]}}),
             flow_run_filter=FlowRunFilter.model_validate({"state": {"type": {"any_": under_way}}}),
         ):
-            end_run(run.id)
+            if not is_watched(run.id):
+                end_run(run.id)
 
 
 def deployment_name(root: Path) -> str:

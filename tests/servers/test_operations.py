@@ -138,7 +138,7 @@ def test_a_restart_ends_what_died_with_the_local_server(project, tmp_path):
         (tmp_path / "hold").unlink()
         with background(project, "pairflow", "serve", log=log):
             assert_crashed_once(url, run)
-    assert "Traceback" not in log.read_text()
+    assert "Traceback" not in log.read_text() and "No file hash info" not in log.read_text()
 
 
 def test_only_a_successful_night_puts_the_notice_off(project, prefect_api, webhook):  # noqa: F811
