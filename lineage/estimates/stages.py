@@ -98,7 +98,8 @@ class Estimator:
                     **{k: entry[k] for k in entry.keys() & {"name", "revision", "path"}}
                 )
                 pace = _encoder_pace(encoder, (size.left + size.right) / 2, 32, choose())
-                texts = 2 * (size.dev + size.test + min(size.train, 3000))
+                rows = size.dev + size.test + min(size.train, 3000)
+                texts = 2 * min(rows, size.words / (size.left + size.right))  # each only once
                 return self._start("transformers") + texts * pace.scoring
             case "srl_train" | "srl":
                 return self._start("transformers") + self._labeler(key)
