@@ -7,9 +7,9 @@ from lineage.status import Status
 from pipeline.core.errors import UserError
 
 
-def describe_plan(status: Status) -> Iterator[str]:
+def describe_plan(status: Status, planned: dict[str, list[str]]) -> Iterator[str]:
     """Gives a line for each stage as soon as it is timed, and then the total."""
-    estimator, estimates, planned = Estimator(status), [], status.to_run()
+    estimator, estimates = Estimator(status), []
     for stage, reasons in planned.items():
         try:
             estimates.append(estimator(stage))

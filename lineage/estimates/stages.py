@@ -67,8 +67,7 @@ class Estimator:
         kind, _, key = stage.partition("@")
         if kind == "train":
             return self._training(key)
-        earlier = self._earlier_receipt(stage)
-        if earlier and earlier["params"] == self._status.graph[stage].params:
+        if earlier := self._earlier_receipt(stage):
             return Estimate(earlier["duration_s"] + self._start("python"))
         if kind in _LIGHT:
             size, (fixed, by_row, by_word) = self._size(self._dataset(key)), _LIGHT[kind]
@@ -112,8 +111,7 @@ class Estimator:
         run, stage = self._run(name), f"train@{name}"
         size, pace = self._size(run.dataset), self._pace(name)
         epochs = self._epochs.get(recipe(name, self._status.graph, self._status.parents))
-        earlier = self._earlier_receipt(stage)
-        if earlier and earlier["params"] == self._status.graph[stage].params:
+        if earlier := self._earlier_receipt(stage):
             epochs = earlier["epochs"]
         count = sum(seed["run"] for seed in epochs.values()) if epochs else None
         rows = self._taught(run.teacher, size) if run.teacher else size.train
@@ -196,9 +194,11 @@ class Estimator:
         return str(runs[key]["dataset"]) if key in runs else key
 
     def _earlier_receipt(self, stage: str) -> dict[str, Any] | None:
-        path = Path(self._status.graph[stage].receipt)
-        receipt = read_json(path) if path.exists() else {}
-        return receipt if receipt.get("machine", {}).get("processor") == processor() else None
+        """Reads the stage's receipt, if it ran on this processor with today's params."""
+        declared = self._status.graph[stage]
+        receipt = read_json(path) if (path := Path(declared.receipt)).exists() else {}
+        here = receipt.get("machine", {}).get("processor") == processor()
+        return receipt if here and receipt["params"] == declared.params else None
 
 
 def _encoder_pace(

@@ -44,7 +44,7 @@ def run(
     elif dry_run:
         from lineage.estimates.plan import describe_plan
 
-        for line in describe_plan(status):
+        for line in describe_plan(status, planned):
             print(line, flush=True)
     else:
         if workers:
