@@ -30,17 +30,13 @@ stages:
         - pipeline/readers/sources
         - pipeline/readers/spelling.py
         - pipeline/readers/table/asked.py
-        - pipeline/readers/table/bundles.py
-        - pipeline/readers/table/cells.py
         - pipeline/readers/table/classes.py
         - pipeline/readers/table/column.py
-        - pipeline/readers/table/columns.py
         - pipeline/readers/table/dataset.py
-        - pipeline/readers/table/delimited.py
-        - pipeline/readers/table/documents
+        - pipeline/readers/table/detection
         - pipeline/readers/table/entries
         - pipeline/readers/table/folder.py
-        - pipeline/readers/table/formats.py
+        - pipeline/readers/table/formats
         - pipeline/readers/table/grid.py
         - pipeline/readers/table/groups.py
         - pipeline/readers/table/header.py
@@ -48,20 +44,12 @@ stages:
         - pipeline/readers/table/labels.py
         - pipeline/readers/table/layouts
         - pipeline/readers/table/ledger.py
-        - pipeline/readers/table/lists.py
-        - pipeline/readers/table/marks.py
         - pipeline/readers/table/names.py
         - pipeline/readers/table/params.py
-        - pipeline/readers/table/parts.py
         - pipeline/readers/table/publication.py
         - pipeline/readers/table/reading.py
-        - pipeline/readers/table/screening.py
         - pipeline/readers/table/sheet.py
-        - pipeline/readers/table/shown.py
-        - pipeline/readers/table/structured.py
         - pipeline/readers/table/table.py
-        - pipeline/readers/table/verdicts.py
-        - pipeline/readers/table/workbook.py
         - pipeline/stages/ingest.py
       outs:
         - data/pairs/${key}.parquet
@@ -727,29 +715,28 @@ stages:
         - pipeline/readers/ids.py
         - pipeline/readers/sources
         - pipeline/readers/spelling.py
-        - pipeline/readers/table/bundles.py
         - pipeline/readers/table/column.py
-        - pipeline/readers/table/columns.py
-        - pipeline/readers/table/delimited.py
-        - pipeline/readers/table/documents
-        - pipeline/readers/table/formats.py
+        - pipeline/readers/table/detection
+        - pipeline/readers/table/formats
         - pipeline/readers/table/grid.py
         - pipeline/readers/table/header.py
         - pipeline/readers/table/importers
         - pipeline/readers/table/labels.py
-        - pipeline/readers/table/layouts
-        - pipeline/readers/table/lists.py
+        - pipeline/readers/table/layouts/beir.py
+        - pipeline/readers/table/layouts/intents.py
+        - pipeline/readers/table/layouts/joined.py
+        - pipeline/readers/table/layouts/knowledge_base.py
+        - pipeline/readers/table/layouts/lists.py
+        - pipeline/readers/table/layouts/pairs.py
+        - pipeline/readers/table/layouts/registry.py
+        - pipeline/readers/table/layouts/screening.py
+        - pipeline/readers/table/layouts/squad.py
+        - pipeline/readers/table/layouts/triplets.py
         - pipeline/readers/table/names.py
         - pipeline/readers/table/params.py
-        - pipeline/readers/table/parts.py
         - pipeline/readers/table/publication.py
         - pipeline/readers/table/reading.py
-        - pipeline/readers/table/screening.py
-        - pipeline/readers/table/shown.py
-        - pipeline/readers/table/structured.py
         - pipeline/readers/table/table.py
-        - pipeline/readers/table/verdicts.py
-        - pipeline/readers/table/workbook.py
         - pipeline/serving/faq/reranker.py
         - pipeline/serving/faq/store.py
         - pipeline/serving/folder.py
@@ -843,29 +830,28 @@ stages:
         - pipeline/readers/ids.py
         - pipeline/readers/sources
         - pipeline/readers/spelling.py
-        - pipeline/readers/table/bundles.py
         - pipeline/readers/table/column.py
-        - pipeline/readers/table/columns.py
-        - pipeline/readers/table/delimited.py
-        - pipeline/readers/table/documents
-        - pipeline/readers/table/formats.py
+        - pipeline/readers/table/detection
+        - pipeline/readers/table/formats
         - pipeline/readers/table/grid.py
         - pipeline/readers/table/header.py
         - pipeline/readers/table/importers
         - pipeline/readers/table/labels.py
-        - pipeline/readers/table/layouts
-        - pipeline/readers/table/lists.py
+        - pipeline/readers/table/layouts/beir.py
+        - pipeline/readers/table/layouts/intents.py
+        - pipeline/readers/table/layouts/joined.py
+        - pipeline/readers/table/layouts/knowledge_base.py
+        - pipeline/readers/table/layouts/lists.py
+        - pipeline/readers/table/layouts/pairs.py
+        - pipeline/readers/table/layouts/registry.py
+        - pipeline/readers/table/layouts/screening.py
+        - pipeline/readers/table/layouts/squad.py
+        - pipeline/readers/table/layouts/triplets.py
         - pipeline/readers/table/names.py
         - pipeline/readers/table/params.py
-        - pipeline/readers/table/parts.py
         - pipeline/readers/table/publication.py
         - pipeline/readers/table/reading.py
-        - pipeline/readers/table/screening.py
-        - pipeline/readers/table/shown.py
-        - pipeline/readers/table/structured.py
         - pipeline/readers/table/table.py
-        - pipeline/readers/table/verdicts.py
-        - pipeline/readers/table/workbook.py
         - pipeline/serving/faq/reranker.py
         - pipeline/serving/faq/store.py
         - pipeline/serving/folder.py

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pipeline.readers.table.documents.html import as_text
+from pipeline.readers.table.formats.html import as_text
 from tests.test_exports import folder, read
 from tests.test_faq_files import saved
 

@@ -25,7 +25,7 @@ from pipeline.readers.table.entries.matching import mark
 from pipeline.readers.table.entries.record import Note
 from pipeline.readers.table.entries.rows import BATCH, Row, Wording
 from pipeline.readers.table.folder import batch_number, read_catalogue
-from pipeline.readers.table.screening import NOT_TEXT
+from pipeline.readers.table.layouts.screening import NOT_TEXT
 
 
 def faq_ingest(root: Path, name: str) -> IngestParams:

@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 from pipeline.core.errors import UserError
 from pipeline.core.progress import say
 from pipeline.readers.table import names
-from pipeline.readers.table.formats import read_grid
+from pipeline.readers.table.formats.files import read_grid
 from pipeline.readers.table.grid import Grid, Row
 from pipeline.readers.table.header import heads_sentences, is_sentence
 from pipeline.readers.table.layouts.registry import NAMES
+from pipeline.readers.table.layouts.screening import settle_bad_rows, sound_records
 from pipeline.readers.table.params import Layout
 from pipeline.readers.table.publication import published
 from pipeline.readers.table.reading import Reading, Record
-from pipeline.readers.table.screening import settle_bad_rows, sound_records
 from pipeline.readers.table.table import Table
 
 _OTHER_NAMES = [

@@ -37,7 +37,7 @@ def sizes_read(source: Path, grids: Iterable[Grid], name: str) -> dict[str, int]
 
 
 def _workbook(source: Path, member: str, titles: list[str]) -> bytes:
-    from pipeline.readers.table.workbook import visible_copy
+    from pipeline.readers.table.formats.workbook import visible_copy
 
     with opened(source, member or None, limited=True) as stream:
         copy = visible_copy(name := member or source.name, io.BytesIO(stream.read()), titles)

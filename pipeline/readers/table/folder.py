@@ -19,7 +19,7 @@ from pipeline.readers.table.entries.catalogue import Catalogue
 from pipeline.readers.table.entries.record import FILE as RECORD
 from pipeline.readers.table.entries.record import EntryRecord
 from pipeline.readers.table.entries.source import FaqFiles, read_appended, require_plain
-from pipeline.readers.table.formats import SUFFIXES
+from pipeline.readers.table.formats.files import SUFFIXES
 from pipeline.readers.table.params import Layout, TableParams, Task
 from pipeline.readers.table.reading import Sheet
 from pipeline.readers.table.sheet import read_sheet

@@ -6,16 +6,16 @@ from pathlib import Path
 from pipeline.core.errors import UserError
 from pipeline.readers.spelling import folded
 from pipeline.readers.table import labels, names
-from pipeline.readers.table.cells import HTML, unfolded
 from pipeline.readers.table.classes import find_classes
-from pipeline.readers.table.columns import is_guess
-from pipeline.readers.table.formats import read_grid
+from pipeline.readers.table.detection.columns import is_guess
+from pipeline.readers.table.formats.files import read_grid
+from pipeline.readers.table.layouts.cells import HTML, unfolded
+from pipeline.readers.table.layouts.marks import labelled_records
 from pipeline.readers.table.layouts.registry import NAMES, find_layout
-from pipeline.readers.table.marks import labelled_records
+from pipeline.readers.table.layouts.screening import settle_bad_rows, sound_records
 from pipeline.readers.table.params import Layout
 from pipeline.readers.table.publication import published
 from pipeline.readers.table.reading import Reading, Sheet
-from pipeline.readers.table.screening import settle_bad_rows, sound_records
 from pipeline.readers.table.table import Table
 
 

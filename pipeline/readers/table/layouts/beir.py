@@ -5,10 +5,10 @@ from pathlib import PurePath
 from pipeline.core.errors import UserError
 from pipeline.readers.corpus import Answer
 from pipeline.readers.sources.archives import members
-from pipeline.readers.table.formats import read_member
+from pipeline.readers.table.formats.files import read_member
 from pipeline.readers.table.grid import Grid
 from pipeline.readers.table.labels import as_number, printable
-from pipeline.readers.table.lists import titled
+from pipeline.readers.table.layouts.lists import titled
 from pipeline.readers.table.params import Layout
 from pipeline.readers.table.reading import BadRowError, Reading, Record
 from pipeline.readers.table.table import Table

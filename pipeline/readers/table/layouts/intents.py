@@ -3,7 +3,7 @@
 import re
 
 from pipeline.readers.table import names
-from pipeline.readers.table.columns import too_few_texts
+from pipeline.readers.table.detection.columns import too_few_texts
 from pipeline.readers.table.grid import NESTED
 from pipeline.readers.table.labels import printable
 from pipeline.readers.table.layouts.joined import is_joined

@@ -2,7 +2,7 @@
 
 import re
 
-from pipeline.readers.table.columns import find_label
+from pipeline.readers.table.detection.columns import find_label
 from pipeline.readers.table.grid import Nested
 from pipeline.readers.table.reading import BadRowError, Reading, Record
 from pipeline.readers.table.table import Table

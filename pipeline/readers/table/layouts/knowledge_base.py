@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 from pipeline.core.errors import UserError
 from pipeline.readers.table import names
-from pipeline.readers.table.columns import find_label
+from pipeline.readers.table.detection.columns import find_label
+from pipeline.readers.table.detection.verdicts import find_verdict, is_flagged
 from pipeline.readers.table.grid import Nested
-from pipeline.readers.table.lists import is_list, texts_in
+from pipeline.readers.table.layouts.lists import is_list, texts_in
 from pipeline.readers.table.reading import BadRowError, Reading, Record
 from pipeline.readers.table.table import Table
-from pipeline.readers.table.verdicts import find_verdict, is_flagged
 
 NAMES = {"body", "title", "patterns"}
 _SEPARATORS = {"a line break": r"\n", "'|'": r"[|｜]+", "'##'": "##+", "';'": "[;；]"}

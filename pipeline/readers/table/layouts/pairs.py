@@ -1,6 +1,7 @@
 """Two texts in a row, and perhaps a label."""
 
-from pipeline.readers.table import columns, names
+from pipeline.readers.table import names
+from pipeline.readers.table.detection import columns
 from pipeline.readers.table.reading import Reading, Record
 from pipeline.readers.table.table import Table
 

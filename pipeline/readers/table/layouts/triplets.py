@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from pipeline.readers.table import names
-from pipeline.readers.table.lists import is_list, texts_in
+from pipeline.readers.table.layouts.lists import is_list, texts_in
 from pipeline.readers.table.reading import BadRowError, Reading, Record
 from pipeline.readers.table.table import Table
 

@@ -12,23 +12,30 @@ import chardet
 from pipeline.core.errors import UserError
 from pipeline.readers.sources import archives
 from pipeline.readers.sources.limits import DOCUMENT_BYTES, require_nodes, require_within_limits
-from pipeline.readers.table.bundles import HTML, MARKDOWN, PAGES, YAML, read_bundle, read_page
-from pipeline.readers.table.delimited import read_delimited
-from pipeline.readers.table.documents import yaml_text
-from pipeline.readers.table.grid import Grid
-from pipeline.readers.table.importers import qna_maker
-from pipeline.readers.table.importers.export import Export
-from pipeline.readers.table.importers.registry import import_export
-from pipeline.readers.table.labels import printable
-from pipeline.readers.table.params import Layout
-from pipeline.readers.table.parts import choose_part, spellings
-from pipeline.readers.table.structured import (
+from pipeline.readers.table.formats import yaml_text
+from pipeline.readers.table.formats.bundles import (
+    HTML,
+    MARKDOWN,
+    PAGES,
+    YAML,
+    read_bundle,
+    read_page,
+)
+from pipeline.readers.table.formats.delimited import read_delimited
+from pipeline.readers.table.formats.parts import choose_part, spellings
+from pipeline.readers.table.formats.structured import (
     fill_records,
     parse_json,
     read_json_text,
     read_parquet,
     records_of,
 )
+from pipeline.readers.table.grid import Grid
+from pipeline.readers.table.importers import qna_maker
+from pipeline.readers.table.importers.export import Export
+from pipeline.readers.table.importers.registry import import_export
+from pipeline.readers.table.labels import printable
+from pipeline.readers.table.params import Layout
 
 _TEXTS = (".csv", ".tsv", ".txt", ".jsonl", ".ndjson", ".json", ".jsonld")
 _BINARY = (".parquet", ".xlsx", ".xlsm")
@@ -114,7 +121,7 @@ def read_member(
     if is_text:
         read_delimited(grid, text, layout, tabs_expected=suffix == ".tsv")
     else:
-        from pipeline.readers.table.workbook import read_workbook
+        from pipeline.readers.table.formats.workbook import read_workbook
 
         read_workbook(grid, source, layout.sheet, split, hidden)
     qna_maker.read_sheet(grid)

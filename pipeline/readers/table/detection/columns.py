@@ -2,8 +2,8 @@
 
 from pipeline.core.errors import UserError
 from pipeline.readers.table import names
+from pipeline.readers.table.detection.verdicts import find_verdict, is_flagged
 from pipeline.readers.table.table import Table
-from pipeline.readers.table.verdicts import find_verdict, is_flagged
 
 NAMES = {*names.TEXTS, *names.LABELS, *names.SCORES}
 

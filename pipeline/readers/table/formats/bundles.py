@@ -7,14 +7,14 @@ from pathlib import PurePath
 from typing import Any
 
 from pipeline.core.errors import UserError
-from pipeline.readers.table.documents.html import read_html
-from pipeline.readers.table.documents.nested import find_records
-from pipeline.readers.table.documents.pages import entries_of
+from pipeline.readers.table.formats.html import read_html
+from pipeline.readers.table.formats.nested import find_records
+from pipeline.readers.table.formats.pages import entries_of
+from pipeline.readers.table.formats.parts import split_of
+from pipeline.readers.table.formats.structured import parse_json
 from pipeline.readers.table.grid import Grid
 from pipeline.readers.table.importers.export import Export
 from pipeline.readers.table.importers.registry import import_export
-from pipeline.readers.table.parts import split_of
-from pipeline.readers.table.structured import parse_json
 
 YAML, HTML, MARKDOWN = (".yml", ".yaml"), (".html", ".htm"), (".md", ".markdown", ".mdx")
 PAGES = (*MARKDOWN, *HTML, ".qna", ".lu")
@@ -61,7 +61,7 @@ def read_page(grid: Grid, export: Export, file: str, name: str | None = None) ->
         if listed := find_records(file, [parse_json(Grid(file), script) for script in scripts]):
             return [*enumerate((page.fields | record for record in listed), 1)]
         return [*enumerate((entry for _, entry in entries_of(page, name, grid.notes)), 1)]
-    from pipeline.readers.table.documents.markdown import read_markdown
+    from pipeline.readers.table.formats.markdown import read_markdown
 
     return [*entries_of(read_markdown(file, export.text(file)), name, grid.notes)]
 

@@ -21,10 +21,10 @@ from openpyxl.utils.escape import escape, unescape
 
 from pipeline.core.errors import UserError
 from pipeline.readers.sources.limits import require_size
+from pipeline.readers.table.formats.number_formats import shown
+from pipeline.readers.table.formats.parts import choose_part
+from pipeline.readers.table.formats.structured import as_text
 from pipeline.readers.table.grid import Grid, Row
-from pipeline.readers.table.parts import choose_part
-from pipeline.readers.table.shown import shown
-from pipeline.readers.table.structured import as_text
 
 _PROSE = re.compile(r"read ?me|notes|instructions|about|.{0,4}说明", re.I)
 _MERGED = re.compile(rb'mergeCell ref="([A-Z]+)([0-9]+):[A-Z]+([0-9]+)"')

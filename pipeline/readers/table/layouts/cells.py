@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from pipeline.readers.table import names
-from pipeline.readers.table.documents.html import as_text, is_html
+from pipeline.readers.table.formats.html import as_text, is_html
 from pipeline.readers.table.grid import NESTED, Nested
-from pipeline.readers.table.lists import is_list, texts_in
+from pipeline.readers.table.layouts.lists import is_list, texts_in
 from pipeline.readers.table.reading import BadRowError, Reading, Record
 from pipeline.readers.table.table import Table
 

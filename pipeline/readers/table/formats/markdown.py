@@ -12,9 +12,9 @@ from markdown_it.token import Token
 from pipeline.core.errors import UserError
 from pipeline.readers.fields import is_link
 from pipeline.readers.sources.limits import require_nodes
-from pipeline.readers.table.documents import yaml_text
-from pipeline.readers.table.documents.html import as_text
-from pipeline.readers.table.documents.pages import LOWEST, Page, Section
+from pipeline.readers.table.formats import yaml_text
+from pipeline.readers.table.formats.html import as_text
+from pipeline.readers.table.formats.pages import LOWEST, Page, Section
 from pipeline.readers.table.publication import tells_of_publication
 
 _FRONT = re.compile(r"(---|\+\+\+)[ \t]*\n(.{0,20000}?\n)??\1[ \t]*(\n|$)", re.S)

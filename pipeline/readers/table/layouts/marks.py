@@ -4,7 +4,7 @@ from collections import Counter
 
 from pipeline.core.errors import UserError
 from pipeline.readers.table import labels, names
-from pipeline.readers.table.columns import is_guess
+from pipeline.readers.table.detection.columns import is_guess
 from pipeline.readers.table.reading import Record
 from pipeline.readers.table.table import Table
 

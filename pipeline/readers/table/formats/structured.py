@@ -11,12 +11,12 @@ import pyarrow.parquet as pq
 
 from pipeline.core.errors import UserError
 from pipeline.readers.sources.limits import require_shape, require_size
-from pipeline.readers.table.documents.nested import find_records, flat
+from pipeline.readers.table.formats.nested import find_records, flat
+from pipeline.readers.table.formats.parts import choose_part, split_of
 from pipeline.readers.table.grid import Grid, Nested, Row
 from pipeline.readers.table.importers.export import Export
 from pipeline.readers.table.importers.registry import import_export
 from pipeline.readers.table.params import Layout
-from pipeline.readers.table.parts import choose_part, split_of
 
 _GAP = re.compile(r"\s*")
 _JSON_LINES = re.compile(r"^[{[].*[]}]\s*\n[{[]", re.M)

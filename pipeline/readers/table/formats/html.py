@@ -4,7 +4,7 @@ import re
 from html.parser import HTMLParser
 
 from pipeline.readers.sources.limits import DEPTH
-from pipeline.readers.table.documents.pages import LOWEST, Page, Section
+from pipeline.readers.table.formats.pages import LOWEST, Page, Section
 
 _MARKUP = re.compile(r"</(p|div|a|b|i|li|[ou]l|span|strong|em|h[1-6]|table)>|<br\s*/?>", re.I)
 _ADDRESS = re.compile(r"https?:|mailto:|tel:|/", re.I)
