@@ -1,7 +1,9 @@
 # The only definition of the graph. Each stage lists exactly the params, data and code that it
 # reads. `pairflow check --fix` writes the code dependencies, from each stage's imports.
 # `meta.gpu` is the memory, in megabytes, that `pairflow run` sets aside for a stage on a card.
+# `meta.wired` makes DVC stop, and name the fix, at an entry that wiring.yaml does not know yet.
 vars:
+  - wiring.yaml
   # For the sections that params.yaml may lack. DVC merges these with its entries.
   - suspects: {}
   - faqs: {}
@@ -13,6 +15,7 @@ stages:
     foreach: ${datasets}
     do:
       cmd: python -m pipeline ingest@${key}
+      meta: {wired: "${item.wiring_from_pairflow_check_fix}"}
       params:
         - datasets.${key}.ingest
       deps:
@@ -82,6 +85,7 @@ stages:
     foreach: ${vectors}
     do:
       cmd: python -m pipeline word2vec@${key}
+      meta: {wired: "${item.wiring_from_pairflow_check_fix}"}
       params:
         - vectors.${key}
       deps:
@@ -165,7 +169,7 @@ stages:
     foreach: ${untrained}
     do:
       cmd: python -m pipeline untrained@${key}
-      meta: {gpu: 2000}
+      meta: {gpu: 2000, wired: "${item.wiring_from_pairflow_check_fix}"}
       params:
         - untrained.${key}
       deps:
@@ -258,7 +262,7 @@ stages:
     foreach: ${srl}
     do:
       cmd: python -m pipeline srl@${key}
-      meta: {gpu: 4000}
+      meta: {gpu: 4000, wired: "${item.wiring_from_pairflow_check_fix}"}
       params:
         - srl.${key}
       deps:
@@ -333,11 +337,13 @@ stages:
     foreach: ${runs}
     do:
       cmd: python -m pipeline train@${key}
-      meta: {gpu: 2000, gpu_with_encoder: 8000}
+      meta: {gpu: 2000, gpu_with_encoder: 8000, wired: "${item.wiring_from_pairflow_check_fix}"}
       params:
         - runs.${key}
       deps:
-        - ${item.needs.vectors}
+        - ${item.needs.vectors}/${item.vectors}
+        - ${item.encoder.path}
+        - ${item.needs.teacher}
         - ${item.needs.graph}
         - data/pairs/${item.dataset}.parquet
         - data/tokens/${item.dataset}.parquet
@@ -400,15 +406,7 @@ stages:
         - pipeline/learning/caveats.py
         - pipeline/learning/clusters.py
         - pipeline/learning/curves.py
-        - pipeline/learning/matcher/dataset.py
-        - pipeline/learning/matcher/encoder.py
-        - pipeline/learning/matcher/examples.py
-        - pipeline/learning/matcher/params.py
-        - pipeline/learning/matcher/pieces.py
-        - pipeline/learning/matcher/predict.py
-        - pipeline/learning/matcher/registry.py
-        - pipeline/learning/matcher/store.py
-        - pipeline/learning/matcher/vocabulary.py
+        - pipeline/learning/matcher
         - pipeline/learning/scores.py
         - pipeline/learning/seeds.py
         - pipeline/learning/workplace.py
@@ -426,23 +424,22 @@ stages:
     foreach: ${teachers}
     do:
       cmd: python -m pipeline distil_mine@${key}
+      meta: {wired: "${item.wiring_from_pairflow_check_fix}"}
       params:
         - teachers.${key}
+        - runs.${key}.dataset
       deps:
         - data/pairs/${item.dataset}.parquet
         - data/tokens/${item.dataset}.parquet
         - pipeline/__main__.py
-        - pipeline/compute/params.py
         - pipeline/core
         - pipeline/features/kernels.py
-        - pipeline/features/pretrained/params.py
         - pipeline/features/retrieval/bm25.py
         - pipeline/features/retrieval/embedded.py
         - pipeline/features/retrieval/search.py
         - pipeline/features/tokens/words.py
         - pipeline/learning/distillation/mining.py
         - pipeline/learning/distillation/params.py
-        - pipeline/learning/matcher/params.py
         - pipeline/stages/distil_mine.py
       outs:
         - data/mined/${key}.parquet
@@ -488,15 +485,7 @@ stages:
         - pipeline/features/wordnet/taxonomy.py
         - pipeline/learning/distillation/extended.py
         - pipeline/learning/distillation/params.py
-        - pipeline/learning/matcher/dataset.py
-        - pipeline/learning/matcher/encoder.py
-        - pipeline/learning/matcher/examples.py
-        - pipeline/learning/matcher/params.py
-        - pipeline/learning/matcher/pieces.py
-        - pipeline/learning/matcher/predict.py
-        - pipeline/learning/matcher/registry.py
-        - pipeline/learning/matcher/store.py
-        - pipeline/learning/matcher/vocabulary.py
+        - pipeline/learning/matcher
         - pipeline/serving/int8.py
         - pipeline/stages/distil_score.py
       outs:
@@ -507,6 +496,7 @@ stages:
     foreach: ${faqs}
     do:
       cmd: python -m pipeline faq_encoder@${key}
+      meta: {wired: "${item.wiring_from_pairflow_check_fix}"}
       params:
         - faqs.${key}.encoder
       deps:
@@ -640,8 +630,8 @@ stages:
         - faqs.${key}.dataset
         - faqs.${key}.encoder
         - faqs.${key}.select
-        - faqs.${key}.unanswerable.dev
-        - datasets.${item.dataset}.ingest.path
+        - faqs.${key}.unanswerable
+        - datasets.${item.dataset}.ingest
       deps:
         - data/pairs/${item.dataset}.parquet
         - data/answers/${item.dataset}.parquet
@@ -701,15 +691,7 @@ stages:
         - pipeline/learning/faq/priors.py
         - pipeline/learning/faq/ranks.py
         - pipeline/learning/faq/trials.py
-        - pipeline/learning/matcher/dataset.py
-        - pipeline/learning/matcher/encoder.py
-        - pipeline/learning/matcher/examples.py
-        - pipeline/learning/matcher/params.py
-        - pipeline/learning/matcher/pieces.py
-        - pipeline/learning/matcher/predict.py
-        - pipeline/learning/matcher/registry.py
-        - pipeline/learning/matcher/store.py
-        - pipeline/learning/matcher/vocabulary.py
+        - pipeline/learning/matcher
         - pipeline/readers/corpus.py
         - pipeline/readers/fields.py
         - pipeline/readers/ids.py
@@ -816,15 +798,7 @@ stages:
         - pipeline/learning/faq/exams.py
         - pipeline/learning/faq/knowledge.py
         - pipeline/learning/faq/ranks.py
-        - pipeline/learning/matcher/dataset.py
-        - pipeline/learning/matcher/encoder.py
-        - pipeline/learning/matcher/examples.py
-        - pipeline/learning/matcher/params.py
-        - pipeline/learning/matcher/pieces.py
-        - pipeline/learning/matcher/predict.py
-        - pipeline/learning/matcher/registry.py
-        - pipeline/learning/matcher/store.py
-        - pipeline/learning/matcher/vocabulary.py
+        - pipeline/learning/matcher
         - pipeline/readers/corpus.py
         - pipeline/readers/fields.py
         - pipeline/readers/ids.py

@@ -1,20 +1,21 @@
 # The sample preset: every stage, on the tiny model-labelled corpora in sample/.
-# docs/params.md lists every key. `pipeline/none` fills a dependency slot that is not used.
+# docs/params.md lists every key.
+# After you add or remove an entry, or a key that names a file, run `pairflow check --fix`.
 datasets:
   sample_bq:
     ingest: {reader: bq, path: sample/bq}
     segment: {tokenizer: jieba, dictionary: dictionaries/finance.txt, simplify: true}
   sample_wikiqa:
     ingest: {reader: wikiqa, path: sample/wikiqa}
-    segment: {tokenizer: spaces, dictionary: pipeline/none}
+    segment: {tokenizer: spaces}
 
 vectors:
-  sample_bq: {dataset: sample_bq, source: skipgram, path: pipeline/none, size: 50, center: true, norm: 4}
-  sample_wikiqa: {dataset: sample_wikiqa, source: encoder, name: sentence-transformers/all-MiniLM-L6-v2, revision: 1110a243fdf4706b3f48f1d95db1a4f5529b4d41, path: pipeline/none, norm: 6}
+  sample_bq: {dataset: sample_bq, source: skipgram, size: 50, center: true, norm: 4}
+  sample_wikiqa: {dataset: sample_wikiqa, source: encoder, name: sentence-transformers/all-MiniLM-L6-v2, revision: 1110a243fdf4706b3f48f1d95db1a4f5529b4d41, norm: 6}
 
 untrained:
-  sample_bq: {name: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2, revision: e8f8c211226b894fcb81acc59f3b34ba3efd5f42, path: pipeline/none}
-  sample_wikiqa_3: {name: sentence-transformers/all-MiniLM-L6-v2, revision: 1110a243fdf4706b3f48f1d95db1a4f5529b4d41, path: pipeline/none}
+  sample_bq: {name: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2, revision: e8f8c211226b894fcb81acc59f3b34ba3efd5f42}
+  sample_wikiqa_3: {name: sentence-transformers/all-MiniLM-L6-v2, revision: 1110a243fdf4706b3f48f1d95db1a4f5529b4d41}
 
 retrieval:
   engine: embedded
@@ -29,14 +30,14 @@ ewt:
   path: sample/ewt
 
 srl_train:
-  encoder: {name: sentence-transformers/all-MiniLM-L6-v2, revision: 1110a243fdf4706b3f48f1d95db1a4f5529b4d41, path: pipeline/none}
+  encoder: {name: sentence-transformers/all-MiniLM-L6-v2, revision: 1110a243fdf4706b3f48f1d95db1a4f5529b4d41}
   single_pass: true
   epochs: 4
   batch_size: 8
   hidden: 96
 
 srl:
-  sample_wikiqa_3: {labeler: data/labeler, path: pipeline/none}
+  sample_wikiqa_3: {labeler: data/labeler}
 
 wordnet:
   sample_wikiqa_3: {combine: max}
@@ -48,7 +49,6 @@ runs:
     dataset: sample_bq
     model: maii
     seeds: [1]
-    needs: {vectors: data/vectors/sample_bq, srl: pipeline/none, wordnet: pipeline/none, graph: pipeline/none}
     options: {filters: 50, hidden: 50, mlp_hidden: 100, dropout: 0.2}
     epochs: 8
     batch_size: 64
@@ -58,7 +58,6 @@ runs:
     dataset: sample_bq
     model: mriim
     seeds: [1]
-    needs: {vectors: data/vectors/sample_bq, srl: pipeline/none, wordnet: pipeline/none, graph: pipeline/none}
     options: {hidden: 50, dropout: 0.2}
     epochs: 8
     batch_size: 64
@@ -68,7 +67,6 @@ runs:
     dataset: sample_wikiqa_3
     model: msmm
     seeds: [1]
-    needs: {vectors: data/vectors/sample_wikiqa, srl: data/srl/sample_wikiqa_3.parquet, wordnet: data/wordnet/sample_wikiqa_3.parquet, graph: pipeline/none}
     options: {wordnet: boost, hidden: 50, role_size: 10, dropout: 0.1}
     epochs: 8
     batch_size: 32

@@ -73,7 +73,7 @@ def diagnose(run):
     params = RunParams(**read_yaml(Path("params.yaml"))["runs"][run])
     folder, cpu = Path(f"runs/{run}/model"), torch.device("cpu")
     saved = SavedRun.load(folder)
-    dataset = load_dataset(params.dataset, params.needs, saved.characters)
+    dataset = load_dataset(params.dataset, saved.needs, saved.characters)
     examples, rows = saved.examples(dataset, folder, cpu), dataset.rows("dev")[:2000]
     batches = [examples.batch(rows[batch]) for batch in sorted_batches(examples.sizes[rows], 128)]
     look = {"mriim": mriim, "msmm": msmm}[params.model]

@@ -25,7 +25,7 @@ from pipeline.compute.device import choose
 from pipeline.core.errors import reporting_errors
 from pipeline.core.formats import read_json, write_json
 from pipeline.core.machine import cores, peak_memory_mb
-from pipeline.core.params import NONE, read_yaml
+from pipeline.core.params import read_yaml
 from pipeline.learning.matcher.params import RunParams
 from pipeline.learning.matcher.predict import predict
 from pipeline.learning.training.learner import Learner
@@ -40,8 +40,7 @@ def runs():
         run["model"]: run | {"options": {"wordnet": "boost"} if run["model"] == "msmm" else {}}
         for run in read_yaml(Path("params.yaml"))["runs"].values()
     }
-    needs = dict.fromkeys(found["msmm"]["needs"], NONE) | {"vectors": ENCODER}
-    own = {"encoder": {"path": ENCODER}, "needs": needs, "options": {}}
+    own = {"encoder": {"path": ENCODER}, "options": {}}
     return found | {m: found["msmm"] | own | {"model": m} for m in ("cross_encoder", "bi_encoder")}
 
 

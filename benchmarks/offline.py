@@ -8,6 +8,7 @@ from ruamel.yaml import YAML
 from transformers import BertConfig, BertModel, BertTokenizer
 
 from pipeline.core.params import read_yaml
+from pipeline.wiring import write_wiring
 
 ENCODER = "made-up-encoder"
 
@@ -37,3 +38,4 @@ def go_offline(root: Path, device: str, layers: int = 6, width: int = 384) -> No
     for entry in (params["srl_train"], *params["srl"].values(), *params["runs"].values()):
         entry["device"] = device
     YAML().dump(params, root / "params.yaml")
+    write_wiring(root)

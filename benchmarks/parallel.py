@@ -14,6 +14,7 @@ from pathlib import Path
 from ruamel.yaml import YAML
 
 from pipeline.core.params import read_yaml
+from pipeline.wiring import write_wiring
 
 COMMANDS = (["dvc", "repro"], ["pairflow", "run", "--jobs", "2"])
 ROUNDS = 3
@@ -40,6 +41,7 @@ def main() -> None:
         unused = {"three_class": {}, "srl": {}, "wordnet": {}}
         vectors = {"sample_bq": params["vectors"]["sample_bq"]}
         YAML().dump(params | unused | {"runs": runs, "vectors": vectors}, base / "params.yaml")
+        write_wiring(base)
         seconds(["dvc", "repro", "word2vec", "card", "srl_train"], base)
         ratios = []
         for number in range(ROUNDS):

@@ -10,6 +10,7 @@ from importlib import import_module
 from pathlib import Path
 
 from pipeline.core.machine import cores, peak_memory_mb, processor
+from pipeline.wiring import write_wiring
 
 ROOT = Path(__file__).resolve().parent.parent
 RESULTS, WORK = ROOT / "benchmarks/results.json", ROOT / ".pairflow/bench"
@@ -43,6 +44,7 @@ def lay_out():
     for part in (".dvcignore", "dvc.yaml"):
         shutil.copy(ROOT / part, WORK)
     shutil.copy(ROOT / "presets/tables.yaml", WORK / "params.yaml")
+    write_wiring(WORK)
 
 
 def main(arguments):

@@ -18,7 +18,6 @@ from benchmarks.runner import ROOT, WORK, lay_out
 from pipeline.features.tokens.words import read_words
 from tests.support import Project
 
-NONE = "pipeline/none"
 STAGES = {
     "bq": ["ingest@{}", "segment@{}", "word2vec@{}", "card@{}"],
     "wikiqa": ["ingest@{}", "segment@{}", "three_class@{}_3", "wordnet@{}_3", "derived_card@{}_3"],
@@ -58,14 +57,14 @@ def add_dataset(project, source, name):
     english = source == "wikiqa"
     table = {"task": "qa" if english else "pairs", "language": "en" if english else "zh"}
     ingest = {"reader": "table", "path": f"sources/{name}", "table": table}
-    segment = {"tokenizer": "english" if english else "jieba", "dictionary": NONE}
+    segment = {"tokenizer": "english" if english else "jieba"}
     resplit = {"resplit": {"dev": 0.1, "test": 0.1}}
     project.set(f"datasets.{name}", {"ingest": ingest | resplit, "segment": segment})
     if english:
         project.set(f"three_class.{name}_3", {"dataset": name})
         project.set(f"wordnet.{name}_3", {"combine": "max"})
     else:
-        vectors = {"dataset": name, "source": "skipgram", "path": NONE, "size": 128, "epochs": 5}
+        vectors = {"dataset": name, "source": "skipgram", "size": 128, "epochs": 5}
         project.set(f"vectors.{name}", vectors)
 
 

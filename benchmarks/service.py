@@ -21,7 +21,6 @@ import requests
 from benchmarks.faqs import write
 from lineage.tools import identity
 from pairflow.projects.wiring.draft import Draft
-from pipeline.core.params import NONE
 
 RUN, ANSWERS = "large-faq", 100_000
 
@@ -151,7 +150,7 @@ def prepare(root):
     faq = (draft := Draft(root)).params["faqs"][RUN]
     # These keep the indexing to minutes. The index is as large without them.
     faq["encoder"]["max_tokens"], faq["tune"]["epochs"] = 8, 0
-    faq["select"] |= {"rerank": {"path": NONE}, "parts": False}
+    faq["select"] |= {"rerank": {}, "parts": False}
     draft.save()
     run("dvc", "repro")
     commit()

@@ -16,7 +16,7 @@ from lineage.snapshot import CODE
 from lineage.sources import record_edits
 from lineage.status import dvc_repo
 from lineage.tools import dvc, git
-from pipeline.core.declarations import Declaration, is_address
+from pipeline.core.declarations import DEFINITION, PARAMS, WIRING, Declaration, is_address
 from pipeline.core.errors import UserError
 
 
@@ -27,7 +27,7 @@ class Workers:
         self.children = Children()
         self.patience = _patience()
         self.commit = git(folder, "rev-parse", "HEAD")
-        shared = (*CODE, "flows", "lineage", "dvc.yaml", "params.yaml", ".dvc/config")
+        shared = (*CODE, "flows", "lineage", DEFINITION, PARAMS, WIRING, ".dvc/config")
         if git(folder, "status", "--porcelain", "--", *shared):
             raise UserError(
                 "Workers get the code and params from git. Commit your edits, and push."

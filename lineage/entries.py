@@ -13,6 +13,7 @@ from lineage.recorded import Recorded
 from lineage.sources import pointed_to
 from lineage.tools import call, git
 from pipeline.core.errors import UserError
+from pipeline.core.params import NONE
 from pipeline.core.progress import progress, say
 from pipeline.core.tables import read_table
 from pipeline.readers.corpus import place_in
@@ -30,7 +31,7 @@ def trace_entry(run: FaqRun, own: str) -> dict[str, Any]:
         )
     if (entry := next((e for e in listed if own in (e["id"], *e["aliases"])), None)) is None:
         raise UserError(f"{run.name} serves no entry {own[:60]!r}. `ask` shows an answer's id.")
-    folder = recorded.snapshot.params["datasets"][dataset]["ingest"]["path"]
+    folder = recorded.snapshot.params["datasets"][dataset]["ingest"].get("path", NONE)
     rows = read_table(run.input("data/pairs/"), "pairs").to_pylist()
 
     def places(row: dict[str, Any]) -> dict[str, Any]:

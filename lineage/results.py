@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from functools import reduce
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,8 @@ from pipeline.core.formats import damaged, read_json, write_json
 from pipeline.core.params import NAME_PATTERN
 from pipeline.core.progress import say
 from pipeline.features.pretrained.params import PINNED
+from pipeline.migration import migrate_params
+from pipeline.wiring import without_empty
 
 LABELER, _LABELER_SCORES = "ewt-labeler", "runs/labeler.json"
 
@@ -41,13 +44,30 @@ def read_scores(path: Path) -> dict[str, Any]:
 
 
 def recipe(run: str, graph: dict[str, Declaration], parents: dict[str, set[str]]) -> str:
-    """A hash of every param behind a run's scores. Both search engines give the same rows."""
+    """Hashes every choice behind a run's scores. Any release's graph gives the same hash."""
+    choices: dict[str, Any] = {}
+    for path, value in sorted(params_behind(run, graph, parents).items()):
+        *sections, key = path.split(".")
+        reduce(lambda outer, name: outer.setdefault(name, {}), sections, choices)[key] = value
+    choices = migrate_params(choices)
+    for entry in choices.get("runs", {}).values():
+        entry.pop("vectors", None)  # the entry under `vectors` tells, whether named or by default
+    return digest(without_empty(choices))
+
+
+def params_behind(
+    run: str, graph: dict[str, Declaration], parents: dict[str, set[str]]
+) -> dict[str, Any]:
+    """Gives the params of a run's stages by dotted path, less those that change no score."""
     scores = _LABELER_SCORES if run == LABELER else f"runs/{run}/metrics.json"
     stages = with_ancestors([name for name in graph if scores in graph[name].outs], parents)
     params = {key: value for name in stages for key, value in graph[name].params.items()}
-    params.pop("retrieval", None)
-    text = json.dumps(_unpinned(params), sort_keys=True, default=str)
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
+    params.pop("retrieval", None)  # both search engines give the same rows
+    return dict(_unpinned(params))
+
+
+def digest(params: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(params, sort_keys=True, default=str).encode()).hexdigest()[:16]
 
 
 def _unpinned(params: Any) -> Any:

@@ -8,7 +8,7 @@ from lineage.status import with_ancestors
 from pipeline.core.declarations import is_address
 from pipeline.core.errors import UserError
 from pipeline.core.formats import stamped
-from pipeline.core.params import NONE
+from pipeline.core.params import NONE, UNUSED
 
 _IN_THE_LOCK = ("format", "version", "stage", "inputs", "outputs", "params")
 
@@ -50,7 +50,11 @@ def _stage(snapshot: Snapshot, name: str) -> dict[str, Any]:
     return {
         "command": record.command,
         "params": record.params,
-        "code": {p: md5 for p, md5 in record.deps.items() if p.startswith(CODE) and p != NONE},
+        "code": {
+            path: md5
+            for path, md5 in record.deps.items()
+            if path.startswith(CODE) and not path.startswith((NONE, UNUSED))
+        },
         "inputs": [
             {"path": path, "md5": md5, "made_by": snapshot.makers(path)}
             for path, md5 in record.deps.items()

@@ -91,7 +91,7 @@ class BaseOptions:
 
     @property
     def needs(self) -> set[str]:
-        """The slots of a run's `needs` that the model reads, and `encoder` for a pretrained one.
+        """Names what the model reads: `vectors`, `srl`, `wordnet`, `graph` or an `encoder`.
 
         With `apart` too, that encoder takes each text alone.
         """

@@ -1,10 +1,10 @@
 # The laptop preset: real results on a CPU. Its settings were chosen on the dev splits.
-# docs/params.md lists every key. `pipeline/none` fills a dependency slot that is not used.
+# docs/params.md lists every key.
+# After you add or remove an entry, or a key that names a file, run `pairflow check --fix`.
 datasets:
   bq:
     ingest:
       reader: bq
-      path: pipeline/none
       files:
         bq_corpus.zip: sha256:e882e6c7d942cdb3060db2cc67a9c51ee94a8ac1b01c2ac070e899ed542a5b74
         test.csv: sha256:ecc27078df055d297c601c9902a8f923d8c48c1028554b2fe1a0013b472fa399
@@ -13,7 +13,6 @@ datasets:
   wikiqa:
     ingest:
       reader: wikiqa
-      path: pipeline/none
       files:
         WikiQA-train.txt: sha256:942d65db8ca780cf38905d403f17606274329a4f3c2037973ce6b3fabb0e61b2
         WikiQA-train.ref: sha256:aed4d2e086c1b8736b30c6914934a81bff997f2259f1c80a70f41d1575ecde7d
@@ -22,15 +21,15 @@ datasets:
         WikiQA-test.txt: sha256:957a23816df4c13056e0069fc30afbc6b56f676ba025b6c9c027fb71379e84e8
         WikiQA-test.ref: sha256:a91e7aa065c350d9935a98de880c8a53825747c553a416b28ad3e1ba5a677d42
       rows: {train: 20360, dev: 2733, test: 6165}
-    segment: {tokenizer: spaces, dictionary: pipeline/none}
+    segment: {tokenizer: spaces}
 
 vectors:
-  bq: {dataset: bq, source: skipgram, subwords: [1, 3], path: pipeline/none, center: true, norm: 5}
-  wikiqa: {dataset: wikiqa, source: encoder, name: sentence-transformers/all-MiniLM-L6-v2, revision: 1110a243fdf4706b3f48f1d95db1a4f5529b4d41, path: pipeline/none, center: true, norm: 6}
+  bq: {dataset: bq, source: skipgram, subwords: [1, 3], center: true, norm: 5}
+  wikiqa: {dataset: wikiqa, source: encoder, name: sentence-transformers/all-MiniLM-L6-v2, revision: 1110a243fdf4706b3f48f1d95db1a4f5529b4d41, center: true, norm: 6}
 
 untrained:
-  bq: {name: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2, revision: e8f8c211226b894fcb81acc59f3b34ba3efd5f42, path: pipeline/none}
-  wikiqa_3: {name: sentence-transformers/all-MiniLM-L6-v2, revision: 1110a243fdf4706b3f48f1d95db1a4f5529b4d41, path: pipeline/none}
+  bq: {name: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2, revision: e8f8c211226b894fcb81acc59f3b34ba3efd5f42}
+  wikiqa_3: {name: sentence-transformers/all-MiniLM-L6-v2, revision: 1110a243fdf4706b3f48f1d95db1a4f5529b4d41}
 
 retrieval:
   engine: embedded
@@ -42,14 +41,13 @@ three_class:
     unrelated: {first: 99, last: 100, count: 2}
 
 ewt:
-  path: pipeline/none
   files:
     propbank-release.tar.gz: tar:d4926a6f06e3a0ec4a50ee359b3fb9a37a7422bdbe7427870953f13371e68262
     UD_English-EWT.tar.gz: tar:b7d37e6379e78a297b545350a437bbbd7174fa0afb23c286cbfde7ccc87016d3
   rows: {train: 31180, dev: 3807, test: 3655}
 
 srl_train:
-  encoder: {name: sentence-transformers/all-MiniLM-L12-v2, revision: a50ef00143b4d5391434df20ae11632588ac25be, path: pipeline/none}
+  encoder: {name: sentence-transformers/all-MiniLM-L12-v2, revision: a50ef00143b4d5391434df20ae11632588ac25be}
   single_pass: true
   epochs: 6
   batch_size: 16
@@ -57,7 +55,7 @@ srl_train:
   hidden: 96
 
 srl:
-  wikiqa_3: {labeler: data/labeler, path: pipeline/none}
+  wikiqa_3: {labeler: data/labeler}
 
 wordnet:
   wikiqa_3: {combine: max, identical_unknown: true}
@@ -69,7 +67,6 @@ runs:
     dataset: bq
     model: maii
     seeds: [1]
-    needs: {vectors: data/vectors/bq, srl: pipeline/none, wordnet: pipeline/none, graph: pipeline/none}
     max_left: 30
     max_right: 30
     epochs: 3
@@ -80,7 +77,6 @@ runs:
     dataset: bq
     model: mriim
     seeds: [1]
-    needs: {vectors: data/vectors/bq, srl: pipeline/none, wordnet: pipeline/none, graph: pipeline/none}
     max_left: 20
     max_right: 20
     epochs: 6
@@ -92,7 +88,6 @@ runs:
     dataset: wikiqa_3
     model: msmm
     seeds: [1]
-    needs: {vectors: data/vectors/wikiqa, srl: data/srl/wikiqa_3.parquet, wordnet: data/wordnet/wikiqa_3.parquet, graph: pipeline/none}
     options: {wordnet: boost, hidden: 150, temperature: 0.6}
     max_left: 30
     max_right: 60

@@ -1,11 +1,10 @@
 # The paper preset: every source, and the three papers' experiments with their settings. It wants a GPU.
 # docs/params.md lists every key. `<<: *RUN` copies that run's keys.
-# `pipeline/none` fills a dependency slot that is not used.
+# After you add or remove an entry, or a key that names a file, run `pairflow check --fix`.
 datasets:
   bq:
     ingest:
       reader: bq
-      path: pipeline/none
       files:
         bq_corpus.zip: sha256:e882e6c7d942cdb3060db2cc67a9c51ee94a8ac1b01c2ac070e899ed542a5b74
         test.csv: sha256:ecc27078df055d297c601c9902a8f923d8c48c1028554b2fe1a0013b472fa399
@@ -14,7 +13,6 @@ datasets:
   bq_random:
     ingest:
       reader: bq
-      path: pipeline/none
       files:
         bq_corpus.zip: sha256:e882e6c7d942cdb3060db2cc67a9c51ee94a8ac1b01c2ac070e899ed542a5b74
         test.csv: sha256:ecc27078df055d297c601c9902a8f923d8c48c1028554b2fe1a0013b472fa399
@@ -24,17 +22,15 @@ datasets:
   chip2018:
     ingest:
       reader: chip2018
-      path: pipeline/none
       files:
         train_prepare_1w.csv: sha256:dac628ed44fe4fce1f13137ef6f804c12d47b4a691d32f942bc4894d766832c3
         train_prepare_h1w.csv: sha256:44811b28d6e970cbd55504b174b28ed3273b8b5cb79b88aca1ab567ca6a323a4
       rows: {train: 20000}
       resplit: {dev: 0.1, test: 0.1, seed: 1}
-    segment: {tokenizer: spaces, dictionary: pipeline/none}
+    segment: {tokenizer: spaces}
   afqmc:
     ingest:
       reader: afqmc
-      path: pipeline/none
       files:
         train.txt: sha256:48642eebd4dcd2fa099ad20b47fdbda456bdc396f8359aa4384a452a36f31eb7
         dev.txt: sha256:bd5136527078950a4d624a3d903ce86950cafb26b5092559b64c418e015f0df3
@@ -44,7 +40,6 @@ datasets:
   wikiqa:
     ingest:
       reader: wikiqa
-      path: pipeline/none
       files:
         WikiQA-train.txt: sha256:942d65db8ca780cf38905d403f17606274329a4f3c2037973ce6b3fabb0e61b2
         WikiQA-train.ref: sha256:aed4d2e086c1b8736b30c6914934a81bff997f2259f1c80a70f41d1575ecde7d
@@ -53,11 +48,10 @@ datasets:
         WikiQA-test.txt: sha256:957a23816df4c13056e0069fc30afbc6b56f676ba025b6c9c027fb71379e84e8
         WikiQA-test.ref: sha256:a91e7aa065c350d9935a98de880c8a53825747c553a416b28ad3e1ba5a677d42
       rows: {train: 20360, dev: 2733, test: 6165}
-    segment: {tokenizer: spaces, dictionary: pipeline/none}
+    segment: {tokenizer: spaces}
   insuranceqa:
     ingest:
       reader: insuranceqa_v1
-      path: pipeline/none
       files:
         vocabulary: sha256:b8584a5e59bbe77adf7aa57b53ee90a0502fb91ea2c34f18f6ba6207653ff4d7
         question.train.token_idx.label: sha256:6fa43dc5283bd3746d4ab071710e0ba08c2e5914eb186dec1e9f2858badc5e15
@@ -65,26 +59,24 @@ datasets:
         question.dev.label.token_idx.pool: git:80550909241f7feea26299f58b111e51c0cff2c0
         question.test1.label.token_idx.pool: git:8a6a97ff9d8a8c10d7cdbc2a78f901c47b616b10
         answers.label.token_idx: git:5f40b616ab4b33b66dea1ac71fab0ebb8e0a6750
-    segment: {tokenizer: spaces, dictionary: pipeline/none}
+    segment: {tokenizer: spaces}
   insuranceqa_subset:
     ingest:
       reader: insuranceqa_pairs
-      path: pipeline/none
       files:
         valid.jsonl: sha256:b92aa3bb35fef088e53867fd589f35a7a7878236b1837dec8adbbb8b5cd795d8
         test.jsonl: sha256:d1e8ffa4d64fb242decf4e0b4b3885aa49cbcc0e9f0c9b8ed38ac74356e39520
       rows: {train: 3354, test: 3308}
       resplit: {dev: 0.15, seed: 1}
-    segment: {tokenizer: english, dictionary: pipeline/none}
+    segment: {tokenizer: english}
 
 vectors:
-  bq: {dataset: bq, source: skipgram, path: pipeline/none, size: 300, window: 5}
-  bq_random: {dataset: bq_random, source: skipgram, path: pipeline/none, size: 300, window: 5}
-  chip2018: {dataset: chip2018, source: skipgram, path: pipeline/none, size: 300, window: 5}
+  bq: {dataset: bq, source: skipgram, size: 300, window: 5}
+  bq_random: {dataset: bq_random, source: skipgram, size: 300, window: 5}
+  chip2018: {dataset: chip2018, source: skipgram, size: 300, window: 5}
   wikiqa:
     dataset: wikiqa
     source: file
-    path: pipeline/none
     download: &glove
       file: glove.840B.300d.zip
       folder: glove
@@ -94,15 +86,14 @@ vectors:
   insuranceqa:
     dataset: insuranceqa
     source: file
-    path: pipeline/none
     download: *glove
 
 untrained:
-  bq: {name: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2, revision: e8f8c211226b894fcb81acc59f3b34ba3efd5f42, path: pipeline/none}
-  bq_random: {name: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2, revision: e8f8c211226b894fcb81acc59f3b34ba3efd5f42, path: pipeline/none}
-  chip2018: {name: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2, revision: e8f8c211226b894fcb81acc59f3b34ba3efd5f42, path: pipeline/none}
-  insuranceqa_3: {name: sentence-transformers/all-MiniLM-L6-v2, revision: 1110a243fdf4706b3f48f1d95db1a4f5529b4d41, path: pipeline/none}
-  wikiqa_3: {name: sentence-transformers/all-MiniLM-L6-v2, revision: 1110a243fdf4706b3f48f1d95db1a4f5529b4d41, path: pipeline/none}
+  bq: {name: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2, revision: e8f8c211226b894fcb81acc59f3b34ba3efd5f42}
+  bq_random: {name: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2, revision: e8f8c211226b894fcb81acc59f3b34ba3efd5f42}
+  chip2018: {name: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2, revision: e8f8c211226b894fcb81acc59f3b34ba3efd5f42}
+  insuranceqa_3: {name: sentence-transformers/all-MiniLM-L6-v2, revision: 1110a243fdf4706b3f48f1d95db1a4f5529b4d41}
+  wikiqa_3: {name: sentence-transformers/all-MiniLM-L6-v2, revision: 1110a243fdf4706b3f48f1d95db1a4f5529b4d41}
 
 retrieval:
   engine: embedded
@@ -122,14 +113,13 @@ three_class:
     unrelated: {first: 99, last: 100, count: 2}
 
 ewt:
-  path: pipeline/none
   files:
     propbank-release.tar.gz: tar:d4926a6f06e3a0ec4a50ee359b3fb9a37a7422bdbe7427870953f13371e68262
     UD_English-EWT.tar.gz: tar:b7d37e6379e78a297b545350a437bbbd7174fa0afb23c286cbfde7ccc87016d3
   rows: {train: 31180, dev: 3807, test: 3655}
 
 srl_train:
-  encoder: {name: sentence-transformers/all-MiniLM-L6-v2, revision: 1110a243fdf4706b3f48f1d95db1a4f5529b4d41, path: pipeline/none}
+  encoder: {name: sentence-transformers/all-MiniLM-L6-v2, revision: 1110a243fdf4706b3f48f1d95db1a4f5529b4d41}
   single_pass: true  # here it only finds the predicates
   epochs: 4
   batch_size: 16
@@ -140,7 +130,6 @@ srl:
     labeler: data/labeler
     backend: native
     precision: fp32  # for exactly AllenNLP's tags
-    path: pipeline/none
     download:
       file: structured-prediction-srl-bert.2020.12.15.tar.gz
       folder: allennlp
@@ -164,7 +153,6 @@ runs:
     dataset: bq
     model: overlap
     seeds: [1, 2, 3]
-    needs: &nothing {vectors: pipeline/none, srl: pipeline/none, wordnet: pipeline/none, graph: pipeline/none}
     max_left: 200
     max_right: 200
     epochs: 6
@@ -174,7 +162,6 @@ runs:
     dataset: bq
     model: maii
     seeds: [1, 2, 3]
-    needs: {vectors: data/vectors/bq, srl: pipeline/none, wordnet: pipeline/none, graph: pipeline/none}
     epochs: 20
     batch_size: 128
     learning_rate: 0.001
@@ -182,7 +169,7 @@ runs:
   bq-maii-no_phrase: {<<: *bq-maii, options: {phrase_view: false}}
   bq-maii-no_whole: {<<: *bq-maii, options: {whole_view: false}}
   bq-maii-max_pooling: {<<: *bq-maii, options: {max_pooling: true}}
-  bq-dssm: {<<: *bq-maii, model: dssm, needs: *nothing}
+  bq-dssm: {<<: *bq-maii, model: dssm}
   bq-diin: {<<: *bq-maii, model: diin}
 
   # The MRIIM paper
@@ -190,7 +177,6 @@ runs:
     dataset: bq
     model: mriim
     seeds: [1, 2, 3]
-    needs: {vectors: data/vectors/bq, srl: pipeline/none, wordnet: pipeline/none, graph: pipeline/none}
     max_left: 20
     max_right: 20
     epochs: 20
@@ -202,7 +188,6 @@ runs:
   chip2018-mriim: &chip2018-mriim
     <<: *bq-mriim
     dataset: chip2018
-    needs: {vectors: data/vectors/chip2018, srl: pipeline/none, wordnet: pipeline/none, graph: pipeline/none}
   bq-mriim-no_self: {<<: *bq-mriim, options: {self_attention: false}}
   bq-mriim-parallel: {<<: *bq-mriim, options: {co_attention: parallel}}
   bq-mriim-parallel_only: {<<: *bq-mriim, options: {self_attention: false, co_attention: parallel}}
@@ -223,7 +208,6 @@ runs:
   bq_random-mriim:
     <<: *bq-mriim
     dataset: bq_random
-    needs: {vectors: data/vectors/bq_random, srl: pipeline/none, wordnet: pipeline/none, graph: pipeline/none}
 
   # The MSMM paper
   wikiqa_3-overlap: {<<: *bq-overlap, dataset: wikiqa_3, epochs: 20, patience: 20, select_by: macro_f1}
@@ -231,7 +215,6 @@ runs:
     dataset: wikiqa_3
     model: msmm
     seeds: [1, 2, 3]
-    needs: {vectors: data/vectors/wikiqa, srl: data/srl/wikiqa_3.parquet, wordnet: data/wordnet/wikiqa_3.parquet, graph: pipeline/none}
     options: {wordnet: product}
     max_left: 40
     max_right: 100
@@ -247,16 +230,13 @@ runs:
   wikiqa_3-msmm-no_wordnet:
     <<: *wikiqa_3-msmm
     options: {wordnet: "off"}
-    needs: {vectors: data/vectors/wikiqa, srl: data/srl/wikiqa_3.parquet, wordnet: pipeline/none, graph: pipeline/none}
   wikiqa_3-msmm-no_srl:
     <<: *wikiqa_3-msmm
     options: {wordnet: product, srl: false}
-    needs: {vectors: data/vectors/wikiqa, srl: pipeline/none, wordnet: data/wordnet/wikiqa_3.parquet, graph: pipeline/none}
   wikiqa_3-re2: &wikiqa_3-re2
     <<: *wikiqa_3-msmm
     model: re2
     options: {hidden: 300}
-    needs: {vectors: data/vectors/wikiqa, srl: pipeline/none, wordnet: pipeline/none, graph: pipeline/none}
   wikiqa_3-qa_cnn: {<<: *wikiqa_3-re2, model: qa_cnn, options: {}}
   wikiqa_3-qa_lstm: {<<: *wikiqa_3-re2, model: qa_lstm, options: {}}
   wikiqa_3-esim: {<<: *wikiqa_3-re2, model: esim, options: {}}
@@ -264,28 +244,23 @@ runs:
     <<: *wikiqa_3-re2
     model: kablstm
     options: {}
-    needs: {vectors: data/vectors/wikiqa, srl: pipeline/none, wordnet: pipeline/none, graph: data/graph/wikiqa_3}
   wikiqa_3-ckann: {<<: *wikiqa_3-kablstm, model: ckann}
   insuranceqa_3-overlap: {<<: *bq-overlap, dataset: insuranceqa_3, epochs: 20, patience: 20, select_by: macro_f1}
   insuranceqa_3-msmm: &insuranceqa_3-msmm
     <<: *wikiqa_3-msmm
     dataset: insuranceqa_3
-    needs: {vectors: data/vectors/insuranceqa, srl: data/srl/insuranceqa_3.parquet, wordnet: data/wordnet/insuranceqa_3.parquet, graph: pipeline/none}
     max_right: 200
   insuranceqa_3-msmm-last_stage: {<<: *insuranceqa_3-msmm, options: {wordnet: product, last_stage_only: true}}
   insuranceqa_3-msmm-no_wordnet:
     <<: *insuranceqa_3-msmm
     options: {wordnet: "off"}
-    needs: {vectors: data/vectors/insuranceqa, srl: data/srl/insuranceqa_3.parquet, wordnet: pipeline/none, graph: pipeline/none}
   insuranceqa_3-msmm-no_srl:
     <<: *insuranceqa_3-msmm
     options: {wordnet: product, srl: false}
-    needs: {vectors: data/vectors/insuranceqa, srl: pipeline/none, wordnet: data/wordnet/insuranceqa_3.parquet, graph: pipeline/none}
   insuranceqa_3-re2: &insuranceqa_3-re2
     <<: *insuranceqa_3-msmm
     model: re2
     options: {hidden: 300}
-    needs: {vectors: data/vectors/insuranceqa, srl: pipeline/none, wordnet: pipeline/none, graph: pipeline/none}
   insuranceqa_3-qa_cnn: {<<: *insuranceqa_3-re2, model: qa_cnn, options: {}}
   insuranceqa_3-qa_lstm: {<<: *insuranceqa_3-re2, model: qa_lstm, options: {}}
   insuranceqa_3-esim: {<<: *insuranceqa_3-re2, model: esim, options: {}}
@@ -293,7 +268,6 @@ runs:
     <<: *insuranceqa_3-re2
     model: kablstm
     options: {}
-    needs: {vectors: data/vectors/insuranceqa, srl: pipeline/none, wordnet: pipeline/none, graph: data/graph/insuranceqa_3}
   insuranceqa_3-ckann: {<<: *insuranceqa_3-kablstm, model: ckann}
 
   # Its two sweeps. wikiqa_3-msmm is the middle point of both.

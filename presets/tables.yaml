@@ -1,11 +1,11 @@
 # The tables preset: the papers' comparisons, cut to what two CPU cores can run. The vectors and
 # layers are narrower than in the `paper` preset, and the epochs fewer. docs/params.md lists every key.
-# `<<: *RUN` copies that run's keys. `pipeline/none` fills a dependency slot that is not used.
+# `<<: *RUN` copies that run's keys.
+# After you add or remove an entry, or a key that names a file, run `pairflow check --fix`.
 datasets:
   bq:
     ingest:
       reader: bq
-      path: pipeline/none
       files:
         bq_corpus.zip: sha256:e882e6c7d942cdb3060db2cc67a9c51ee94a8ac1b01c2ac070e899ed542a5b74
         test.csv: sha256:ecc27078df055d297c601c9902a8f923d8c48c1028554b2fe1a0013b472fa399
@@ -14,7 +14,6 @@ datasets:
   bq_random:
     ingest:
       reader: bq
-      path: pipeline/none
       files:
         bq_corpus.zip: sha256:e882e6c7d942cdb3060db2cc67a9c51ee94a8ac1b01c2ac070e899ed542a5b74
         test.csv: sha256:ecc27078df055d297c601c9902a8f923d8c48c1028554b2fe1a0013b472fa399
@@ -24,17 +23,15 @@ datasets:
   chip2018:
     ingest:
       reader: chip2018
-      path: pipeline/none
       files:
         train_prepare_1w.csv: sha256:dac628ed44fe4fce1f13137ef6f804c12d47b4a691d32f942bc4894d766832c3
         train_prepare_h1w.csv: sha256:44811b28d6e970cbd55504b174b28ed3273b8b5cb79b88aca1ab567ca6a323a4
       rows: {train: 20000}
       resplit: {dev: 0.1, test: 0.1, seed: 1}
-    segment: {tokenizer: spaces, dictionary: pipeline/none}
+    segment: {tokenizer: spaces}
   wikiqa:
     ingest:
       reader: wikiqa
-      path: pipeline/none
       files:
         WikiQA-train.txt: sha256:942d65db8ca780cf38905d403f17606274329a4f3c2037973ce6b3fabb0e61b2
         WikiQA-train.ref: sha256:aed4d2e086c1b8736b30c6914934a81bff997f2259f1c80a70f41d1575ecde7d
@@ -43,34 +40,33 @@ datasets:
         WikiQA-test.txt: sha256:957a23816df4c13056e0069fc30afbc6b56f676ba025b6c9c027fb71379e84e8
         WikiQA-test.ref: sha256:a91e7aa065c350d9935a98de880c8a53825747c553a416b28ad3e1ba5a677d42
       rows: {train: 20360, dev: 2733, test: 6165}
-    segment: {tokenizer: spaces, dictionary: pipeline/none}
+    segment: {tokenizer: spaces}
   insuranceqa_subset:
     ingest:
       reader: insuranceqa_pairs
-      path: pipeline/none
       files:
         valid.jsonl: sha256:b92aa3bb35fef088e53867fd589f35a7a7878236b1837dec8adbbb8b5cd795d8
         test.jsonl: sha256:d1e8ffa4d64fb242decf4e0b4b3885aa49cbcc0e9f0c9b8ed38ac74356e39520
       rows: {train: 3354, test: 3308}
       resplit: {dev: 0.15, seed: 1}
-    segment: {tokenizer: english, dictionary: pipeline/none}
+    segment: {tokenizer: english}
 
 vectors:
-  bq: &skipgram {dataset: bq, source: skipgram, size: 128, subwords: [1, 3], path: pipeline/none, center: true, norm: 5}
-  bq_characters: {dataset: bq, source: skipgram, size: 128, characters: true, path: pipeline/none, center: true, norm: 5}
+  bq: &skipgram {dataset: bq, source: skipgram, size: 128, subwords: [1, 3], center: true, norm: 5}
+  bq_characters: {dataset: bq, source: skipgram, size: 128, characters: true, center: true, norm: 5}
   bq_random: {<<: *skipgram, dataset: bq_random}
-  chip2018: {dataset: chip2018, source: skipgram, size: 128, path: pipeline/none, center: true, norm: 5}
-  chip2018_long: {dataset: chip2018, source: skipgram, size: 128, epochs: 60, path: pipeline/none, center: true, norm: 5}
-  wikiqa: &minilm {dataset: wikiqa, source: encoder, name: sentence-transformers/all-MiniLM-L6-v2, revision: 1110a243fdf4706b3f48f1d95db1a4f5529b4d41, path: pipeline/none, center: true, norm: 6}
+  chip2018: {dataset: chip2018, source: skipgram, size: 128, center: true, norm: 5}
+  chip2018_long: {dataset: chip2018, source: skipgram, size: 128, epochs: 60, center: true, norm: 5}
+  wikiqa: &minilm {dataset: wikiqa, source: encoder, name: sentence-transformers/all-MiniLM-L6-v2, revision: 1110a243fdf4706b3f48f1d95db1a4f5529b4d41, center: true, norm: 6}
   insuranceqa_subset: {<<: *minilm, dataset: insuranceqa_subset}
 
 untrained:
-  bq: {name: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2, revision: e8f8c211226b894fcb81acc59f3b34ba3efd5f42, path: pipeline/none}
-  bq_random: {name: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2, revision: e8f8c211226b894fcb81acc59f3b34ba3efd5f42, path: pipeline/none}
-  chip2018: {name: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2, revision: e8f8c211226b894fcb81acc59f3b34ba3efd5f42, path: pipeline/none}
-  insuranceqa_subset_3: {name: sentence-transformers/all-MiniLM-L6-v2, revision: 1110a243fdf4706b3f48f1d95db1a4f5529b4d41, path: pipeline/none}
-  wikiqa: {name: sentence-transformers/all-MiniLM-L6-v2, revision: 1110a243fdf4706b3f48f1d95db1a4f5529b4d41, path: pipeline/none}
-  wikiqa_3: {name: sentence-transformers/all-MiniLM-L6-v2, revision: 1110a243fdf4706b3f48f1d95db1a4f5529b4d41, path: pipeline/none}
+  bq: {name: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2, revision: e8f8c211226b894fcb81acc59f3b34ba3efd5f42}
+  bq_random: {name: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2, revision: e8f8c211226b894fcb81acc59f3b34ba3efd5f42}
+  chip2018: {name: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2, revision: e8f8c211226b894fcb81acc59f3b34ba3efd5f42}
+  insuranceqa_subset_3: {name: sentence-transformers/all-MiniLM-L6-v2, revision: 1110a243fdf4706b3f48f1d95db1a4f5529b4d41}
+  wikiqa: {name: sentence-transformers/all-MiniLM-L6-v2, revision: 1110a243fdf4706b3f48f1d95db1a4f5529b4d41}
+  wikiqa_3: {name: sentence-transformers/all-MiniLM-L6-v2, revision: 1110a243fdf4706b3f48f1d95db1a4f5529b4d41}
 
 retrieval:
   engine: embedded
@@ -83,19 +79,18 @@ three_class:
   insuranceqa_subset_3: {<<: *windows, dataset: insuranceqa_subset}
 
 ewt:
-  path: pipeline/none
   files:
     propbank-release.tar.gz: tar:d4926a6f06e3a0ec4a50ee359b3fb9a37a7422bdbe7427870953f13371e68262
     UD_English-EWT.tar.gz: tar:b7d37e6379e78a297b545350a437bbbd7174fa0afb23c286cbfde7ccc87016d3
   rows: {train: 31180, dev: 3807, test: 3655}
 
 srl_train:
-  encoder: {name: sentence-transformers/all-MiniLM-L6-v2, revision: 1110a243fdf4706b3f48f1d95db1a4f5529b4d41, path: pipeline/none}
+  encoder: {name: sentence-transformers/all-MiniLM-L6-v2, revision: 1110a243fdf4706b3f48f1d95db1a4f5529b4d41}
   epochs: 1
 
 srl:
-  wikiqa_3: {labeler: data/labeler, path: pipeline/none}
-  insuranceqa_subset_3: {labeler: data/labeler, path: pipeline/none, by_sentence: true}
+  wikiqa_3: {labeler: data/labeler}
+  insuranceqa_subset_3: {labeler: data/labeler, by_sentence: true}
 
 wordnet:
   wikiqa_3: {combine: max, identical_unknown: true}
@@ -110,7 +105,6 @@ runs:
     dataset: bq
     model: overlap
     seeds: [1, 2, 3]
-    needs: &nothing {vectors: pipeline/none, srl: pipeline/none, wordnet: pipeline/none, graph: pipeline/none}
     max_left: 200
     max_right: 200
     epochs: 6
@@ -120,7 +114,6 @@ runs:
     dataset: bq
     model: maii
     seeds: [1]
-    needs: {vectors: data/vectors/bq, srl: pipeline/none, wordnet: pipeline/none, graph: pipeline/none}
     options: {filters: 128, hidden: 100}
     max_left: 20
     max_right: 20
@@ -136,7 +129,7 @@ runs:
   bq-mriim-no_self: {<<: *bq-mriim, options: {hidden: 100, self_attention: false}}
   bq-mriim-parallel: {<<: *bq-mriim, options: {hidden: 100, co_attention: parallel}}
   bq-mriim-parallel_only: {<<: *bq-mriim, options: {hidden: 100, self_attention: false, co_attention: parallel}}
-  bq-dssm: {<<: *bq-maii, model: dssm, options: {}, needs: *nothing}
+  bq-dssm: {<<: *bq-maii, model: dssm, options: {}}
   bq-bilstm: {<<: *bq-maii, model: bilstm, options: {hidden: 100}}
   bq-bigru: {<<: *bq-maii, model: bigru, options: {hidden: 100}}
   bq-abcnn: {<<: *bq-maii, model: abcnn, options: {}}
@@ -147,9 +140,9 @@ runs:
   # BQ, beyond the papers
   bq-esim-characters:
     <<: *bq-maii
+    vectors: bq_characters
     model: esim
     options: {hidden: 100, dropout: 0.2}
-    needs: {vectors: data/vectors/bq_characters, srl: pipeline/none, wordnet: pipeline/none, graph: pipeline/none}
     match_features: true
     max_left: 32
     max_right: 32
@@ -158,7 +151,6 @@ runs:
     dataset: bq
     model: cross_encoder
     seeds: [1]
-    needs: *nothing
     encoder: {name: google-bert/bert-base-chinese, revision: 8f23c25b06e129b6c986331a13d8d025a92cf0ea}
     options: {frozen_layers: 4}
     scoring_precision: auto
@@ -178,14 +170,13 @@ runs:
   bq_random-mriim:
     <<: *bq-mriim
     dataset: bq_random
-    needs: {vectors: data/vectors/bq_random, srl: pipeline/none, wordnet: pipeline/none, graph: pipeline/none}
     epochs: 6
   chip2018-overlap: {<<: *bq-overlap, dataset: chip2018, epochs: 100, patience: 5, decay: 0.9}
   chip2018-mriim: &chip2018-mriim
     dataset: chip2018
+    vectors: chip2018_long
     model: mriim
     seeds: [1, 2, 3]
-    needs: {vectors: data/vectors/chip2018_long, srl: pipeline/none, wordnet: pipeline/none, graph: pipeline/none}
     options: {hidden: 100, cosine_gain: 10, residual: true}
     max_left: 20
     max_right: 20
@@ -209,7 +200,6 @@ runs:
     dataset: wikiqa_3
     model: msmm
     seeds: [1]
-    needs: {vectors: data/vectors/wikiqa, srl: data/srl/wikiqa_3.parquet, wordnet: data/wordnet/wikiqa_3.parquet, graph: pipeline/none}
     options: {wordnet: boost, hidden: 100, temperature: 0.6}
     max_left: 30
     max_right: 60
@@ -228,16 +218,13 @@ runs:
   wikiqa_3-msmm-no_wordnet:
     <<: *wikiqa_3-msmm
     options: {wordnet: "off", hidden: 100, temperature: 0.6}
-    needs: {vectors: data/vectors/wikiqa, srl: data/srl/wikiqa_3.parquet, wordnet: pipeline/none, graph: pipeline/none}
   wikiqa_3-msmm-no_srl:
     <<: *wikiqa_3-msmm
     options: {wordnet: boost, hidden: 100, temperature: 0.6, srl: false}
-    needs: {vectors: data/vectors/wikiqa, srl: pipeline/none, wordnet: data/wordnet/wikiqa_3.parquet, graph: pipeline/none}
   wikiqa_3-re2: &wikiqa_3-re2
     <<: *wikiqa_3-msmm
     model: re2
     options: {hidden: 100, temperature: 0.6}
-    needs: {vectors: data/vectors/wikiqa, srl: pipeline/none, wordnet: pipeline/none, graph: pipeline/none}
   wikiqa_3-qa_cnn: {<<: *wikiqa_3-re2, model: qa_cnn, options: {}}
   wikiqa_3-qa_lstm: {<<: *wikiqa_3-re2, model: qa_lstm, options: {hidden: 100}}
   wikiqa_3-esim: {<<: *wikiqa_3-re2, model: esim, options: {hidden: 100, dropout: 0.2}}
@@ -245,7 +232,6 @@ runs:
     <<: *wikiqa_3-re2
     model: kablstm
     options: {hidden: 100, dropout: 0.2}
-    needs: {vectors: data/vectors/wikiqa, srl: pipeline/none, wordnet: pipeline/none, graph: data/graph/wikiqa_3}
   wikiqa_3-ckann: {<<: *wikiqa_3-kablstm, model: ckann}
 
   # WikiQA_3 and WikiQA, beyond the papers
@@ -256,7 +242,6 @@ runs:
     dataset: wikiqa_3
     model: cross_encoder
     seeds: [1]
-    needs: *nothing
     encoder: {name: cross-encoder/ms-marco-MiniLM-L6-v2, revision: 233902d25c440f23af6f7d6e94d2946bac0bee0a}
     match_features: true
     max_left: 30
@@ -288,7 +273,6 @@ runs:
   insuranceqa_subset_3-msmm:
     <<: *wikiqa_3-msmm
     dataset: insuranceqa_subset_3
-    needs: {vectors: data/vectors/insuranceqa_subset, srl: data/srl/insuranceqa_subset_3.parquet, wordnet: data/wordnet/insuranceqa_subset_3.parquet, graph: pipeline/none}
     max_right: 100
     epochs: 4
   insuranceqa_subset_3-esim: &insuranceqa_subset_3-esim
@@ -296,7 +280,6 @@ runs:
     dataset: insuranceqa_subset_3
     model: esim
     options: {hidden: 100, dropout: 0.2}
-    needs: {vectors: data/vectors/insuranceqa_subset, srl: pipeline/none, wordnet: pipeline/none, graph: pipeline/none}
     max_right: 100
     epochs: 4
   insuranceqa_subset_3-qa_cnn: {<<: *insuranceqa_subset_3-esim, model: qa_cnn, options: {}}

@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 import subprocess
-from contextlib import chdir
+from contextlib import chdir, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,10 +18,12 @@ from lineage.status import Status, dvc_repo
 from pairflow.cli import app
 from pairflow.projects.quick import QUICK
 from pipeline.__main__ import main as run_stage
+from pipeline.core.errors import UserError
 from pipeline.core.params import read_yaml
+from pipeline.wiring import write_wiring
 
 ROOT = Path(__file__).resolve().parent.parent
-RELEASES = ["2f986d3", "8ad7fdc", "9306352"]
+RELEASES = ["2f986d3", "8ad7fdc", "9306352", "4482ce6"]
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 
 
@@ -87,17 +89,21 @@ class Project:
                     run_stage([name])
             repo.commit(force=True)
 
-    def set(self, path, value):
+    def set(self, path, value, rewire=True):
+        """Edits params.yaml, where None deletes. wiring.yaml follows, unless that is a mistake."""
         params = read_yaml(self / "params.yaml")
         *parents, last = path.split(".")
         section = params
         for key in parents:
-            section = section[key]
+            section = section.setdefault(key, {})
         if value is None:
             del section[last]
         else:
             section[last] = value
         YAML().dump(params, self / "params.yaml")
+        if rewire and (self / "wiring.yaml").exists():
+            with suppress(UserError):
+                write_wiring(self.root, models=path.startswith("runs"))
 
     def drop_baselines(self):
         """The untrained encoder takes seconds to load, at each change of its dataset."""
@@ -129,11 +135,13 @@ def lay_out(folder, name="sample"):
     folder.mkdir(exist_ok=True)
     for part in ("dictionaries", "models", "pipeline", "sample"):
         shutil.copytree(ROOT / part, folder / part, ignore=shutil.ignore_patterns("__pycache__"))
-    for part in (".dvcignore", "dvc.yaml"):
+    for part in (".dvcignore", "dvc.yaml", "wiring.yaml"):
         shutil.copy(ROOT / part, folder)
     (folder / "pairflow").mkdir()
     (folder / "pairflow/cli.py").touch()  # by which a project is recognised
     shutil.copy(ROOT / "presets" / f"{name}.yaml", folder / "params.yaml")
+    if name != "sample":
+        write_wiring(folder)
     return Project(folder)
 
 

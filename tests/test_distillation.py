@@ -12,6 +12,7 @@ from torch.nn.functional import cross_entropy, kl_div
 import pairflow
 from lineage.snapshot import Record
 from models.base import Matcher, Output
+from pipeline.core.declarations import read_graph
 from pipeline.core.errors import UserError
 from pipeline.core.params import read_yaml
 from pipeline.core.tables import read_about, read_table, write_table
@@ -21,7 +22,7 @@ from pipeline.learning.distillation.extended import extended
 from pipeline.learning.distillation.mining import mine
 from pipeline.learning.distillation.params import MinedParams
 from pipeline.learning.matcher.dataset import load_dataset
-from pipeline.learning.matcher.params import Needs, RunParams
+from pipeline.learning.matcher.params import RunParams
 from pipeline.learning.training.lessons import with_lessons
 
 DATASET, TEACHER, STUDENT = "sample_bq", "sample_bq-maii", "sample_bq-overlap-taught"
@@ -107,7 +108,7 @@ def test_the_gradient_is_that_of_hintons_loss(taught):
     entry = read_yaml(taught / "params.yaml")["runs"][STUDENT]
     params = RunParams(**entry | {"teacher_weight": 0.25, "teacher_temperature": 3})
     with chdir(taught.root):
-        dataset, lessons = with_lessons(load_dataset(DATASET, params.needs), params, "cpu")
+        dataset, lessons = with_lessons(load_dataset(DATASET, ()), params, "cpu")
     first, *_, last = taught.rows(SCORED)
     logits = torch.tensor([[0.3, -1.0], [2.0, 0.5]], requires_grad=True)
     ours = lessons.of(dataset.rows("train")[[0, -1]]).loss(Matcher.__new__(Matcher), Output(logits))
@@ -123,11 +124,11 @@ def test_the_gradient_is_that_of_hintons_loss(taught):
 
 
 def test_a_mined_pair_gets_its_own_wordnet_matrix(built):
-    needs = Needs(wordnet="data/wordnet/sample_wikiqa_3.parquet")
+    name = "sample_wikiqa_3"
     with chdir(built.root):
-        dataset = load_dataset("sample_wikiqa_3", needs)
+        dataset = load_dataset(name, {"wordnet"})
         pair = dataset.pairs.slice(0, 1).to_pylist()[0] | {"right": dataset.column("right")[-1]}
-        grown = extended(dataset, dataset.pairs.from_pylist([pair], dataset.pairs.schema), needs)
+        grown = extended(dataset, dataset.pairs.from_pylist([pair], dataset.pairs.schema), name)
     left, right = (dataset.words[pair[side]] for side in ("left", "right"))
     expected = Similarity([*left, *right], WordNetParams()).matrix(left, right).ravel()
     np.testing.assert_allclose(grown.similarity[len(dataset.similarity) :], expected, atol=1e-6)
@@ -164,8 +165,8 @@ def test_a_teachers_entry_comes_and_goes_with_its_students(bare):
     bare.set(f"runs.{TEACHER}.model", "esim")
     bare.set(f"runs.{TEACHER}.options", {})
     bare.pairflow("check", "--fix")
-    entry = read_yaml(bare / "params.yaml")["teachers"][TEACHER]
-    assert (entry["model"], entry["mine"]["count"]) == ("esim", 9)
+    assert read_yaml(bare / "params.yaml")["teachers"][TEACHER]["mine"]["count"] == 9
+    assert "models/esim.py" in read_graph(bare.root)[f"distil_score@{TEACHER}"].deps
     with pytest.raises(UserError, match=f"is the teacher of {student}"):
         bare.pairflow("remove", TEACHER)
     bare.set(f"runs.{student}.teacher", None)
@@ -177,7 +178,7 @@ def test_a_teachers_entry_comes_and_goes_with_its_students(bare):
 def test_class_weights_are_torchs_and_must_fit_the_classes(built):
     entry = read_yaml(built / "params.yaml")["runs"][TEACHER]
     with chdir(built.root):
-        dataset = load_dataset(DATASET, Needs())
+        dataset = load_dataset(DATASET, ())
     _, lessons = with_lessons(dataset, RunParams(**entry, class_weights=[1, 3]), "cpu")
     logits, rows = torch.randn(50, 2), dataset.rows("train")[:50]
     labels, weights = torch.tensor(dataset.column("label")[rows]), torch.tensor([1.0, 3.0])

@@ -23,12 +23,7 @@ def small_run(model):
     needs = architecture(model, {}, model).options.needs
     english = needs - {"vectors"} or model.startswith("qa_")
     dataset = ANSWERS if english else PAIRS
-    paths = preset("sample")["runs"][f"{ANSWERS}-msmm" if english else f"{PAIRS}-maii"]["needs"]
-    paths["graph"] = f"data/graph/{dataset}"
     run = {"dataset": dataset, "model": model, "seeds": [1], "options": small_options(model)}
-    run["needs"] = {
-        slot: path if slot in needs else "pipeline/none" for slot, path in paths.items()
-    }
     if "encoder" in needs:
         options = {"layers": 1} if model == "cross_encoder" else {"frozen_layers": 5}
         run |= {"encoder": {"name": MINILM}, "options": options, "match_features": True}
@@ -66,7 +61,7 @@ def test_a_model_trains_is_scored_and_predicts(shared, model, tmp_path):
 def test_chinese_can_be_read_by_character(shared, tmp_path):
     shared.set("vectors.letters", preset("sample")["vectors"][PAIRS] | {"characters": True})
     run, name = small_run("bilstm") | {"match_features": True}, f"{PAIRS}-letters"
-    run["needs"]["vectors"] = "data/vectors/letters"
+    run["vectors"] = "letters"
     shared.set(f"runs.{name}", run)
     shared.stages("word2vec@letters", f"train@{name}", f"evaluate@{name}")
     words = Vectors.load(shared / "data/vectors/letters").words

@@ -13,7 +13,7 @@ from pipeline.check import check
 from pipeline.core.declarations import read_graph
 from pipeline.core.errors import UserError
 from pipeline.core.job import running
-from pipeline.core.params import parse_yaml, read_yaml
+from pipeline.core.params import NONE, UNUSED, parse_yaml, read_yaml
 from tests.support import ROOT, lay_out, preset
 
 PRESETS = sorted(path.stem for path in (ROOT / "presets").glob("*.yaml"))
@@ -51,7 +51,7 @@ def test_each_stage_declares_exactly_the_code_that_it_imports(bare):
         declared = {dep for dep in stage.deps if dep.startswith(("pipeline/", "models/"))}
         if kind == "report":
             used |= {Path("pipeline/stages/report", n) for n in ("published.yaml", "templates")}
-        declared -= {"pipeline/none"}
+        declared = {dep for dep in declared if not dep.startswith((NONE, UNUSED))}
         assert not {p for p in used if not any(map(p.is_relative_to, declared))}, name
         assert not {dep for dep in declared if not any(p.is_relative_to(dep) for p in used)}, name
 
@@ -65,10 +65,11 @@ def test_each_stage_declares_exactly_the_code_that_it_imports(bare):
         ("runs.sample_bq-maii.options.hiden", 1, "options.hiden: unknown key"),
         ("runs.sample_bq-maii.options.dropout", 1.5, "`dropout` must be at least 0"),
         ("runs.sample_bq-maii.model", "base", "'base' is not a model"),
-        ("runs.sample_bq-maii.dataset", "other", "needs data/pairs/other.parquet"),
-        ("runs.sample_bq-maii.needs.graph", None, "has no `runs.sample_bq-maii.needs.graph`"),
-        ("runs.sample_wikiqa_3-msmm.options.srl", False, "needs.srl must be pipeline/none"),
-        ("runs.sample_wikiqa_3-msmm.needs.wordnet", "pipeline/none", "must be data/wordnet/"),
+        ("runs.sample_bq-maii.dataset", "other", "has none of other"),
+        ("runs.sample_bq-maii.needs", {}, "needs: unknown key"),
+        ("runs.sample_bq-maii.vectors", "sample_wikiqa", "must name sample_bq's: sample_bq"),
+        ("runs.sample_wikiqa_3-msmm.swap_sides", True, "cannot have `swap_sides`"),
+        ("datasets.sample_bq.segment.dictionary", "terms.txt", "needs terms.txt"),
         ("runs.a; rm x", {}, "ASCII letters"),
         ("datasets.sample_bq.ingest.reader", "qqp", "no reader 'qqp'. Choose from afqmc"),
         ("datasets.sample_bq.extra", 1, "extra: unknown key"),
@@ -77,7 +78,7 @@ def test_each_stage_declares_exactly_the_code_that_it_imports(bare):
     ],
 )
 def test_a_mistake_in_params_is_named(bare, path, value, message):
-    bare.set(path, value)
+    bare.set(path, value, rewire=False)
     with pytest.raises(UserError, match=message):
         check(read_yaml(bare / "params.yaml"), bare.root)
 

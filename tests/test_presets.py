@@ -35,7 +35,8 @@ def test_the_paper_preset_keeps_what_is_at_hand_and_names_the_rest(tmp_path, mon
     assert kept["runs"] == {
         name: run
         for name, run in paper["runs"].items()
-        if run["dataset"] == "wikiqa_3" and run["needs"]["srl"] == "pipeline/none"
+        if run["dataset"] == "wikiqa_3"
+        if run["model"] != "msmm" or run["options"].get("srl") is False
     }
     assert list(kept["datasets"]) == ["wikiqa"] and "srl_train" not in read_graph(project.root)
     named = set(said.replace(",", " ").split())

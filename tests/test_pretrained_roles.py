@@ -40,7 +40,7 @@ def tag(bare, built):
     write_table(bare / f"data/tokens/{NAME}.parquet", "tokens", table, language="en")
 
     def run(env=None, **settings):
-        common = {"labeler": str(built / "data/labeler"), "path": "pipeline/none"}
+        common = {"labeler": str(built / "data/labeler")}
         bare.set(f"srl.{NAME}", common | settings)
         if env:
             bare.call("python", "-m", "pipeline", f"srl@{NAME}", env=env)

@@ -9,12 +9,15 @@ from lineage.status import parents_of
 from pipeline.core.declarations import expand
 from pipeline.core.formats import read_json
 from pipeline.core.params import read_yaml
+from pipeline.wiring import derive_wiring, model_needs
 from tests.support import ROOT, preset
 
 
 @pytest.mark.parametrize("name", ["laptop", "tables", "distilled"])
 def test_published_scores_are_of_the_presets_params(name):
-    graph = expand(read_yaml(ROOT / "dvc.yaml"), preset(name))
+    params, definition = preset(name), read_yaml(ROOT / "dvc.yaml")
+    wiring = derive_wiring(params, definition, model_needs(params, {}))
+    graph = expand(definition, params, wiring, None)
     for entry in read_json(ROOT / "results" / f"{name}.json"):
         assert entry["recipe"] == recipe(entry["run"], graph, parents_of(graph)), entry["run"]
 

@@ -133,7 +133,7 @@ def test_an_unknown_words_vector_depends_on_the_word_alone():
 
     def build(words, unknown="random"):
         pairs = pa.table({"split": ["train"], "left": ["text"], "right": ["text"]})
-        params = RunParams(dataset="d", model="maii", seeds=[1], needs={}, unknown_words=unknown)
+        params = RunParams(dataset="d", model="maii", seeds=[1], unknown_words=unknown)
         return build_vocabulary(vectors, Dataset(pairs, {}, {"text": words}, None, None), params)
 
     (_, few), (vocabulary, many) = build(["z"]), build(["z", "y", "a"])

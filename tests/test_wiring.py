@@ -9,22 +9,23 @@ from pipeline.core import dvc_adapter
 from pipeline.core.declarations import read_graph
 from pipeline.core.errors import UserError
 from pipeline.core.params import read_yaml
-from tests.support import ROOT, preset
+from tests.support import ROOT
 
 MSMM = "sample_wikiqa_3-msmm"
+FILES = ("params.yaml", "dvc.yaml", "wiring.yaml")
 LABELER = {"ingest_ewt", "srl_train"}
 
 
-def test_fix_derives_every_slot_and_code_dependency(bare):
-    params, definition = (bare / "params.yaml").read_text(), (bare / "dvc.yaml").read_text()
-    short = re.sub(r"    needs: .*\n|, (path|dictionary): pipeline/none", "", params)
-    (bare / "params.yaml").write_text(short)
-    (bare / "dvc.yaml").write_text(re.sub(r" +- (pipeline|models)/[\w/.]+\n", "", definition))
+def test_fix_derives_the_wiring_and_every_code_dependency(bare):
+    before = {name: (bare / name).read_text() for name in FILES}
+    (bare / "wiring.yaml").write_text("<<<<<<< ours\n")
+    (bare / "dvc.yaml").write_text(
+        re.sub(r" +- (pipeline|models)/[\w/.]+\n", "", before["dvc.yaml"])
+    )
     with pytest.raises(UserError, match="check --fix"):
         bare.pairflow("check")
     bare.pairflow("check", "--fix")
-    assert read_yaml(bare / "params.yaml") == preset("sample")
-    assert (bare / "dvc.yaml").read_text() == definition
+    assert {name: (bare / name).read_text() for name in FILES} == before
 
 
 def test_the_labeler_is_in_the_graph_only_while_a_run_reads_roles(bare):
@@ -34,8 +35,7 @@ def test_the_labeler_is_in_the_graph_only_while_a_run_reads_roles(bare):
     bare.pairflow("add-run", "sample_wikiqa_3", "msmm")
     assert read_graph(bare.root).keys() > LABELER
     assert (bare / "dvc.yaml").read_text() == definition
-    needs = read_yaml(bare / "params.yaml")["runs"][MSMM]["needs"]
-    assert needs == preset("sample")["runs"][MSMM]["needs"]
+    assert (bare / "wiring.yaml").read_text() == (ROOT / "wiring.yaml").read_text()
 
 
 def test_only_works_twice_and_remove_keeps_the_source(bare):
@@ -67,12 +67,6 @@ def test_a_refusal_changes_nothing(bare, arguments, message):
     with pytest.raises(UserError, match=message):
         bare.pairflow(*arguments)
     assert (bare / "params.yaml").read_bytes() == (ROOT / "presets/sample.yaml").read_bytes()
-
-
-def test_another_datasets_vectors_are_an_error(bare):
-    bare.set("runs.sample_bq-maii.needs.vectors", "data/vectors/sample_wikiqa")
-    with pytest.raises(UserError, match="belongs to sample_wikiqa"):
-        bare.pairflow("check", "--fix")
 
 
 def test_dvc_is_held_to_the_tested_versions():

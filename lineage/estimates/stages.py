@@ -21,6 +21,7 @@ from pipeline.features.pretrained.params import EncoderParams
 from pipeline.features.vectors.params import InputEmbeddings, SkipGram, VectorParams
 from pipeline.learning.distillation.params import MinedParams
 from pipeline.learning.matcher.params import RunParams
+from pipeline.learning.training.setup import features_of
 from pipeline.stages.srl_train.params import LabelerParams
 
 _START_S = {"python": 1.0, "torch": 4.0, "transformers": 8.0}
@@ -127,8 +128,8 @@ class Estimator:
             compute = choose(run.device, run.precision)
             return _encoder_pace(run.encoder, left + right, run.batch_size, compute, run.options)
         width, stretch = 0, _PADDING
-        if run.needs.vectors != NONE:
-            vectors = self._vector_params(Path(run.needs.vectors).name)
+        if path := features_of(run, f"runs.{name}").get("vectors"):
+            vectors = self._vector_params(Path(path).name)
             width, stretch = _width(vectors), _PADDING * (1.7 if vectors.characters else 1)
         return model_pace(run, round(left * stretch) or 1, round(right * stretch) or 1, width)
 
@@ -171,7 +172,7 @@ class Estimator:
 
     def _taught(self, teacher: str, size: Size) -> float:
         """Counts the training rows together with those that are mined for this teacher."""
-        mined = MinedParams(**self._params["teachers"][teacher]["mine"]).count
+        mined = MinedParams(**self._params["teachers"][teacher].get("mine", {})).count
         return size.train * (1 + mined * size.questions / size.rows)
 
     def _set_up(self, run: RunParams, size: Size) -> float:

@@ -15,6 +15,8 @@ from lineage.recorded import Recorded
 from pipeline.core.errors import UserError
 from pipeline.core.params import NONE
 from pipeline.core.progress import say
+from pipeline.learning.matcher.origins import feature_path
+from pipeline.learning.matcher.registry import architecture
 from pipeline.serving.predictor import Bundle, open_predictor
 
 _ROWS_REPLAYED = 1000
@@ -47,7 +49,9 @@ def bundle_of(recorded: Recorded, run: str, tested: Callable[[], list[Outcome]])
 
 def _feature(recorded: Recorded, trained: Any, params: Any, slot: str) -> dict[str, Any] | None:
     """The settings that made the feature, with the labeler and tagger of that time."""
-    if (path := params["needs"][slot]) == NONE:
+    needs = architecture(params["model"], params["options"], params["model"]).options.needs
+    path = feature_path(slot, params["dataset"])
+    if slot not in needs or path not in trained["inputs"]:
         return None
     made = recorded.receipt_behind(f"{slot}@{params['dataset']}", path, trained["inputs"][path])
     found: dict[str, Any] = made["settings"][f"{slot}.{params['dataset']}"]

@@ -81,22 +81,23 @@ def prune() -> None:
 @app.command()
 def check(
     fix: Annotated[
-        bool, typer.Option("--fix", help="Fill in the slots, and each stage's code dependencies.")
+        bool, typer.Option("--fix", help="Write wiring.yaml, and each stage's code dependencies.")
     ] = False,
 ) -> None:
     """Validate all of params.yaml."""
     from pairflow.projects.project import project_root
     from pairflow.projects.wiring.draft import Draft
+    from pipeline.check import check
+    from pipeline.core.params import read_yaml
 
-    draft = Draft(project_root())
+    root = project_root()
     if fix:
-        said, graph = draft.fix()
-        print(*(f"{line}.\n" for line in said), sep="", end="")
+        changes, graph = Draft(root).fix()
+        print(*(f"{line}.\n" for line in changes), sep="", end="")
     else:
-        graph = draft.check()
-        if due := draft.complete():
-            listed = "; ".join(due)
-            typer.echo(f"warning: `pairflow check --fix` has work to do ({listed}).", err=True)
+        graph = check(read_yaml(root / "params.yaml"), root)
+        if due := "; ".join(Draft(root).complete(models=False)):
+            typer.echo(f"warning: `pairflow check --fix` has work to do ({due}).", err=True)
     print(f"params.yaml is valid: {len(graph)} stages.")
 
 

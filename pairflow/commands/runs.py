@@ -74,18 +74,18 @@ def tune(
         from flows.search_space import as_keys
         from flows.tune import tune
 
-        found = tune(run, minutes, trials, jobs)
+        tuning = tune(run, minutes, trials, jobs)
     print_table(
-        [["experiment", f"dev {found.params.select_by}"]]
+        [["experiment", f"dev {tuning.params.select_by}"]]
         + [
-            [one.experiment, "-" if one.score is None else f"{one.score:.4f}"]
-            for one in found.tried
+            [trial.experiment, "-" if trial.score is None else f"{trial.score:.4f}"]
+            for trial in tuning.tried
         ]
     )
-    for one in found.tried:
-        if one.fault:
-            typer.echo(f"{one.experiment} did not finish: {one.fault}", err=True)
-    if not (best := found.best.changes):
+    for trial in tuning.tried:
+        if trial.fault:
+            typer.echo(f"{trial.experiment} did not finish: {trial.fault}", err=True)
+    if not (best := tuning.best.changes):
         print("No other settings did better, so params.yaml stays as it is.")
         return
     write_settings(root, run, entry, as_keys(entry, best))

@@ -25,9 +25,9 @@ from pairflow.datasets.storage import Store, choose_store, keep_originals_privat
 from pairflow.projects.faq_recipe import faq_sections
 from pairflow.projects.recipes import Sections, default_models, sections_for
 from pairflow.projects.runs import drop_dataset, drop_presets
+from pairflow.projects.wiring.completion import put
 from pairflow.projects.wiring.draft import Draft
 from pairflow.projects.wiring.lock import editing
-from pairflow.projects.wiring.slots import put
 from pipeline.core.errors import UserError
 from pipeline.core.progress import say
 from pipeline.core.tables import SPLITS
@@ -150,7 +150,8 @@ def _add(root: Path, request: Request) -> list[str]:
     if corpus.right_only and not faq:
         say(f"All its answers are right ones, so retrieval will add wrong ones, as {name}_3.")
         say("To answer new questions from these, use `--task faq`.")
-    if "srl" in sections and str(params["ewt"].get("path")).startswith("sample/"):
+    has_roles = any("srl" in draft.needs[added] for added in sections["runs"])
+    if has_roles and str(params["ewt"].get("path")).startswith("sample/"):
         say("warning: this project's labeler learns from the tiny sample, unlike `laptop`'s.")
     for warning in corpus.warnings:
         say(f"warning: {warning}")

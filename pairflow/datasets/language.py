@@ -5,8 +5,6 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from pipeline.core.params import NONE
-
 _TEXTS_READ, _CHARACTERS_READ = 1000, 200
 _SURE = 0.5
 _MAYBE_ENGLISH = 0.01  # terse English passes for a creole, with English the second guess
@@ -41,5 +39,5 @@ def detect_language(texts: Sequence[str]) -> str:
 
 def segmentation(language: str) -> dict[str, Any]:
     if language == "zh":
-        return {"tokenizer": "jieba", "dictionary": NONE, "simplify": True}
-    return {"tokenizer": "english" if language == "en" else "unicode", "dictionary": NONE}
+        return {"tokenizer": "jieba", "simplify": True}
+    return {"tokenizer": "english" if language == "en" else "unicode"}

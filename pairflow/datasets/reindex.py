@@ -40,14 +40,14 @@ def prepare(root: Path, run: str, retrain: bool) -> None:
         ):
             record_entries(root, name, ingest)
         if retrain:
-            was, mine["keep"] = mine["keep"], NONE
+            was = mine.pop("keep", None)
             draft.fix(models=False)
             if was == kept:
                 discard_kept(root, run)
-        elif mine["keep"] == NONE and (taught := _taught(root, run)):
+        elif "keep" not in mine and (taught := _taught(root, run)):
             (root / kept).parent.mkdir(exist_ok=True)
             dataset = draft.params["datasets"][name]
-            store_beside(root, root / kept, taught, root / dataset["ingest"]["path"])
+            store_beside(root, root / kept, taught, root / dataset["ingest"].get("path", NONE))
             mine["keep"] = kept
             draft.fix(models=False)
             say(f"The encoder stays as {kept} taught it, until `pairflow reindex {run} --retrain`.")

@@ -4,10 +4,10 @@ from pathlib import Path
 from typing import Any
 
 from pairflow.projects.repro import repro
+from pairflow.projects.wiring.completion import language_of, put
 from pairflow.projects.wiring.draft import Draft
-from pairflow.projects.wiring.slots import language_of, put
 from pipeline.core.errors import UserError
-from pipeline.core.params import NONE, read_yaml
+from pipeline.core.params import read_yaml
 from pipeline.core.progress import say
 from pipeline.core.tables import read_about, read_table
 from pipeline.learning.matcher.origins import source_of
@@ -30,13 +30,13 @@ def find_suspects(root: Path, dataset: str, top: int) -> list[dict[str, Any]]:
 
     path = root / "data" / "suspects" / f"{dataset}.parquet"
     ingest = params["datasets"][source_of(params, dataset)]["ingest"]
-    folder, names = ingest["path"], read_about(path, "suspects")["classes"]
+    folder, names = ingest.get("path"), read_about(path, "suspects")["classes"]
     classes = [int(name) if name.removeprefix("-").isdecimal() else name for name in names]
     if len(names) == 2 and not ingest.get("table", {}).get("classes"):
         classes = [0, 1]  # as `inspect` shows yes and no
     return [
         {
-            "file": row["source_file"] if folder == NONE else f"{folder}/{row['source_file']}",
+            "file": f"{folder}/{row['source_file']}" if folder else row["source_file"],
             "line": row["source_line"],
             "left": row["left"],
             "right": row["right"],

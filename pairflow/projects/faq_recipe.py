@@ -7,7 +7,6 @@ from typing import Any
 
 from pairflow.projects.recipes import MULTILINGUAL
 from pipeline.core.errors import UserError
-from pipeline.core.params import NONE
 from pipeline.core.progress import say
 from pipeline.features.faq.params import FEWEST_QUESTIONS, DeclineParams, MineParams
 from pipeline.features.pretrained.params import pinned
@@ -44,12 +43,11 @@ def faq_sections(
     rerank = _reranker(wordings) if corpus.language == "en" and not small else {}
     entry = {
         "dataset": name,
-        "encoder": pinned(encoder or (ENGLISH if corpus.language == "en" else MULTILINGUAL))
-        | {"path": NONE},
-        "mine": MineParams().model_dump(),
+        "encoder": pinned(encoder or (ENGLISH if corpus.language == "en" else MULTILINGUAL)),
+        "mine": MineParams().model_dump(exclude={"keep"}),
         "tune": _tuning(wordings),
-        "select": {"precision": "auto", "rerank": rerank | {"path": NONE}},
-        "unanswerable": {"dev": unanswerable[1] if unanswerable else NONE, "test": NONE},
+        "select": {"precision": "auto"} | ({"rerank": rerank} if rerank else {}),
+        "unanswerable": {"dev": unanswerable[1]} if unanswerable else {},
         "decline": DeclineParams().model_dump(exclude_none=True),
     }
     return {"runs": {}, "faqs": {f"{name}-faq": entry}}

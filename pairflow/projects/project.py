@@ -41,11 +41,11 @@ def create(folder: Path, preset: str = "sample", at_hand: bool = False) -> None:
         dvc(folder, "init", "--quiet")
         with (folder / ".dvc" / "config").open("a") as config:
             config.write("[core]\n    analytics = false\n    check_update = false\n")
-        if at_hand:
-            use_preset(folder, preset, at_hand=True)
+        if at_hand or params.read_bytes() != (template / "params.yaml").read_bytes():
+            use_preset(folder, preset, at_hand=at_hand)  # which writes its wiring
         git(folder, "add", "--all")
         # The user's own ignore rules, such as `*.csv`, must not keep the sample out.
-        git(folder, "add", "--force", "--", "params.yaml", *map(str, files))
+        git(folder, "add", "--force", "--", *map(str, files))
         message = f"Start a pairflow project with the {preset} preset"
         git(folder, *identity(folder), "commit", "--quiet", "--message", message)
     except BaseException:
@@ -55,6 +55,14 @@ def create(folder: Path, preset: str = "sample", at_hand: bool = False) -> None:
         raise
 
 
+def _is_a_preset(root: Path, params: bytes) -> bool:
+    """Tells whether these are the bytes of some version of a preset, migrated or not."""
+    from pairflow.projects.wiring.document import migrate_text
+
+    versions = list(preset_versions(root))
+    return params in versions or any(params == migrate_text(v.decode()).encode() for v in versions)
+
+
 def use_preset(root: Path, preset: str, force: bool = False, at_hand: bool = False) -> Path | None:
     """Returns where the user's edited params were kept, if there were any."""
     from pairflow.projects.at_hand import keep_at_hand
@@ -62,14 +70,14 @@ def use_preset(root: Path, preset: str, force: bool = False, at_hand: bool = Fal
 
     chosen, active = preset_file(root, preset), root / "params.yaml"
     draft = Draft(root, chosen)
-    draft.complete(models=False)
-    said = []
+    draft.complete()
+    notes = []
     if at_hand:
-        said = keep_at_hand(draft)
+        notes = keep_at_hand(draft)
         draft.complete(models=False)
     draft.check(models=False)
     backup = None
-    if active.exists() and active.read_bytes() not in preset_versions(root):
+    if active.exists() and not _is_a_preset(root, active.read_bytes()):
         if not force:
             raise UserError(
                 "params.yaml has edits that no preset holds. Copy it into presets/, or pass "
@@ -79,6 +87,6 @@ def use_preset(root: Path, preset: str, force: bool = False, at_hand: bool = Fal
         backup = next(path for path in names if not path.exists())
         shutil.copyfile(active, backup)
     draft.save()
-    for line in said:
+    for line in notes:
         say(line)
     return backup

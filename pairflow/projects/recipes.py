@@ -7,9 +7,7 @@ from typing import Any
 import numpy as np
 
 from pipeline.core.errors import UserError
-from pipeline.core.params import NONE
 from pipeline.features.pretrained.params import pinned
-from pipeline.learning.matcher.params import SLOTS
 from pipeline.readers.corpus import Corpus
 
 _MINILM = "sentence-transformers/all-MiniLM-L6-v2"
@@ -32,11 +30,11 @@ def default_models(corpus: Corpus) -> list[str]:
 
 
 def untrained_entry(language: str, encoder: str | None = None) -> dict[str, str]:
-    return pinned(encoder or (_MINILM if language == "en" else MULTILINGUAL)) | {"path": NONE}
+    return pinned(encoder or (_MINILM if language == "en" else MULTILINGUAL))
 
 
 def sections_for(name: str, corpus: Corpus, models: list[str], encoder: str | None) -> Sections:
-    """The entries of every section of params.yaml but `datasets`."""
+    """Gives a new dataset's runs and its baseline. `Draft.complete` adds their features."""
     from pipeline.learning.matcher.registry import architecture
 
     dataset = f"{name}_3" if corpus.right_only else name
@@ -49,11 +47,6 @@ def sections_for(name: str, corpus: Corpus, models: list[str], encoder: str | No
         reads = architecture(model, {}, model).options.needs
         if model == "bi_encoder":
             run["epochs"] = _passes(corpus) or 1
-        run["needs"] = dict.fromkeys(SLOTS, NONE)
-        for slot in (slot for slot in run["needs"] if slot in reads):
-            key = name if slot == "vectors" else dataset
-            sections.setdefault(slot, {})[key] = feature_entry(slot, key, corpus.language)
-            run["needs"][slot] = feature_path(slot, key)
         if (
             corpus.task == "pairs"
             and len(corpus.classes) == 2
@@ -70,7 +63,7 @@ def sections_for(name: str, corpus: Corpus, models: list[str], encoder: str | No
 def run_entry(
     dataset: str, model: str, language: str, training: dict[str, Any], encoder: str | None
 ) -> dict[str, Any]:
-    """A run's params but for its `needs`. `training` suits a model with no pretrained encoder."""
+    """Gives a run's params. `training` suits a model with no pretrained encoder."""
     from pipeline.learning.matcher.registry import architecture, model_names
 
     if model not in model_names():
@@ -89,9 +82,9 @@ def run_entry(
     return run
 
 
-def feature_entry(slot: str, dataset: str, language: str) -> dict[str, Any]:
-    """The usual entry under the section `slot`."""
-    if slot == "vectors":
+def feature_entry(feature: str, dataset: str, language: str) -> dict[str, Any]:
+    """Gives the usual entry under the section `feature`."""
+    if feature == "vectors":
         return _vectors(dataset, language)
     if language != "en":
         raise UserError(
@@ -99,16 +92,11 @@ def feature_entry(slot: str, dataset: str, language: str) -> dict[str, Any]:
             f"language is '{language}'. Choose another model, such as esim or re2."
         )
     usual: Sections = {
-        "srl": {"labeler": "data/labeler", "path": NONE, "by_sentence": True},
+        "srl": {"labeler": "data/labeler", "by_sentence": True},
         "wordnet": {"identical_unknown": True},
         "graph": {"size": 64},
     }
-    return usual[slot]
-
-
-def feature_path(slot: str, name: str) -> str:
-    """What the stage of that entry writes."""
-    return f"data/{slot}/{name}" + (".parquet" if slot in ("srl", "wordnet") else "")
+    return usual[feature]
 
 
 def _three_class(name: str, corpus: Corpus) -> dict[str, Any]:
@@ -136,7 +124,7 @@ def _vectors(name: str, language: str) -> dict[str, Any]:
     }
     if language == "zh":
         source = {"source": "skipgram", "size": 128, "characters": True}
-    return {"dataset": name, **source, "path": NONE, "center": True, "norm": 5}
+    return {"dataset": name, **source, "center": True, "norm": 5}
 
 
 def _length(text: str, language: str) -> int:

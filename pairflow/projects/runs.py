@@ -6,13 +6,15 @@ from typing import Any
 from lineage.kinds.find import KINDS
 from pairflow.projects.presets import preset_versions
 from pairflow.projects.recipes import faq_three_class, run_entry, untrained_entry
+from pairflow.projects.wiring.completion import add_sections, language_of, match_teachers, put
 from pairflow.projects.wiring.draft import Draft
-from pairflow.projects.wiring.slots import language_of, put
-from pipeline.check import BY_NAME
 from pipeline.core.errors import UserError
 from pipeline.core.params import parse_yaml, read_yaml
+from pipeline.learning.matcher.origins import feature_path
+from pipeline.migration import migrate_params
+from pipeline.sections import BY_NAME
 
-_NOT_COPIED = ("dataset", "model", "needs", "options", "encoder", "encoder_rate", "teacher")
+_NOT_COPIED = ("dataset", "model", "vectors", "options", "encoder", "encoder_rate", "teacher")
 
 
 def add_run(
@@ -52,11 +54,10 @@ def add_run(
 
 def remove(root: Path, name: str) -> list[str]:
     """Returns the dotted paths that went."""
-    draft = Draft(root)
-    draft.complete(models=False)
-    params = draft.params
+    draft = Draft(root)  # not completed yet, so that a run with a mistake can go too
+    add_sections(params := draft.params)
     sections = [kind.SECTION for kind in KINDS]
-    if section := next((one for one in sections if name in params.get(one, {})), None):
+    if section := next((key for key in sections if name in params.get(key, {})), None):
         gone = _drop_run(draft, section, name)
     elif name in params["datasets"] or name in params["three_class"]:
         gone = drop_dataset(params, name)
@@ -79,8 +80,8 @@ def drop_dataset(params: Any, name: str) -> list[str]:
 
 def drop_presets(root: Path, params: Any) -> None:
     """Drops the public and sample datasets, unless that would lose an edit. Users' own stay."""
-    presets = [parse_yaml(text, "A preset") for text in preset_versions(root)]
-    now = read_yaml(root / "params.yaml")
+    presets = [migrate_params(parse_yaml(text, "A preset")) for text in preset_versions(root)]
+    now = migrate_params(read_yaml(root / "params.yaml"))
     for name, entry in now["datasets"].items():
         if entry["ingest"]["reader"] == "table":
             continue
@@ -118,15 +119,11 @@ def _drop_run(draft: Draft, section: str, name: str) -> list[str]:
     runs = draft.params["runs"]
     if students := [key for key, other in runs.items() if other.get("teacher") == name]:
         raise UserError(f"{name} is the teacher of {', '.join(students)}. Remove those first.")
-    run, gone = draft.params[section].pop(name), [f"{section}.{name}"]
-    teacher = run.get("teacher")
-    if teacher and not any(other.get("teacher") == teacher for other in runs.values()):
-        draft.params.get("teachers", {}).pop(teacher, None)
-        gone.append(f"teachers.{teacher}")
-    roles = f"data/srl/{run['dataset']}.parquet"
-    if run.get("needs", {}).get("srl") != roles or any(
-        roles in stage.deps for stage in draft.check(models=False).values()
-    ):
-        return gone
-    del draft.params["srl"][run["dataset"]]
-    return [*gone, f"srl.{run['dataset']}"]
+    dataset = draft.params[section].pop(name)["dataset"]
+    removed = [f"{section}.{name}", *match_teachers(draft.params)]
+    if "srl" in draft.needs.get(name, ()):
+        stages = draft.check(models=False).values()
+        if not any(feature_path("srl", dataset) in stage.deps for stage in stages):
+            del draft.params["srl"][dataset]
+            removed.append(f"srl.{dataset}")
+    return removed

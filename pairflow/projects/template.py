@@ -6,8 +6,8 @@ CODE = ("flows", "lineage", "models", "pairflow", "pipeline")
 CHANGELOG = "pairflow/CHANGELOG.md"
 _OTHERS = """
     .dvcignore .gitattributes .gitignore compose.yaml dvc.yaml hatch_build.py params.yaml
-    prefect.yaml pyproject.toml requirements.lock dictionaries/* presets/* results/*.json
-    sample/README.md sample/*/**/* tests/test_models.py
+    wiring.yaml prefect.yaml pyproject.toml requirements.lock dictionaries/* presets/*
+    results/*.json sample/README.md sample/*/**/* tests/test_models.py
 """
 
 

@@ -7,17 +7,16 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from ruamel.yaml import YAML
-
 from lineage.kinds.run import Run
 from lineage.snapshot import Snapshot, is_score_file, lock_of
 from lineage.sources import git_ignores, in_dvc, sources_of
 from lineage.status import with_ancestors
 from lineage.tools import call, git, identity
-from pipeline.check import BY_NAME
-from pipeline.core.declarations import DEFINITION, PARAMS
+from pairflow.projects.wiring.document import editor
+from pipeline.core.declarations import DEFINITION, PARAMS, WIRING
 from pipeline.core.errors import UserError
 from pipeline.core.params import parse_yaml
+from pipeline.sections import BY_NAME
 
 Key = tuple[str, ...]
 """A section of a YAML file, or one entry of a section."""
@@ -25,7 +24,7 @@ _UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", 
 
 
 def commit_run(run: Run, message: str) -> None:
-    """Commits through an index of its own, since three files hold other runs' parts too."""
+    """Commits through an index of its own, since four files hold other runs' parts too."""
     root, snapshot = run.recorded.root, run.recorded.snapshot
     if any((root / git(root, "rev-parse", "--git-path", name)).exists() for name in _UNFINISHED):
         raise UserError("A git merge or rebase is under way in the project. Finish that first.")
@@ -57,10 +56,12 @@ def _whole_files(snapshot: Snapshot, stages: list[str]) -> Iterator[str]:
 
 
 def _shared_files(snapshot: Snapshot, stages: list[str]) -> dict[str, list[Key]]:
-    """Gives the stages' parts of the params, the definition and the lock file."""
+    """Gives the stages' parts of the params, the wiring, the definition and the lock file."""
     read = (path.split(".") for name in stages for path in snapshot.graph[name].params)
+    entries = [tuple(keys[: 1 + (keys[0] in BY_NAME)]) for keys in read]
     return {
-        PARAMS: [tuple(keys[: 1 + (keys[0] in BY_NAME)]) for keys in read],
+        PARAMS: entries,
+        WIRING: entries,
         DEFINITION: [("stages", name.partition("@")[0]) for name in stages],
         lock_of(DEFINITION): [("schema",), *(("stages", name) for name in stages)],
     }
@@ -72,10 +73,7 @@ def _with_parts(snapshot: Snapshot, path: str, keys: list[Key]) -> bytes | None:
     wanted, before = parse_yaml(present, path), parse_yaml(committed or b"{}", path)
     if not (changed := [key for key in keys if _part(wanted, key) != _part(before, key)]):
         return None
-    yaml = YAML()
-    yaml.width, yaml.preserve_quotes = 4096, True
-    if path == DEFINITION:
-        yaml.indent(mapping=2, sequence=4, offset=2)
+    yaml = editor(path)
     source, result = yaml.load(present), yaml.load(committed) if committed else {}
     for *sections, name in changed:
         into = result

@@ -16,7 +16,7 @@ from pipeline.core.hashing import Hasher
 from pipeline.core.memory import remembered
 from pipeline.core.params import parse_yaml, read_yaml
 
-DEFINITION, PARAMS = "dvc.yaml", "params.yaml"
+DEFINITION, PARAMS, WIRING = "dvc.yaml", "params.yaml", "wiring.yaml"
 _OUTPUTS = ("outs", "metrics", "plots")
 
 
@@ -89,14 +89,14 @@ def read_stage(name: str, root: Path = Path()) -> Declaration | None:
 
 
 def expand(
-    definition: dict[str, Any], params: dict[str, Any], root: Path | None = None
+    definition: dict[str, Any], params: dict[str, Any], wiring: dict[str, Any], root: Path | None
 ) -> dict[str, Declaration]:
-    """The graph as it would be with this dvc.yaml and params.yaml, and `root`'s other files."""
-    given = json.dumps(params, ensure_ascii=False, default=str).encode()  # JSON is YAML too
+    """Gives the graph as it would be with these three files' contents, and `root`'s others."""
+    given = {PARAMS: params, WIRING: wiring}
 
     def read(path: str) -> bytes | None:
-        if path == PARAMS:
-            return given
+        if path in given:  # JSON is YAML too
+            return json.dumps(given[path], ensure_ascii=False, default=str).encode()
         return _files_of(root)(path) if root else None
 
     config = dvc_adapter.config_of(root) if root else {}

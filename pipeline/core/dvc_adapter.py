@@ -96,7 +96,7 @@ def resolved_stages(
     """The stages of one dvc.yaml, with `foreach`, `matrix`, `vars` and `${…}` worked out."""
     from dvc.parsing import DataResolver
 
-    with _plain_errors(". If a slot of pairflow's is missing, run `pairflow check --fix`."):
+    with _plain_errors(". After an edit of params.yaml, run `pairflow check --fix`."):
         repo = SimpleNamespace(fs=_Files(read), config=config)
         resolver = DataResolver(repo, posixpath.dirname(file), definition)
         names = resolver.get_keys() if only is None else filter(resolver.has_key, [only])

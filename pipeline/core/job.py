@@ -2,7 +2,7 @@
 
 import shutil
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -14,7 +14,7 @@ from pipeline.core.declarations import Declaration, is_address, is_receipt, read
 from pipeline.core.errors import UserError
 from pipeline.core.formats import stamped, write_json
 from pipeline.core.hashing import Hasher, remembered_md5
-from pipeline.core.params import Params, validate
+from pipeline.core.params import NONE, Params, validate
 from pipeline.core.progress import say
 
 T = TypeVar("T")
@@ -45,6 +45,14 @@ class Job:
         if isinstance(value, Params):
             self.facts.setdefault("settings", {})[path] = value.model_dump(mode="json")
         return value
+
+    def require_wired(self, paths: Iterable[str]) -> None:
+        """Refuses to read what DVC does not track for the stage, since that could go stale."""
+        if unwired := [path for path in paths if path not in (NONE, *self.declaration.deps)]:
+            raise UserError(
+                f"wiring.yaml does not follow params.yaml: {self.declaration.name} must depend on "
+                f"{', '.join(unwired)}. Run `pairflow check --fix`, then this again."
+            )
 
     def note(self, **facts: Any) -> None:
         self.facts.update(facts)

@@ -15,7 +15,10 @@ from pipeline.core.errors import UserError
 T = TypeVar("T")
 
 NONE = "pipeline/none"
-"""Fills an unused dependency slot, since DVC's templates have no conditionals."""
+"""Stands for a path that params.yaml leaves out, since DVC's templates have no conditionals."""
+UNUSED = "pipeline/unused"
+"""Holds a placeholder for each feature that a run may do without. DVC notices a new dependency but
+not a dropped one, so with one placeholder for all it could miss that a feature was unwired."""
 
 NAME_PATTERN = r"^[A-Za-z0-9_][A-Za-z0-9_-]*$"
 Name = Annotated[str, Field(pattern=NAME_PATTERN)]

@@ -21,11 +21,13 @@ _SCHEMA = pa.schema(
 
 def run(job: Job) -> None:
     params = job.params(TeacherParams, f"teachers.{job.key}")
-    rows = read_table(Path(f"data/pairs/{params.dataset}.parquet"), "pairs").to_pylist()
+    dataset = job.params(str, f"runs.{job.key}.dataset")
+    job.require_wired([pairs := f"data/pairs/{dataset}.parquet"])
+    rows = read_table(Path(pairs), "pairs").to_pylist()
     given = [row | origins(row, row) | {"mined": False} for row in rows if row["split"] == "train"]
     passed: Counter[str] = Counter()
-    found = mine(rows, read_words(params.dataset), params.mine, passed)
-    mined = [row | {"mined": True} for row in found]
+    hits = mine(rows, read_words(dataset), params.mine, passed)
+    mined = [row | {"mined": True} for row in hits]
     table = pa.Table.from_pylist(given + mined, _SCHEMA)
     write_table(Path(f"data/mined/{job.key}.parquet"), "mined_pairs", table)
     job.count_rows(len(rows), len(table), {"dev or test split": len(rows) - len(given)})

@@ -9,18 +9,17 @@ import pyarrow.compute as pc
 
 from pipeline.compute.device import choose
 from pipeline.core.job import Job
-from pipeline.core.params import read_yaml
 from pipeline.core.tables import read_table, write_table
 from pipeline.learning.distillation.extended import extended
-from pipeline.learning.distillation.params import TeacherParams, require_current_slots
+from pipeline.learning.distillation.params import TeacherParams
 from pipeline.learning.matcher.dataset import load_dataset
+from pipeline.learning.matcher.origins import feature_path
 from pipeline.learning.matcher.params import RunParams, lessons_path
 from pipeline.learning.matcher.predict import predict
 from pipeline.learning.matcher.store import SavedRun
 
 
 def run(job: Job) -> None:
-    require_current_slots(read_yaml(Path("params.yaml")), job.key)
     params = job.params(TeacherParams, f"teachers.{job.key}")
     teacher = job.params(RunParams, f"runs.{job.key}")
     usual = teacher.device, teacher.scoring_precision
@@ -29,8 +28,10 @@ def run(job: Job) -> None:
     table = read_table(Path(f"data/mined/{job.key}.parquet"), "mined_pairs")
     unlabelled = table["label"].is_null()
     table = _with_labels(table, table["label"].fill_null(0))
-    dataset = load_dataset(params.dataset, teacher.needs, saved.characters)
-    dataset = extended(dataset, table.filter(unlabelled), teacher.needs)
+    features = [feature_path(name, teacher.dataset) for name in saved.needs & {"srl", "wordnet"}]
+    job.require_wired([f"models/{saved.model}.py", *features])
+    dataset = load_dataset(teacher.dataset, saved.needs, saved.characters)
+    dataset = extended(dataset, table.filter(unlabelled), teacher.dataset)
     examples = saved.examples(dataset, folder, compute.device)
 
     by_seed = []
@@ -50,7 +51,7 @@ def run(job: Job) -> None:
     table = _with_labels(table, pc.if_else(unlabelled, pa.array(chosen), table["label"]))
     table = table.append_column("probabilities", pa.array(list(chances), pa.list_(pa.float32())))
     about = {key: dataset.about[key] for key in ("task", "language", "classes")}
-    about |= {"derived_from": params.dataset, "teacher": job.key}
+    about |= {"derived_from": teacher.dataset, "teacher": job.key}
     write_table(Path(lessons_path(job.key)), "pairs", table, **about)
     job.count_rows(len(table), len(table))
     job.note(

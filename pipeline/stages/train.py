@@ -5,19 +5,20 @@ from pipeline.compute.device import choose
 from pipeline.core.hashing import Hasher
 from pipeline.core.job import Job
 from pipeline.core.machine import loaded_libraries
-from pipeline.core.params import read_yaml
-from pipeline.learning.matcher.origins import require_own_vectors
-from pipeline.learning.matcher.params import RunParams
+from pipeline.core.params import UNUSED
+from pipeline.learning.matcher.params import RunParams, lessons_path
 from pipeline.learning.matcher.store import save_weights
 from pipeline.learning.training.checkpoints import Checkpoint, checkpoint_folder
 from pipeline.learning.training.curves import live_curves
-from pipeline.learning.training.setup import set_up
+from pipeline.learning.training.setup import features_of, set_up
 from pipeline.learning.training.trainer import train
 
 
 def run(job: Job) -> None:
     params = job.params(RunParams, f"runs.{job.key}")
-    require_own_vectors(read_yaml(Path("params.yaml")), job.key)
+    # Unlike a feature, a teacher that is wired in vain would show in the lineage as if it taught.
+    teacher = lessons_path(params.teacher) if params.teacher else f"{UNUSED}/teacher"
+    job.require_wired([*features_of(params, f"runs.{job.key}").values(), teacher])
     compute = choose(params.device, params.precision)
     folder = Path(f"runs/{job.key}")
     setup = set_up(params, f"runs.{job.key}", folder / "model", compute.device)

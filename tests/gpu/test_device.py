@@ -46,7 +46,7 @@ def prepare(sample, name, folder, device, **changes):
     run = small_run(name) | {"device": device} | changes
     if "encoder" in run:
         path = str(sample / ENCODER)
-        run |= {"encoder": {"path": path}, "needs": run["needs"] | {"vectors": path}}
+        run |= {"encoder": {"path": path}}
     params, compute = RunParams(**run), choose(device)
     with chdir(sample.root):
         return set_up(params, name, folder, compute.device), params, compute

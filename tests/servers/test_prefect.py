@@ -103,7 +103,7 @@ def test_only_passing_faults_are_retried_and_other_branches_go_on(project, prefe
             "url": f"http://127.0.0.1:{server.server_port}/v.txt",
         }
         source["checksum"] = f"md5:{file_digest(tmp_path / 'v.txt')}"
-        vectors = {"dataset": "sample_bq", "source": "file", "path": "pipeline/none"}
+        vectors = {"dataset": "sample_bq", "source": "file"}
         project.set("vectors.mine", vectors | {"download": source})
         project.replace("sample/wikiqa/WikiQA-dev.txt", "\t", " ")
         settings = prefect_api | {"PAIRFLOW_CACHE": str(tmp_path / "cache")}

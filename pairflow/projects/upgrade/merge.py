@@ -4,6 +4,8 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from fnmatch import fnmatch
+from itertools import product
 from pathlib import Path
 
 from lineage.status import parents_of, with_ancestors
@@ -11,9 +13,10 @@ from lineage.tools import call, git, identity
 from pairflow.launcher import installed_code, version_of
 from pairflow.projects.template import CODE, template_files
 from pairflow.projects.upgrade.base import FOLDER, read_base, write_base
+from pairflow.projects.upgrade.recipes import migrate_recipes
 from pairflow.projects.upgrade.trees import Listing, listing_of, merged, stored, tree_of
 from pairflow.projects.wiring.lock import editing, lent
-from pipeline.core.declarations import PARAMS, read_graph
+from pipeline.core.declarations import PARAMS, WIRING, read_graph
 from pipeline.core.errors import UserError
 from pipeline.core.progress import say
 
@@ -51,9 +54,9 @@ def plan(root: Path) -> Plan:
         )
     base, ours = read_base(root), listing_of(root, "HEAD")
     theirs = stored(root, template_files(template))
-    # The settings are the user's from the first day, so the merge does not see the release's.
-    for listing in (base, theirs):
-        listing.pop(PARAMS, None)
+    # The settings are the user's from the first day, and the wiring follows from them.
+    for listing, path in product((base, theirs), (PARAMS, WIRING)):
+        listing.pop(path, None)
     edited = {path for path in base | ours if ours.get(path) != base.get(path)}
     kept = sorted(
         p
@@ -87,6 +90,12 @@ def apply(root: Path, planned: Plan, migrate: Callable[[Path], list[Path]], mark
         git(root, "update-index", "-q", "--refresh")
         git(root, "read-tree", "-m", "-u", "HEAD", tree_of(root, planned.result))
         try:
+            (root / WIRING).touch()  # so that git tracks it, even where conflicts keep it empty
+            git(root, "add", "--force", WIRING)
+            for file, blob in planned.result.items():
+                if fnmatch(file, "results/*.json") and blob != planned.template.get(file):
+                    migrate_recipes(root, file)
+                    git(root, "add", "--force", file)
             fault = planned.fault or _check(root)
             if fault and not markers:
                 raise UserError(f"{fault} Pass --markers to settle that by hand.")
@@ -113,10 +122,10 @@ def apply(root: Path, planned: Plan, migrate: Callable[[Path], list[Path]], mark
 def _check(root: Path) -> str | None:
     """Has the project's new code, which knows the user's models, fill in what follows from it."""
     try:
-        said = call(root, sys.executable, "-m", "pairflow", "check", "--fix", env=lent(root))
+        output = call(root, sys.executable, "-m", "pairflow", "check", "--fix", env=lent(root))
     except UserError as error:
         return str(error)
-    for line in said.decode().splitlines():
+    for line in output.decode().splitlines():
         if line.startswith(f"{PARAMS}:"):
             say(line)
     git(root, "add", "--update")

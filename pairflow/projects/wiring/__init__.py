@@ -1,1 +1,1 @@
-"""Writes the parts of params.yaml and dvc.yaml that follow from the rest."""
+"""Changes params.yaml, and writes what follows from it there, in dvc.yaml and in wiring.yaml."""

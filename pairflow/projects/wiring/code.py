@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.__main__ import module_of
-from pipeline.check import own_stages
 from pipeline.core.errors import UserError
+from pipeline.wiring import pairflow_stages
 
 _TOPS = ("models", "pipeline")
 _MODEL_SLOT = "models/${item.model}.py"
@@ -19,7 +19,7 @@ _CHOSEN_BY_NAME = {"ingest": "pipeline/readers/corpora"}
 def write_code_deps(root: Path, definition: Any) -> list[str]:
     """Returns the stages that changed. Their other dependencies stay as they are."""
     imports, changed = Imports(root), []
-    for kind, body, _ in own_stages(definition):
+    for kind, body, _ in pairflow_stages(definition):
         listed = body.setdefault("deps", [])
         wanted = imports.of_stage(kind, with_models=_MODEL_SLOT in listed)
         if wanted != (had := [dep for dep in listed if dep in wanted or _is_derived(root, dep)]):

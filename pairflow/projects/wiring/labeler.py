@@ -9,7 +9,7 @@ from typing import Any
 
 from ruamel.yaml.comments import CommentedMap
 
-from pipeline.core.declarations import expand
+from pipeline.core.declarations import Declaration
 
 _OFF: dict[str, list[str]] = {"only_if_roles_are_read": []}
 _WRITES = {
@@ -19,9 +19,9 @@ _WRITES = {
 """Downstream first."""
 
 
-def switch_labeler(root: Path, definition: Any, params: Any) -> list[str]:
+def switch_labeler(definition: Any, graph: dict[str, Declaration]) -> list[str]:
     """Returns a line for each stage that it turned on or off."""
-    graph, said = expand(definition, params, root), []
+    changes = []
     read = {dep for name, stage in graph.items() if name not in _WRITES for dep in stage.deps}
     for name, outs in _WRITES.items():
         body = definition["stages"].get(name, {})
@@ -30,9 +30,9 @@ def switch_labeler(root: Path, definition: Any, params: Any) -> list[str]:
             read.update(body.get("deps", []))
         if wanted and body.get("matrix") == _OFF:
             del body["matrix"]
-            said.append(f"{name} is on, since a stage reads it")
+            changes.append(f"{name} is on, since a stage reads it")
         elif body and not wanted and "matrix" not in body:
             body.insert(0, "matrix", off := CommentedMap({key: [] for key in _OFF}))
             off.fa.set_flow_style()
-            said.append(f"{name} is off, since no stage reads it")
-    return said
+            changes.append(f"{name} is off, since no stage reads it")
+    return changes

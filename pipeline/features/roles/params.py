@@ -8,9 +8,9 @@ from pipeline.readers.sources.params import Download
 
 
 class RoleParams(Params):
-    labeler: str
+    labeler: str = NONE
     """A folder written by srl_train. It finds the predicates, and tags them too unless a pretrained
-    tagger is named. With `NONE`, the `allennlp` backend finds them through spaCy."""
+    tagger is named. Without it, the `allennlp` backend finds them through spaCy."""
     backend: Literal["native", "allennlp"] = "native"
 
     path: str = NONE

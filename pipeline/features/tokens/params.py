@@ -18,5 +18,5 @@ class SegmentParams(Params):
     @model_validator(mode="after")
     def _dictionary_is_used(self) -> Self:
         if self.dictionary != NONE and self.tokenizer != "jieba":
-            raise ValueError(f"only jieba reads a dictionary; set `dictionary: {NONE}`")
+            raise ValueError("only jieba reads a dictionary; remove that key")
         return self

@@ -3,8 +3,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from pipeline.core.errors import UserError
-from pipeline.core.params import Count, Name, Params
-from pipeline.learning.matcher.params import Needs
+from pipeline.core.params import Count, Params
 
 
 class MinedParams(Params):
@@ -15,20 +14,11 @@ class MinedParams(Params):
 
 
 class TeacherParams(Params):
-    """The entry has the name of the run that teaches, whose slots it repeats for DVC."""
+    """The entry has the name of the run that teaches."""
 
-    dataset: Name
-    model: str
-    needs: Needs
     mine: MinedParams = MinedParams()
     int8: bool = False
     """Scores with a pretrained encoder in 8 bits, which on a CPU takes about half the time."""
-
-
-def slots_of(run: Any) -> dict[str, Any]:
-    """What a teacher's entry repeats of its run's."""
-    needs = {slot: run["needs"][slot] for slot in ("srl", "wordnet")}
-    return {"dataset": run["dataset"], "model": run["model"], "needs": needs}
 
 
 def require_teacher(params: Any, student: str) -> None:
@@ -46,12 +36,3 @@ def require_teacher(params: Any, student: str) -> None:
                 f"of {runs[student]['dataset']}. Choose a run of the same dataset."
             )
         line.append(teacher)
-
-
-def require_current_slots(params: Any, teacher: str) -> None:
-    run, entry = params["runs"].get(teacher), (params.get("teachers") or {}).get(teacher, {})
-    if run is None or any(entry.get(key) != value for key, value in slots_of(run).items()):
-        raise UserError(
-            f"params.yaml: teachers.{teacher} does not follow a run of that name. "
-            "`pairflow check --fix` mends it."
-        )

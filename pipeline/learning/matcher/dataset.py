@@ -1,5 +1,6 @@
 """A dataset's rows with the features that one run reads."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,10 +10,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from pipeline.core.errors import UserError
-from pipeline.core.params import NONE
 from pipeline.core.tables import read_about, read_table
 from pipeline.features.tokens.words import read_words
-from pipeline.learning.matcher.params import Needs
+from pipeline.learning.matcher.origins import feature_path
 
 
 @dataclass(frozen=True)
@@ -39,17 +39,18 @@ class Dataset:
         return values
 
 
-def load_dataset(name: str, needs: Needs, characters: bool = False) -> Dataset:
+def load_dataset(name: str, needs: Collection[str], characters: bool = False) -> Dataset:
+    """Reads a dataset with those of its roles and WordNet matrices that a model `needs`."""
     path = Path(f"data/pairs/{name}.parquet")
     pairs, words = read_table(path, "pairs"), read_words(name, characters)
     frames = similarity = None
-    if needs.srl != NONE:
-        roles = read_table(Path(needs.srl), "roles")
+    if "srl" in needs:
+        roles = read_table(Path(feature_path("srl", name)), "roles")
         frames = dict(zip(roles["text"].to_pylist(), roles["tags"].to_pylist(), strict=True))
-    if needs.wordnet != NONE:
-        matrices = read_table(Path(needs.wordnet), "similarity")
+    if "wordnet" in needs:
+        matrices = read_table(source := Path(feature_path("wordnet", name)), "similarity")
         if len(matrices) != len(pairs):
-            raise UserError(f"{needs.wordnet} is of another version of {name}. Run `dvc repro`.")
+            raise UserError(f"{source} is of another version of {name}. Run `dvc repro`.")
         similarity = np.concatenate(
             [part.flatten().to_numpy() for part in matrices["matrix"].chunks]
         )

@@ -3,32 +3,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from pipeline.compute.params import DeviceName, Precision
-from pipeline.core.params import NONE, Count, Name, Params, Rate, Share
+from pipeline.core.params import Count, Name, Params, Rate, Share
 from pipeline.features.pretrained.params import EncoderParams
-
-
-class Needs(Params):
-    """The features that a run depends on. A slot that its model does not read holds `NONE`."""
-
-    vectors: str = NONE
-    srl: str = NONE
-    wordnet: str = NONE
-    graph: str = NONE
-    lessons: str | None = Field(None, exclude=True)
-    """A teacher's scores. In params.yaml they stand in a slot that the model leaves free: a slot
-    of their own would have to be there in every run, as DVC's templates have no defaults."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _lessons_apart(cls, given: Any) -> Any:
-        if isinstance(given, dict):
-            for slot in SLOTS:
-                if str(given.get(slot)).startswith("data/pairs/"):
-                    return given | {slot: NONE, "lessons": given[slot]}
-        return given
-
-
-SLOTS = ("vectors", "srl", "wordnet", "graph")
 
 
 def lessons_path(teacher: str) -> str:
@@ -38,8 +14,9 @@ def lessons_path(teacher: str) -> str:
 class RunParams(Params):
     dataset: Name
     model: Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$")]
-    seeds: list[Annotated[int, Field(ge=0)]] = Field(min_length=1)
-    needs: Needs
+    seeds: list[Annotated[int, Field(ge=0)]] = Field([1], min_length=1)
+    vectors: Name | None = None
+    """An entry of the section `vectors`, where the dataset has several."""
     options: dict[str, Any] = {}
     """Checked against the `Options` in the model's file."""
     encoder: EncoderParams | None = None
@@ -91,6 +68,4 @@ class RunParams(Params):
     def _consistent(self) -> Self:
         if len(set(self.seeds)) != len(self.seeds):
             raise ValueError("`seeds` lists a seed twice")
-        if self.swap_sides and self.needs.wordnet != NONE:
-            raise ValueError("`swap_sides` cannot go with WordNet, whose similarity is one-sided")
         return self

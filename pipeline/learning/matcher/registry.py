@@ -9,8 +9,8 @@ from typing import Any
 import models
 from models.base import BaseOptions, Inputs, Matcher
 from pipeline.core.errors import UserError
-from pipeline.core.params import NONE, validate
-from pipeline.learning.matcher.params import RunParams, lessons_path
+from pipeline.core.params import validate
+from pipeline.learning.matcher.params import RunParams
 
 
 @dataclass(frozen=True)
@@ -46,31 +46,15 @@ def architecture(model: str, options: dict[str, Any], where: str) -> Architectur
 
 
 def checked_architecture(run: RunParams, where: str) -> Architecture:
-    """A slot that is filled needlessly would retrain the run for nothing, so it is an error too."""
-    found = architecture(run.model, run.options, where)
-    if ("encoder" in found.options.needs) != (run.encoder is not None):
-        fix = "reads no `encoder`" if run.encoder else "needs `encoder: {name: A_HUB_MODEL}`"
-        raise UserError(f"params.yaml: {where}: {run.model} {fix}.")
-    if run.needs.lessons != (run.teacher and lessons_path(run.teacher)):
-        raise UserError(
-            f"params.yaml: {where}.needs does not follow the run's `teacher`. "
-            "`pairflow check --fix` sets it."
-        )
-    for slot, path in run.needs.model_dump().items():
-        if slot == "vectors" and run.encoder:
-            wanted = run.encoder.path  # so that DVC tracks an encoder's folder
-        elif slot not in found.options.needs:
-            wanted = NONE
-        elif slot == "graph":
-            wanted = f"data/graph/{run.dataset}"
-        elif slot in ("srl", "wordnet"):
-            wanted = f"data/{slot}/{run.dataset}.parquet"
-        else:
-            wanted = path if path.startswith(f"data/{slot}/") else f"data/{slot}/NAME"
-        if path != wanted:
-            raise UserError(
-                f"params.yaml: {where}.needs.{slot} must be {wanted}, since {run.model} with these "
-                f"options {'does not read' if wanted == NONE else 'reads'} it. "
-                "`pairflow check --fix` sets it."
-            )
-    return found
+    """Finds a run's model, and refuses the run's settings that do not go with it."""
+    chosen = architecture(run.model, run.options, where)
+    needs, fault = chosen.options.needs, None
+    if ("encoder" in needs) != (run.encoder is not None):
+        fault = "reads no `encoder`" if run.encoder else "needs `encoder: {name: A_HUB_MODEL}`"
+    elif run.vectors and "vectors" not in needs:
+        fault = "reads no `vectors`"
+    elif run.swap_sides and "wordnet" in needs:
+        fault = "reads WordNet, whose similarity is one-sided, so it cannot have `swap_sides`"
+    if fault:
+        raise UserError(f"params.yaml: {where}: {run.model} {fault}.")
+    return chosen

@@ -40,6 +40,10 @@ class SavedRun:
     task: str | None = None
     """`pairs` or `qa`; None in the first release's models."""
 
+    @property
+    def needs(self) -> set[str]:
+        return architecture(self.model, self.options, self.model).options.needs
+
     def inputs(self, vectors: Tensor, folder: Path, encoder: nn.Module | None = None) -> Inputs:
         return Inputs(
             vectors,
@@ -56,7 +60,7 @@ class SavedRun:
         return self.examples_by(dataset, tokenizer_in(folder), device)
 
     def examples_by(self, dataset: Dataset, tokenizer: Any, device: torch.device) -> Examples:
-        apart = "apart" in architecture(self.model, self.options, self.model).options.needs
+        apart = "apart" in self.needs
         return Examples(dataset, self.vocabulary, self.limits, device, tokenizer, apart)
 
     def save(self, folder: Path) -> None:

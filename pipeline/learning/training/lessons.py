@@ -15,7 +15,7 @@ from pipeline.core.errors import UserError
 from pipeline.core.tables import read_table
 from pipeline.learning.distillation.extended import extended
 from pipeline.learning.matcher.dataset import Dataset
-from pipeline.learning.matcher.params import RunParams
+from pipeline.learning.matcher.params import RunParams, lessons_path
 
 
 class Lesson(NamedTuple):
@@ -57,19 +57,17 @@ def with_lessons(
         raise UserError(f"`class_weights` needs one weight for each of {', '.join(classes)}.")
     own = dataset.rows("train")
     labels = weights.diag()[torch.tensor(dataset.column("label")[own])]
-    if params.needs.lessons is None:
+    if params.teacher is None:
         labelled = torch.zeros(len(dataset.pairs), len(classes))
         labelled[own] = labels
         return dataset, Lessons(Lesson(labelled.to(device)))
 
-    scored = read_table(Path(params.needs.lessons), "pairs")
+    scored = read_table(path := Path(lessons_path(params.teacher)), "pairs")
     mined = scored.filter(pc.field("mined"))
-    dataset = extended(dataset, mined, params.needs)
+    dataset = extended(dataset, mined, params.dataset)
     rows, sides = dataset.rows("train"), ["left", "right", "label"]
     if not dataset.pairs.select(sides).take(rows).equals(scored.select(sides)):
-        raise UserError(
-            f"{params.needs.lessons} is of another version of {params.dataset}. Run `dvc repro`."
-        )
+        raise UserError(f"{path} is of another version of {params.dataset}. Run `dvc repro`.")
     heat, chances = params.teacher_temperature, np.stack(scored["probabilities"].to_numpy())
     labelled, taught = torch.zeros(2, len(dataset.pairs), len(classes))
     labelled[own] = labels * (1 - params.teacher_weight)

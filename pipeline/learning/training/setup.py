@@ -13,7 +13,7 @@ from torch import nn
 
 from models.base import Graph, Matcher
 from pipeline.core.errors import UserError
-from pipeline.core.params import NONE
+from pipeline.core.params import read_yaml
 from pipeline.core.tables import read_about
 from pipeline.features.tokens.words import tokens_path
 from pipeline.features.vectors.reserve import RESERVE
@@ -21,6 +21,7 @@ from pipeline.features.vectors.store import Vectors
 from pipeline.features.wordnet.entities import Entities
 from pipeline.learning.matcher.dataset import Dataset, load_dataset
 from pipeline.learning.matcher.examples import Examples, Limits
+from pipeline.learning.matcher.origins import feature_path, vectors_of
 from pipeline.learning.matcher.params import RunParams
 from pipeline.learning.matcher.registry import checked_architecture
 from pipeline.learning.matcher.store import ENCODER, SavedRun, save_graph
@@ -38,15 +39,24 @@ class Setup:
     lessons: Lessons | None = None
 
 
+def features_of(params: RunParams, where: str) -> dict[str, str]:
+    """Gives the path of each feature that a run's model reads."""
+    needs = checked_architecture(params, where).options.needs
+    names = dict.fromkeys(needs & {"srl", "wordnet", "graph"}, params.dataset)
+    if "vectors" in needs:
+        names["vectors"] = vectors_of(read_yaml(Path("params.yaml")), params, where)
+    return {feature: feature_path(feature, name) for feature, name in sorted(names.items())}
+
+
 def set_up(params: RunParams, where: str, folder: Path, device: torch.device) -> Setup:
     """Writes all of the model's `folder` but the weights."""
     architecture = checked_architecture(params, where)
     vectors = Vectors([], np.zeros((0, 0), np.float32))
-    if "vectors" in architecture.options.needs:
-        vectors = Vectors.load(Path(params.needs.vectors))
-    dataset = load_dataset(params.dataset, params.needs, vectors.characters)
+    if "vectors" in (features := features_of(params, where)):
+        vectors = Vectors.load(Path(features["vectors"]))
+    dataset = load_dataset(params.dataset, features, vectors.characters)
     _require_something_to_learn(dataset, params)
-    if vectors.characters and (params.needs.srl, params.needs.wordnet) != (NONE, NONE):
+    if vectors.characters and features.keys() & {"srl", "wordnet"}:
         raise UserError(f"params.yaml: {where}: roles and WordNet need vectors of whole words.")
     vocabulary, table = build_vocabulary(vectors, dataset, params)
     saved = SavedRun(
@@ -62,10 +72,10 @@ def set_up(params: RunParams, where: str, folder: Path, device: torch.device) ->
         task=dataset.about["task"],
     )
     saved.save(folder)
-    if params.needs.graph != NONE:
-        entities = Entities.load(Path(params.needs.graph))
+    if "graph" in features:
+        entities = Entities.load(Path(features["graph"]))
         save_graph(_graph(entities, vocabulary.words), folder, entities.names)
-    if vectors.words and (reserve := Path(params.needs.vectors, RESERVE)).exists():
+    if vectors.words and (reserve := Path(features["vectors"], RESERVE)).exists():
         shutil.copytree(
             reserve, folder / RESERVE, copy_function=shutil.copyfile, dirs_exist_ok=True
         )

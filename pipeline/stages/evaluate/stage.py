@@ -31,7 +31,7 @@ def run(job: Job) -> None:
     compute = choose(params.device, params.scoring_precision)
     folder = Path(f"runs/{job.key}")
     saved = SavedRun.load(folder / "model")
-    dataset = load_dataset(params.dataset, params.needs, saved.characters)
+    dataset = load_dataset(params.dataset, saved.needs, saved.characters)
     examples = saved.examples(dataset, folder / "model", compute.device)
     labels, judge = dataset.column("label"), Judge(params.dataset, dataset)
 

@@ -1,6 +1,7 @@
 import shutil
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from pipeline.core.formats import stamped, write_json
 from pipeline.core.job import Job
@@ -12,6 +13,7 @@ from pipeline.features.faq.params import (
     FEWEST_QUESTIONS,
     FaqEncoderParams,
     SelectParams,
+    UnanswerableParams,
 )
 from pipeline.learning.faq.knowledge import RunMaterials
 from pipeline.learning.faq.priors import Prior, prior_for, regime_of
@@ -26,7 +28,7 @@ _INT8_MAY_COST = 0.005
 def run(job: Job) -> None:
     params = job.params(SelectParams, f"faqs.{job.key}.select")
     dataset = job.params(str, f"faqs.{job.key}.dataset")
-    examples = {"dev": job.params(str, f"faqs.{job.key}.unanswerable.dev")}
+    examples = {"dev": job.params(UnanswerableParams, f"faqs.{job.key}.unanswerable").dev}
     made, folder = RunMaterials(job.key, dataset, examples), Path("runs", job.key, "model")
     encoder = job.params(FaqEncoderParams, f"faqs.{job.key}.encoder").name
     prior = prior_for(encoder, regime_of(made.bank, made.heads_apply))
@@ -42,7 +44,7 @@ def run(job: Job) -> None:
 
     kept = choice.kept
     known = made.knowledge(kept.encoder, made.exams.shipped(), kept.mix.uses_heads)
-    sources = job.params(str, f"datasets.{dataset}.ingest.path")
+    sources = job.params(dict[str, Any], f"datasets.{dataset}.ingest").get("path", NONE)
     answers = [
         entry._replace(
             file=entry.file if sources == NONE or entry.appended else f"{sources}/{entry.file}"

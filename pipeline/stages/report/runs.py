@@ -36,9 +36,10 @@ class Run:
     @property
     def settings(self) -> dict[str, Any]:
         """Every choice that a sweep could vary, with the defaults filled in."""
-        chosen = self.params.model_dump(exclude={"options", "needs"})
+        chosen = self.params.model_dump(exclude={"options"})
         options = {f"options.{name}": value for name, value in self.receipt["options"].items()}
-        return chosen | options | {"vectors": self.params.needs.vectors}
+        vectors = (path for path in self.receipt["inputs"] if path.startswith("data/vectors/"))
+        return chosen | options | {"vectors": next(vectors, None)}
 
     def spread(self, name: str) -> float | None:
         """The standard deviation over seeds, where there are several."""
