@@ -33,6 +33,7 @@ stages:
         - pipeline/readers/sources
         - pipeline/readers/spelling.py
         - pipeline/readers/table/asked.py
+        - pipeline/readers/table/cells.py
         - pipeline/readers/table/classes.py
         - pipeline/readers/table/column.py
         - pipeline/readers/table/dataset.py
@@ -42,7 +43,6 @@ stages:
         - pipeline/readers/table/formats
         - pipeline/readers/table/grid.py
         - pipeline/readers/table/groups.py
-        - pipeline/readers/table/header.py
         - pipeline/readers/table/importers
         - pipeline/readers/table/labels.py
         - pipeline/readers/table/layouts
@@ -698,22 +698,12 @@ stages:
         - pipeline/readers/sources
         - pipeline/readers/spelling.py
         - pipeline/readers/table/column.py
-        - pipeline/readers/table/detection
+        - pipeline/readers/table/detection/header.py
         - pipeline/readers/table/formats
         - pipeline/readers/table/grid.py
-        - pipeline/readers/table/header.py
         - pipeline/readers/table/importers
         - pipeline/readers/table/labels.py
-        - pipeline/readers/table/layouts/beir.py
-        - pipeline/readers/table/layouts/intents.py
-        - pipeline/readers/table/layouts/joined.py
-        - pipeline/readers/table/layouts/knowledge_base.py
-        - pipeline/readers/table/layouts/lists.py
-        - pipeline/readers/table/layouts/pairs.py
-        - pipeline/readers/table/layouts/registry.py
         - pipeline/readers/table/layouts/screening.py
-        - pipeline/readers/table/layouts/squad.py
-        - pipeline/readers/table/layouts/triplets.py
         - pipeline/readers/table/names.py
         - pipeline/readers/table/params.py
         - pipeline/readers/table/publication.py
@@ -805,22 +795,12 @@ stages:
         - pipeline/readers/sources
         - pipeline/readers/spelling.py
         - pipeline/readers/table/column.py
-        - pipeline/readers/table/detection
+        - pipeline/readers/table/detection/header.py
         - pipeline/readers/table/formats
         - pipeline/readers/table/grid.py
-        - pipeline/readers/table/header.py
         - pipeline/readers/table/importers
         - pipeline/readers/table/labels.py
-        - pipeline/readers/table/layouts/beir.py
-        - pipeline/readers/table/layouts/intents.py
-        - pipeline/readers/table/layouts/joined.py
-        - pipeline/readers/table/layouts/knowledge_base.py
-        - pipeline/readers/table/layouts/lists.py
-        - pipeline/readers/table/layouts/pairs.py
-        - pipeline/readers/table/layouts/registry.py
         - pipeline/readers/table/layouts/screening.py
-        - pipeline/readers/table/layouts/squad.py
-        - pipeline/readers/table/layouts/triplets.py
         - pipeline/readers/table/names.py
         - pipeline/readers/table/params.py
         - pipeline/readers/table/publication.py

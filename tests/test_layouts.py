@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import lzma
+import re
 import tarfile
 import zipfile
 
@@ -193,7 +194,7 @@ def test_a_row_with_no_label_is_named_and_never_taken_for_a_header(read, mark, p
     with pytest.raises(UserError, match=f"line {place + 1}: .*--skip-bad-rows"):
         read("a.csv", content)
     assert read("a.csv", content, "--skip-bad-rows") == PAIRS
-    assert f"bad rows passed over: 1 (line {place + 1}: " in read.said
+    assert re.search(rf"bad rows \(line {place + 1}: .*passed over: 1", read.said)
 
 
 def test_every_kind_of_bad_row_is_counted_and_listed(read):

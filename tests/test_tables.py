@@ -249,7 +249,7 @@ def test_whatever_is_passed_over_is_said(tmp_path):
     said = pairflow("inspect", tmp_path / "a.csv").stdout
     for part in (
         "'My title'",
-        "empty rows passed over: 1",
+        "empty rows, passed over: 1",
         "trimmed",
         "not used: 'id'",
         "empty text",

@@ -1,4 +1,4 @@
-"""The flags that settle how a table is read. Every command that reads one has the same."""
+"""These flags overrule how a table is read. Every command that reads one has the same."""
 
 import functools
 import inspect
@@ -14,74 +14,49 @@ from pipeline.core.errors import UserError
 if TYPE_CHECKING:
     from pipeline.readers.table.params import Layout
 
-Delimiters = StrEnum("Delimiters", ["comma", "semicolon", "tab", "pipe"])
-Quoting = StrEnum("Quoting", ["csv", "text"])
-
-Column = Annotated[str | None, typer.Option(metavar="COLUMN", help="Its name, or number from 1.")]
-Label = Annotated[str | None, typer.Option(metavar="COLUMN", help="Or `none`.")]
-Id = Annotated[
-    str | None, typer.Option(metavar="COLUMN", help="A FAQ's ids, if not `id`; or `none`.")
-]
-Classes = Annotated[
-    str | None, typer.Option(metavar="A,B,…", help="The labels in order; the positive one last.")
-]
-Header = Annotated[bool | None, typer.Option("--header/--no-header", help="Else it is detected.")]
 Encoding = Annotated[str | None, typer.Option(help="Such as big5. Else it is detected.")]
-Delimiter = Annotated[Delimiters | None, typer.Option(help="Else it is detected.")]
-Quotes = Annotated[Quoting | None, typer.Option(help="Whether quotes wrap cells, or are text.")]
-SheetName = Annotated[str | None, typer.Option(help="Of a workbook; or a file in an archive.")]
-Shape = Annotated[
-    str | None,
-    typer.Option(help="Such as pairs, triplets, joined or intents. Else it is detected."),
-]
-PositiveFrom = Annotated[
-    float | None, typer.Option(metavar="SCORE", help="For graded labels: the lowest match.")
-]
-OutOfScope = Annotated[
-    str | None, typer.Option(metavar="LABEL", help="In a FAQ: the answer of unanswerable rows.")
-]
-Serve = Annotated[
-    list[str] | None,
-    typer.Option(metavar="STATUS", help="In a FAQ: serve rows of this status, or ignore a column."),
-]
-SkipBadRows = Annotated[
-    bool | None, typer.Option("--skip-bad-rows", help="Pass over them, and list them.")
-]
-DropExtraCells = Annotated[
-    bool | None, typer.Option("--drop-extra-cells", help="Those at the end of a row.")
-]
 Public = Annotated[
     list[str] | None,
     typer.Option(metavar="COLUMN", help="A FAQ's field that replies carry. Repeat it; or `none`."),
 ]
 
+
+def _flag(kind: Any, meaning: str, *spellings: str, metavar: str | None = None) -> Any:
+    return Annotated[kind | None, typer.Option(*spellings, metavar=metavar, help=meaning)]
+
+
+_Delimiter = StrEnum("_Delimiter", ["comma", "semicolon", "tab", "pipe"])
+_Quotes = StrEnum("_Quotes", ["csv", "text"])
+_Separator = StrEnum("_Separator", ["line", "pipe", "hashes", "semicolon"])
 _FLAGS = {
-    "left": Column,
-    "right": Column,
-    "label": Label,
-    "id": Id,
-    "classes": Classes,
-    "header": Header,
+    "left": _flag(str, "Its name, or number from 1.", metavar="COLUMN"),
+    "right": _flag(str, "Its name, or number from 1.", metavar="COLUMN"),
+    "header": _flag(bool, "Else it is detected.", "--header/--no-header"),
     "encoding": Encoding,
-    "delimiter": Delimiter,
-    "quotes": Quotes,
-    "sheet": SheetName,
-    "shape": Shape,
-    "positive_from": PositiveFrom,
-    "out_of_scope": OutOfScope,
-    "serve": Serve,
-    "skip_bad_rows": SkipBadRows,
-    "drop_extra_cells": DropExtraCells,
+    "delimiter": _flag(_Delimiter, "Else it is detected."),
+    "quotes": _flag(_Quotes, "Whether quotes wrap cells, or are text."),
+    "sheet": _flag(str, "Of a workbook; or a file in an archive."),
+    "shape": _flag(str, "Such as pairs, triplets, joined or intents. Else it is detected."),
+    "skip_bad_rows": _flag(bool, "Pass over them, and list them.", "--skip-bad-rows"),
+    "drop_extra_cells": _flag(bool, "Those at the end of a row.", "--drop-extra-cells"),
 }
-"""The flags, by their keys in `Layout`."""
-_OF_LABELS = ("label", "id", "classes", "positive_from", "out_of_scope", "serve")
+"""Each flag stands under its key in `Layout`."""
+_FLAGS_OF_LABELS = {
+    "label": _flag(str, "Or `none`.", metavar="COLUMN"),
+    "classes": _flag(str, "The labels in order; the positive one last.", metavar="A,B,…"),
+    "positive_from": _flag(float, "For graded labels: the lowest match.", metavar="SCORE"),
+    "id": _flag(str, "A FAQ's ids, if not `id`; or `none`.", metavar="COLUMN"),
+    "separator": _flag(_Separator, "In a FAQ: what separates the wordings in one cell."),
+    "out_of_scope": _flag(str, "In a FAQ: the answer of unanswerable rows.", metavar="LABEL"),
+    "serve": _flag(list[str], "In a FAQ: serve this status, or ignore a column.", metavar="STATUS"),
+}
 
 Command = Callable[..., None]
 
 
 def reads_table(labelled: bool = True) -> Callable[[Command], Command]:
     """Gives a command those flags in place of its parameter `layout`, which gets their values."""
-    flags = {name: kind for name, kind in _FLAGS.items() if labelled or name not in _OF_LABELS}
+    flags = _FLAGS | _FLAGS_OF_LABELS if labelled else _FLAGS
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
@@ -89,13 +64,13 @@ def reads_table(labelled: bool = True) -> Callable[[Command], Command]:
             values = {name: given.pop(name, None) for name in flags}
             command(**given, layout=_layout(values if labelled else values | {"label": "none"}))
 
-        own = [p for p in inspect.signature(command).parameters.values() if p.name != "layout"]
+        kept = [p for p in inspect.signature(command).parameters.values() if p.name != "layout"]
         added = [
             inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
             for name, kind in flags.items()
         ]
-        with_flags.__signature__ = inspect.Signature(own + added)  # type: ignore[attr-defined]
-        with_flags.__annotations__ = {p.name: p.annotation for p in own + added}
+        with_flags.__signature__ = inspect.Signature(kept + added)  # type: ignore[attr-defined]
+        with_flags.__annotations__ = {p.name: p.annotation for p in kept + added}
         return with_flags
 
     return decorate

@@ -39,7 +39,7 @@ from pipeline.readers.table.copies import sizes_read, write_copy
 from pipeline.readers.table.folder import read_source, read_splits, stored_name, table_params
 from pipeline.readers.table.ledger import FILE, Ledger, leaks
 from pipeline.readers.table.params import Layout, TableParams, Task
-from pipeline.readers.table.reading import Sheet
+from pipeline.readers.table.reading import READINGS, Sheet, write_readings
 
 _HELD_OUT = 0.1
 
@@ -128,6 +128,7 @@ def _add(root: Path, request: Request) -> list[str]:
     def fill(new: Path) -> None:
         for role, path in request.files.items():
             write_copy(path, grids[role], new / stored_name(role, path))
+        write_readings(new / READINGS, sheets)
         write_carried(new)
         if ledger:
             ledger.write(new / FILE)
@@ -169,7 +170,7 @@ def _read(
 ) -> tuple[dict[str, Sheet], TableParams, Carried]:
     files, layout = request.files, request.layout
     sheets = read_splits(files, layout, request.task)
-    read = {(files.get(s, files["train"]).resolve(), *sheets[s].grid.notes) for s in sheets}
+    read = {(files.get(s, files["train"]).resolve(), *sheets[s].grid.parts) for s in sheets}
     if len(read) < len(sheets):
         raise UserError("One file is given for two splits. Give only --train, and it is split.")
     for sheet in sheets.values():

@@ -111,7 +111,7 @@ def _to_pairs(
     new = sift(sheet, given.layout, source.corpus, first, ingest.table, outcome) if sheet else []
     number = 1 + max(map(batch_number, source.contents.batches), default=0)
     batch = folder / f"{split}-{number:04}.jsonl"
-    added = Sheet(Grid(batch.name), new, first.labelled, False)
+    added = Sheet(Grid(batch.name), first.reading, new)
     corpus = as_corpus(source.sheets, ingest.table, [*source.added, (split, added)])
     if ledger:
         ledger.extend(corpus)

@@ -93,7 +93,7 @@ def read_like(
     """The flags that the dataset was added with apply to a file that has the same columns."""
 
     def read(flags: dict[str, Any]) -> tuple[Sheet, Layout]:
-        sheet = read_sheet(file, layout := Layout(**flags), own.task, split)
+        sheet = read_sheet(file, layout := Layout(**flags), own.task, split, earlier=first.reading)
         if (
             own.encoding
             and "encoding" not in flags

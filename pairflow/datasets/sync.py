@@ -35,6 +35,7 @@ from pipeline.readers.table.folder import (
     table_params,
 )
 from pipeline.readers.table.params import Layout
+from pipeline.readers.table.reading import READINGS, Reading, load_readings, write_readings
 
 
 def sync(
@@ -96,11 +97,17 @@ def _with_sheet(source: FaqSource, file: Path, given: Layout) -> FaqFiles:
     sheets = {**source.files.sheets, "train": sheet}
     flags_differ = layout.model_dump() != own.model_dump(include={*Layout.model_fields})
     if len(sheets) > 1 and (flags_differ or sheet.grid.splits or sheets.keys() - stored.keys()):
-        sheets = read_splits(stored | {"train": file}, layout, "faq")
+        sheets = read_splits(
+            stored | {"train": file}, layout, "faq", earlier=_readings(source.files)
+        )
     params = table_params(layout, sheets, "faq", own.language)
     if sheets.keys() != source.files.sheets.keys():
         raise UserError(f"{file.name} has other splits than the FAQ. Use `pairflow add --replace`.")
     return replace(source.files, params=params, sheets=sheets)
+
+
+def _readings(files: FaqFiles) -> dict[str, Reading]:
+    return {split: sheet.reading for split, sheet in files.sheets.items()}
 
 
 def _copy_sheet(root: Path, source: FaqSource, files: FaqFiles, file: Path, copy: Path) -> None:
@@ -135,13 +142,15 @@ def _write(
 ) -> None:
     """Stores `file`. A kill between two files leaves what an edit by hand would have."""
     copy, folder = source.contents.files["train"], source.contents.files["train"].parent
-    if files.params != source.files.params or copy.name != file.name or file.is_dir():
+    read_anew = _readings(files) != load_readings(folder)
+    if read_anew or files.params != source.files.params or copy.name != file.name or file.is_dir():
 
         def fill(new: Path) -> None:
             shutil.copytree(folder, new, dirs_exist_ok=True, copy_function=shutil.copyfile)
             shutil.rmtree(old) if (old := new / copy.name).is_dir() else old.unlink()
             (shutil.copytree if file.is_dir() else shutil.copyfile)(file, new / file.name)
             after.record.write(new / record.FILE)
+            write_readings(new / READINGS, files.sheets)
             if splits:
                 splits.write(new / ledger.FILE)
 

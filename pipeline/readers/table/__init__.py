@@ -1,1 +1,1 @@
-"""Users' own files of pairs: any usual format, with its columns and labels worked out."""
+"""This reads users' files in four steps: formats, importers, detection and layouts."""

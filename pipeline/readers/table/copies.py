@@ -1,4 +1,4 @@
-"""A user's file as a project stores it: with what was read of it, and nothing else."""
+"""This copies a user's file for a project to store, with what was read of it and nothing else."""
 
 import io
 import shutil

@@ -21,7 +21,7 @@ from pipeline.readers.table.entries.record import EntryRecord
 from pipeline.readers.table.entries.source import FaqFiles, read_appended, require_plain
 from pipeline.readers.table.formats.files import SUFFIXES
 from pipeline.readers.table.params import Layout, TableParams, Task
-from pipeline.readers.table.reading import Sheet
+from pipeline.readers.table.reading import READINGS, Reading, Sheet, load_readings
 from pipeline.readers.table.sheet import read_sheet
 
 _ROLES = (*SPLITS, "answers", "unanswerable")
@@ -74,6 +74,7 @@ def contents_of(folder: Path, task: str) -> Contents:
         files |= {role: found[0]} if found else {}
     batches = batches_in(folder)
     known = {*files.values(), *batches, *asked_files(folder), folder / ledger.FILE, folder / RECORD}
+    known.add(folder / READINGS)
     return Contents(
         files, batches, [p for p in paths if p not in known and p.suffix not in (".dvc", ".md")]
     )
@@ -88,14 +89,18 @@ def batch_number(path: Path) -> int:
 
 
 def read_splits(
-    files: Mapping[str, Path], layout: Layout, task: str | None, asking: bool = True
+    files: Mapping[str, Path],
+    layout: Layout,
+    task: str | None,
+    asking: bool = True,
+    earlier: Mapping[str, Reading] | None = None,
 ) -> dict[str, Sheet]:
-    """A training file with parts for dev and test gives those too, unless they have files."""
-    sheets = {"train": read_sheet(files["train"], layout, task, "train", asking)}
-    for split in SPLITS[1:]:
+    """Reads each split's file. The training file may have parts for the splits that have none."""
+    sheets, earlier = dict[str, Sheet](), earlier or {}
+    for split in SPLITS:
         if split in files or split in sheets["train"].grid.splits:
             path = files.get(split, files["train"])
-            sheets[split] = read_sheet(path, layout, task, split, asking)
+            sheets[split] = read_sheet(path, layout, task, split, asking, earlier.get(split))
     return sheets
 
 
@@ -157,7 +162,7 @@ def read_source(folder: Path, params: TableParams) -> Source:
 
 def _read_files(folder: Path, params: TableParams) -> tuple[Contents, dict[str, Sheet]]:
     contents = contents_of(folder, params.task)
-    sheets = read_splits(contents.files, params, params.task, asking=False)
+    sheets = read_splits(contents.files, params, params.task, False, load_readings(folder))
     for path in contents.batches:
         if (split := path.name.partition("-")[0]) not in sheets:
             raise UserError(f"{path} adds to a {split} file, and there is none. Move it away.")

@@ -1,4 +1,4 @@
-"""From labels as people write them to numbered classes. The last class is the positive one."""
+"""These functions compare and order labels as people write them. The last class is positive."""
 
 import re
 import unicodedata
@@ -7,7 +7,7 @@ from functools import cache
 
 MOST_CLASSES = 20
 MISSING = {"n/a", "#n/a", "n.a.", "nan", "<na>", "null", "\\n", "?", "-", "--"}
-"""What people and programs write where there is no label."""
+"""People and programs write these where there is no label."""
 MISSING_AMONG_CODES = MISSING | {"na", "none", "unknown", "tbd"}
 """Among names, these others may be classes."""
 
@@ -36,19 +36,19 @@ _SCALES = (
     ("不相关 无关", "部分相关 弱相关", "相关 强相关"),
     ("不匹配", "部分匹配", "匹配 完全匹配"),
 )
-"""Each from its lowest step up, with the names that a step goes by."""
+"""Each scale runs from its lowest step up, with the names that each step goes by."""
 _NUMBER = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[-+]?[0-9]+)?", re.I)
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _NEGATIONS = ("not", "non", "no", "un", "in", "ir", "dis", "mis", "不", "非", "未")
 
 
 def printable(text: str) -> str:
-    """With the characters that would steer a terminal spelt out, as Python escapes them."""
-    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+    """Spells out the characters that would steer a terminal, as Python escapes them."""
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def as_number(label: str) -> float | None:
-    """With a decimal point, or a decimal comma."""
+    """Reads a number that has a decimal point or a decimal comma."""
     text = unicodedata.normalize("NFKC", label[:41]).replace("−", "-")
     return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
 
@@ -59,7 +59,7 @@ def is_code(label: str) -> bool:
 
 @cache
 def plain(label: str) -> str:
-    """Yes, YES, `yes.` and ｙｅｓ are one label; so are 1, 1.0, 1,00 and 1.0e+00."""
+    """Normalises a label, so that Yes, `yes.` and ｙｅｓ are one, as are 1, 1,00 and 1.0e+00."""
     text = " ".join(unicodedata.normalize("NFKC", printable(label)).casefold().split())
     text = re.sub(r"(?<=[^\W\d]{2})[.。]$", "", text)
     if re.fullmatch(r"-?[0-9](\.[0-9]+)?e\+0[0-8]", text):
@@ -74,12 +74,12 @@ def yes_or_no(label: str) -> int | None:
 
 
 def are_yes_and_no(labels: Sequence[str]) -> bool:
-    """Not -1, 0 and 1, which are three classes."""
+    """Says whether labels mean yes and no. -1, 0 and 1 together are three classes."""
     return all(yes_or_no(label) is not None for label in labels) and not {"0", "-1"} <= {*labels}
 
 
 def natural_order(labels: Sequence[str]) -> list[str] | None:
-    """Orders distinct plain labels; None if their names do not tell how."""
+    """Orders distinct plain labels, or gives None if their names do not tell how."""
     if all(re.fullmatch(r"-?[0-9]+", label) for label in labels):
         return sorted(labels, key=int)
     for no, yes in (labels, labels[::-1]) if len(labels) == 2 else ():

@@ -1,7 +1,9 @@
-"""The usual names of columns, compared without case, spaces or punctuation."""
+"""These are the usual names of columns, compared without case, spaces or punctuation."""
 
 import re
 import unicodedata
+from collections.abc import Collection
+from itertools import chain
 
 _STEMS = "sentence sent s question q query text string seq 问题 问句 句子 文本 語句 语句 問題"
 _ENDS = (("1", "2"), ("a", "b"), ("一", "二"), ("one", "two"), ("left", "right"))
@@ -11,6 +13,7 @@ _QUESTIONS = (
 _ANSWERS = "answer answers a reply response output sentence passage 答案 回答 回复 答 回覆 标准答案"
 
 QUESTIONS, ANSWERS = _QUESTIONS.split(), _ANSWERS.split()
+SENTENCE_ENDS = (*"?？؟.。!！",)
 ENTAILMENT = ("premise", "hypothesis")
 PAIRS = [
     *((stem + first, stem + second) for stem in _STEMS.split() for first, second in _ENDS),
@@ -20,8 +23,7 @@ PAIRS = [
     ("标准问题", "相似问题"),
     *((question, answer) for question in QUESTIONS for answer in ANSWERS),
 ]
-"""The likelier come first."""
-TEXTS = {name for pair in PAIRS for name in pair}
+"""The likelier pairs of names come first."""
 _LABELS = """
     label labels goldlabel isduplicate duplicate ismatch match issimilar similar same issame
     iscorrect correct isright relevant relevance isbest target class y
@@ -44,9 +46,17 @@ def key(name: str) -> str:
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold())
 
 
-def is_extra(name: str) -> bool:
-    """Such a column is never taken for a text or the label, unless a flag names it."""
-    return bool(_EXTRAS.fullmatch(key(name)))
+def is_extra(name_key: str) -> bool:
+    """Says whether a column is one that only a flag makes a text or the label."""
+    return bool(_EXTRAS.fullmatch(name_key))
+
+
+def name_a_pair(keys: Collection[str]) -> bool:
+    return any(first in keys and second in keys for first, second in PAIRS)
+
+
+def could_be_a_name(cell: str) -> bool:
+    return len(cell) <= 100 and not cell.endswith(SENTENCE_ENDS)
 
 
 def _keys(words: str) -> list[str]:
@@ -70,7 +80,6 @@ _ANSWERING = """
 _WHOSE = "(customer|user|visitor|standard|main|faq|the|our|accepted|official|bot)?"
 ASKING = re.compile(f"{_WHOSE}({'|'.join(_keys(_ASKING))})(text|title|body)?[0-9]*")
 ANSWERING = re.compile(f"{_WHOSE}({'|'.join(_keys(_ANSWERING))})(text|body|html|content)?")
-"""What a FAQ's questions and its answers are called."""
 WORDINGS = re.compile(
     "((扩展|擴展|拓展|相似|类似|同义|其他)[问問](题|題|法|句)?|问法).{0,20}"
     "|((similar|alternative|alternate|extended|other|alt)(question|wording|phrasing)s?"
@@ -80,17 +89,30 @@ UTTERED = _keys(
     "utterance utterances patterns pattern examples example trainingphrases phrases usersays "
     "text texts sentence sentences message prompt input instruction 文本 句子"
 )
-TITLES, BODIES = (
-    ["title", "name", "subject"],
-    ["body", "content", "output", "completion", "solution"],
-)
-"""What they go by where they are no questions and answers by name, the likelier first."""
+OF_A_LIST = [*UTTERED, *_keys("passage document content output unanswerable out_of_scope oos 内容")]
+TITLES = ["title", "name", "subject"]
+BODIES = ["body", "content", "output", "completion", "solution"]
+"""Articles have these names in place of a question and an answer. The likelier come first."""
 INTENTS = _keys("intent intents intentname intentlabel 意图 意图名称 意圖 tag")
+SPELT_OUT = ["labeltext", "labelname"]
+CLASSES = [
+    *SPELT_OUT,
+    *INTENTS,
+    *_keys("category categories label labels class topic 类别 分类 标签 類別"),
+    *_keys("intent_id answer_id faq_id"),
+]
+"""A column of intents may have any of these names. The likelier come first."""
 OUT_OF_SCOPE = {
     *_keys("oos out_of_scope out_of_domain NO_NODES_DETECTED nlu_fallback no_intent unanswerable"),
     key("Default Fallback Intent"),
 }
+_OF_SHAPES = """
+    text texts pair anchor pos positive neg negative sent0 hard_neg 正例 负例 query_id corpus_id
+    context body title patterns utterance utterances example message 文本 句子
+"""
+OF_A_HEADER = {*chain(*PAIRS), *LABELS, *SCORES, *CLASSES, *_keys(_OF_SHAPES)}
+"""A row with two of these names is a header."""
 
 
-def is_usual(name: str) -> bool:
-    return any(kind.fullmatch(name) for kind in (ASKING, ANSWERING, WORDINGS))
+def is_of_a_faq(name_key: str) -> bool:
+    return any(kind.fullmatch(name_key) for kind in (ASKING, ANSWERING, WORDINGS))

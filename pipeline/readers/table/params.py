@@ -5,34 +5,36 @@ from pydantic import Field
 from pipeline.core.params import Params
 
 Task = Literal["pairs", "qa", "faq"]
+Separator = Literal["line", "pipe", "hashes", "semicolon"]
 
 
 class Layout(Params):
-    """What settles a file that is ambiguous. Each key is a flag of `add`, `inspect`, `predict`."""
+    """These settings overrule detection. Each is a flag of the commands that read a table."""
 
     left: str | None = None
-    """A column, by its name or its number from 1; as are the next two."""
+    """This and the next three name a column, or give its number from 1."""
     right: str | None = None
     label: str | None = None
-    """The labels' column, or `none`."""
+    """`none` reads the file as unlabelled."""
     id: str | None = None
-    """In a FAQ, the column of the entries' ids, or `none`."""
+    """This column holds the ids of a FAQ's entries. `none` says that no column does."""
     classes: list[str] | None = Field(default=None, min_length=2)
-    """In order. The last is the positive one."""
+    """The classes are listed in order, and the last is the positive one."""
     header: bool | None = None
     encoding: str | None = None
     delimiter: Literal["comma", "semicolon", "tab", "pipe"] | None = None
     quotes: Literal["csv", "text"] | None = None
     sheet: str | None = None
-    """A workbook's sheet, a file of an archive or a folder, or a part of a JSON object."""
+    """This names a workbook's sheet, a file of an archive or a folder, or a key of JSON."""
     shape: str | None = None
-    """A module of `layouts`."""
+    separator: Separator | None = None
+    """This mark separates a FAQ's wordings in one cell."""
     positive_from: float | None = None
-    """Turns graded scores into two classes."""
+    """Graded scores become two classes, and this is the lowest positive one."""
     out_of_scope: str | None = None
-    """In a FAQ, the answer that marks a question as unanswerable."""
+    """In a FAQ, this answer marks a question as unanswerable."""
     serve: list[str] | None = None
-    """In a FAQ, statuses whose rows are served, and columns that withhold no row."""
+    """In a FAQ, rows of these statuses are served, and columns of these names withhold no row."""
     expired_through: str | None = Field(default=None, pattern=r"^\d{4}-\d\d-\d\d$")
     """Rows that expire by this day are left out. It is no flag: `add` and `sync` record it."""
     skip_bad_rows: bool | None = None
@@ -42,6 +44,6 @@ class Layout(Params):
 class TableParams(Layout):
     task: Task
     language: str = Field(pattern=r"^[a-z]{2,3}$")
-    """An ISO 639 code; `mul` for several."""
+    """This is an ISO 639 code, or `mul` for several languages."""
     public: list[str] | None = None
-    """In a FAQ, the fields that replies carry, beside an entry's link."""
+    """A FAQ's replies carry these fields, beside an entry's link."""

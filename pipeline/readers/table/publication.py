@@ -1,18 +1,17 @@
-"""Leaves out the rows of a FAQ that its own columns mark as drafts, restricted, or expired."""
+"""This leaves out the rows of a FAQ that its own columns mark as drafts, restricted, or expired."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from datetime import date, datetime, timedelta
 
 from pipeline.core.errors import UserError
 from pipeline.readers.corpus import Fields, values_of
 from pipeline.readers.table import names
-from pipeline.readers.table.grid import Nested
+from pipeline.readers.table.grid import BadRowError, Nested
 from pipeline.readers.table.labels import yes_or_no
-from pipeline.readers.table.reading import BadRowError, Reading, Record
-from pipeline.readers.table.table import Table
+from pipeline.readers.table.reading import Reading, Record, RowReader
+from pipeline.readers.table.table import Column, Table
 
 
 def _any_of(words: str, before: str = "") -> re.Pattern[str]:
@@ -61,7 +60,7 @@ _TICKS = ("x", "✓", "✔", "✅", "ja", "oui", "sí", "si", "wahr", "vrai")
 _CROSSES = ("nein", "non", "nee", "falsch", "faux")
 
 Rule = Callable[[str], bool]
-"""Says of a column's cell whether its row is withheld."""
+"""A rule says of a column's cell whether its row is withheld."""
 
 
 def tells_of_publication(name: str) -> bool:
@@ -69,42 +68,38 @@ def tells_of_publication(name: str) -> bool:
     return any(kind.fullmatch(key) for kind in (_STATUS, _SHOWS, _HIDES, _SEGMENT, _EXPIRY))
 
 
-def published(table: Table, reading: Reading) -> Reading:
-    """Gives no records for a row that is not to be served, and counts it by its reason.
+def published(table: Table, reading: Reading, read: RowReader) -> RowReader:
+    """Makes `read` give no records for a row that is not to be served, and counts it by its reason.
 
     A row that goes on with the entry above, and has no mark of its own, goes as that one does.
     """
-    used = {n for columns in reading.columns.values() for n in columns} | {reading.label}
+    used = {index for indices in reading.columns.values() for index in indices}
     served = {*map(names.key, table.layout.serve or ())}
-    columns = (n for n, key in enumerate(table.keys) if n not in used and key not in served)
-    if _ALL in served or not (
-        rules := {n: rule for n in columns if (rule := _rule(table, n, served))}
-    ):
-        return reading
+    columns = (c for c in table.columns if c.index not in used and served.isdisjoint([c.key, _ALL]))
+    if not (rules := {c: rule for c in columns if (rule := _rule(table, c, served))}):
+        return read
     above: tuple[set[str], str | None] = set(), None
 
-    def records(line: int, cells: list[str]) -> Iterator[Record]:
+    def read_served(line: int, cells: list[str]) -> Iterator[Record]:
         nonlocal above
-        marks = {n: _text(cells[n]) for n in rules}
-        culprit = next((n for n, rule in rules.items() if rule(marks[n])), None)
-        reason = None if culprit is None else _reason(table, culprit, marks[culprit])
+        marks = {column: _text(cells[column.index]) for column in rules}
+        reason = next((_reason(c, mark) for c, mark in marks.items() if rules[c](mark)), None)
         try:
-            row = list(reading.records(line, cells))
+            row = list(read(line, cells))
         except BadRowError:
             if not reason:  # a draft need not be complete
                 raise
             row = []
-        entry = {record.right for record in row}
-        entry |= {cells[table.id_column]} if table.id_column is not None else set()
-        if (entry - {""}) & above[0] and not any(marks.values()):
+        entry = {table.id_in(cells), *(record.right for record in row)} - {""}
+        if entry & above[0] and not any(marks.values()):
             reason = above[1]
         above = entry, reason
         if reason:
-            reading.count(f"rows {reason} (--serve)")
+            table.grid.passed_over[f"rows {reason} (--serve)"] += 1
         else:
             yield from row
 
-    return replace(reading, records=records)
+    return read_served
 
 
 def expiry_of(fields: Fields, serve: Sequence[str] | None) -> str | None:
@@ -121,21 +116,21 @@ def _text(cell: str) -> str:
     return str(cell.value or "") if isinstance(cell, Nested) else cell
 
 
-def _reason(table: Table, column: int, mark: str) -> str:
-    key, what = table.keys[column], repr(mark[:30]) if mark else "empty"
+def _reason(column: Column, mark: str) -> str:
+    key, what = column.key, repr(mark[:30]) if mark else "empty"
     if _SEGMENT.fullmatch(key):
         what = "set"
     elif _EXPIRY.fullmatch(key) and not _flag(mark):
         what = "past"
-    return f"whose {table.title(column)} is {what}"
+    return f"whose {column.title} is {what}"
 
 
-def _rule(table: Table, column: int, served: set[str]) -> Rule | None:
-    """A column counts only if its values fit its name: `State` may as well hold Ohio."""
-    key = table.keys[column]
+def _rule(table: Table, column: Column, served: set[str]) -> Rule | None:
+    """Makes a column's rule, if its values fit its name: `State` may as well hold Ohio."""
+    key = column.key
     if not tells_of_publication(key):
         return None
-    marks = {_text(row.cells[column]) for row in table.rows if column < len(row.cells)} - {""}
+    marks = {*map(_text, table.cells_of(column))} - {""}
     flags = {mark: _flag(mark) for mark in marks}
     if _SEGMENT.fullmatch(key):
         return bool
@@ -162,22 +157,19 @@ def _flag(mark: str) -> int | None:
     return 1 if mark.lower() in _TICKS else 0 if mark.lower() in _CROSSES else yes_or_no(mark)
 
 
-def _expiry_rule(table: Table, column: int, dates: dict[str, date]) -> Rule:
-    """A command goes by today's date, and records it. A stage goes by that record, and no clock."""
-    for cells in (row.cells for row in table.rows if column < len(row.cells)):
-        cells[column] = (
-            dates[cells[column]].isoformat() if cells[column] in dates else cells[column]
-        )
+def _expiry_rule(table: Table, column: Column, dates: dict[str, date]) -> Rule:
+    """Goes by today's date in a command, which records it, and by that record in a stage."""
+    for _, cells in table.rows:
+        if column.index < len(cells) and (day := dates.get(cells[column.index])):
+            cells[column.index] = day.isoformat()
     days, last = {day.isoformat() for day in dates.values()}, table.layout.expired_through
     if table.asking:
         last = max((day for day in days if day < date.today().isoformat()), default=None)
-        table.grid.expired_through = max(
-            filter(None, [last, table.grid.expired_through]), default=None
-        )
+        table.grid.expired_through = max(last or "", table.grid.expired_through or "") or None
     return lambda mark: last is not None and mark in days and mark <= last
 
 
-def _dates(table: Table, column: int, marks: set[str]) -> dict[str, date]:
+def _dates(table: Table, column: Column, marks: set[str]) -> dict[str, date]:
     """Reads a column's dates. Whether the day or the month comes first is told by all of them."""
     day_first, month_first = (
         {mark: day for mark in marks if (day := _date(mark, order))} for order in (True, False)
@@ -197,15 +189,15 @@ def _dates(table: Table, column: int, marks: set[str]) -> dict[str, date]:
     return {mark: min(days) for mark, days in both.items()}
 
 
-def _refusal(table: Table, column: int, what: str, example: str) -> UserError:
+def _refusal(table: Table, column: Column, what: str, example: str) -> UserError:
     return UserError(
-        f"Cannot {what} in {table.title(column)} of {table.grid.file}, as in {example[:40]!r}. "
-        f"Write dates as YYYY-MM-DD; or, if no row expires, pass --serve {table.title(column)}."
+        f"Cannot {what} in {column.title} of {table.grid.file}, as in {example[:40]!r}. "
+        f"Write dates as YYYY-MM-DD; or, if no row expires, pass --serve {column.title}."
     )
 
 
 def _date(text: str, day_first: bool) -> date | None:
-    """A date with no day is its month's last. One with no year, or a word, is none."""
+    """Reads a date, which must have a year. With no day, it is the last of its month."""
     from dateutil import parser
 
     if re.fullmatch(r"[2-7]\d{4}(\.\d+)?", text):  # a spreadsheet's count of days

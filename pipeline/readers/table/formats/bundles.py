@@ -1,4 +1,4 @@
-"""Files that make one FAQ and are no table: a chatbot's export, or pages of Markdown or HTML."""
+"""This reads files that make one FAQ together: a chatbot's export, or pages of documentation."""
 
 import re
 from collections.abc import Iterator
@@ -32,7 +32,7 @@ Entries = list[tuple[int, dict[str, Any]]]
 
 
 def read_bundle(grid: Grid, export: Export) -> list[dict[str, Any]] | None:
-    """Reads the files of a folder or an archive together. None if they are separate tables."""
+    """Reads the files of a folder or an archive together, unless they are separate tables."""
     tables = [name for name in export.files if _DATA.search(name) and not _OF_A_SITE.search(name)]
     pages = export.ending_in(*PAGES)
     if not pages and len(tables) < 2:
@@ -60,10 +60,10 @@ def read_page(grid: Grid, export: Export, file: str, name: str | None = None) ->
         page, scripts = read_html(export.text(file))
         if listed := find_records(file, [parse_json(Grid(file), script) for script in scripts]):
             return [*enumerate((page.fields | record for record in listed), 1)]
-        return [*enumerate((entry for _, entry in entries_of(page, name, grid.notes)), 1)]
+        return [*enumerate((entry for _, entry in entries_of(page, name, grid.passed_over)), 1)]
     from pipeline.readers.table.formats.markdown import read_markdown
 
-    return [*entries_of(read_markdown(file, export.text(file)), name, grid.notes)]
+    return [*entries_of(read_markdown(file, export.text(file)), name, grid.passed_over)]
 
 
 def _articles(grid: Grid, export: Export) -> Iterator[dict[str, Any]]:
@@ -76,4 +76,4 @@ def _articles(grid: Grid, export: Export) -> Iterator[dict[str, Any]]:
         yield from (entry | {"page": file} for _, entry in entries)
     if empty == len(pages):
         raise UserError(f"No page of {grid.file} has any text below a heading.")
-    grid.notes += [f"pages that are no articles, passed over: {empty:,}"] * bool(empty)
+    grid.passed_over["pages that are no articles"] = empty

@@ -1,4 +1,4 @@
-"""CSV and TSV: which delimiter a file has, and whether its quotes are text."""
+"""This reads CSV and TSV. Each saving of a file may change its dialect, so none is recorded."""
 
 import csv
 import re
@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import dropwhile, islice
 
 from pipeline.core.errors import UserError
-from pipeline.readers.table.grid import Grid, Row
+from pipeline.readers.table.grid import Grid, GridRow
 from pipeline.readers.table.params import Layout
 
 DELIMITERS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ","}
@@ -21,34 +21,38 @@ def read_delimited(grid: Grid, text: str, layout: Layout, tabs_expected: bool) -
     name = layout.delimiter or _delimiter(grid, text, tabs_expected)
     quotes = layout.quotes or ("csv" if name != "tab" or _tabs_are_quoted(grid, text) else "text")
     grid.delimiter = name
-    grid.notes.append(f"{name}-separated")
+    grid.decisions.append(f"{name}-separated")
     if '"' in text:
-        grid.notes.append(f"quotes are {'CSV quoting' if quotes == 'csv' else 'text'} (--quotes)")
+        grid.decisions.append(
+            f"quotes are {'CSV quoting' if quotes == 'csv' else 'text'} (--quotes)"
+        )
     return grid.fill(_rows(grid, text, DELIMITERS[name], quotes))
 
 
-def _rows(grid: Grid, text: str, delimiter: str, quotes: str, strict: bool = True) -> Iterator[Row]:
+def _rows(
+    grid: Grid, text: str, delimiter: str, quotes: str, strict: bool = True
+) -> Iterator[GridRow]:
     lines = (line[0] for line in _LINE.finditer(text))  # StringIO would copy the whole text
     if quotes == "text":
         for number, line in enumerate(lines, 1):
-            yield Row(number, line.removesuffix("\n").split(delimiter))
+            yield GridRow(number, line.removesuffix("\n").split(delimiter))
         return
     reader = csv.reader(lines, delimiter=delimiter, strict=strict, skipinitialspace=True)
     start = 1
     try:
         for cells in reader:
-            yield Row(start, cells)
+            yield GridRow(start, cells)
             start = reader.line_num + 1
     except csv.Error:
         raise grid.fault(
             start,
-            "a quote opens a cell and does not close at its end. Mend it, or pass `--quotes text` "
-            "if no cell of this file is quoted",
+            "a quote opens a cell and does not close at its end. Correct it, or pass `--quotes "
+            "text` if no cell of this file is quoted",
         ) from None
 
 
 def _delimiter(grid: Grid, text: str, tabs_expected: bool) -> str:
-    """The one that cuts the most rows into one number of cells. A tie goes to the rarer in text."""
+    """Picks the delimiter that gives most rows one width. A tie goes to the rarer one in text."""
 
     def fit(name: str) -> float:
         rows = _rows(grid, text, DELIMITERS[name], "text" if name == "tab" else "csv", strict=False)
@@ -68,7 +72,7 @@ def _delimiter(grid: Grid, text: str, tabs_expected: bool) -> str:
 
 
 def _tabs_are_quoted(grid: Grid, text: str) -> bool:
-    """Corpora leave quotes as text. Spreadsheets and R quote cells, and always do so properly."""
+    """Tells a corpus, whose quotes are text, from a spreadsheet, which quotes cells properly."""
     if '"' not in text:
         return False
     literal = _body(_rows(grid, text, "\t", "text"))
@@ -88,11 +92,11 @@ def _tabs_are_quoted(grid: Grid, text: str) -> bool:
     )
 
 
-def _body(rows: Iterator[Row]) -> list[list[str]]:
-    """Less the empty rows, and a title's."""
+def _body(rows: Iterator[GridRow]) -> list[list[str]]:
+    """Gives the cells of the rows that are neither empty nor a title."""
     cells = (row.cells for row in filter(_has_text, rows))
     return list(dropwhile(lambda row: len(row) == 1 and row[0].count('"') % 2 == 0, cells))
 
 
-def _has_text(row: Row) -> bool:
+def _has_text(row: GridRow) -> bool:
     return any(map(str.strip, row.cells))

@@ -1,4 +1,4 @@
-"""From a file to its grid: out of its archive, and then by its extension. Any other is text."""
+"""This takes a file out of its archive, and hands it to the format that its extension names."""
 
 import io
 import re
@@ -48,7 +48,7 @@ _SIGNATURES = {
     b"%PDF-": "a PDF. Save its questions and answers as a sheet, or as Markdown",
     b"PAR1\x15": "a Parquet file. Give it the extension .parquet",
 }
-"""What a file is that starts with these bytes, though its extension stands for text."""
+"""These first bytes tell what a file really is, when its extension stands for text."""
 _NO_TABLES = re.compile(r"\.(xlsb?|ods|numbers|docx?|pdf|xml|pkl|pickle|arrow|7z|rar|zst|zip)")
 _ENCODINGS = [
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
@@ -58,9 +58,9 @@ _JSON_START = re.compile(r'\s*(\[\s*\[\s*"|(\[\s*)?\{\s*")')
 
 
 def read_grid(path: Path, layout: Layout, split: str | None = None, hidden: bool = False) -> Grid:
-    """`split` chooses among a file's parts, where they are named after the splits.
+    """Reads a file, a folder or an archive. A workbook's `hidden` cells are read only on request.
 
-    A workbook's `hidden` cells are read only on request.
+    `split` chooses among a file's parts, where they are named after the splits.
     """
     if not path.is_file() and not path.is_dir():
         raise UserError(f"{path} {'is not a file' if path.exists() else 'does not exist'}.")
@@ -69,7 +69,7 @@ def read_grid(path: Path, layout: Layout, split: str | None = None, hidden: bool
         return read_member(grid, path, None, layout, split, hidden)
     if layout.sheet is None and (records := _bundle(grid, path, inside, layout)) is not None:
         grid.unit = "record"
-        grid.notes.append(f"files read together: {len(grid.members):,}")
+        grid.decisions.append(f"files read together: {len(grid.members):,}")
         return fill_records(grid, list(enumerate(records, 1)), layout)
     grid.members.clear()
     # Where there are judgments, as in BEIR, they are the table; the other files hold its texts.
@@ -124,7 +124,7 @@ def read_member(
         from pipeline.readers.table.formats.workbook import read_workbook
 
         read_workbook(grid, source, layout.sheet, split, hidden)
-    qna_maker.read_sheet(grid)
+    qna_maker.unescape_sheet(grid)
     return grid
 
 
@@ -182,10 +182,10 @@ def _text(grid: Grid, data: bytes, encoding: str | None) -> str:
     with suppress(LookupError, UnicodeError):
         if name and "\0" not in (text := data.decode(name)):
             grid.encoding = name.lower()
-            grid.notes.append(f"encoding {grid.encoding} (--encoding)")
+            grid.decisions.append(f"encoding {grid.encoding} (--encoding)")
             return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     fix = "name another encoding" if encoding else "name its encoding with --encoding"
     raise UserError(
         f"{grid.file} is not text in {encoding or 'a known encoding'}. Save it as UTF-8, {fix}, or "
-        "mend its extension."
+        "correct its extension."
     )

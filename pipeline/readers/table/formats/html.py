@@ -1,4 +1,4 @@
-"""HTML as the text that a reader sees, with its links and its headings."""
+"""This reads HTML as the text that a person sees, with its links and its headings."""
 
 import re
 from html.parser import HTMLParser
@@ -6,25 +6,13 @@ from html.parser import HTMLParser
 from pipeline.readers.sources.limits import DEPTH
 from pipeline.readers.table.formats.pages import LOWEST, Page, Section
 
-_MARKUP = re.compile(r"</(p|div|a|b|i|li|[ou]l|span|strong|em|h[1-6]|table)>|<br\s*/?>", re.I)
 _ADDRESS = re.compile(r"https?:|mailto:|tel:|/", re.I)
 _HEADINGS = {f"h{n}": n for n in range(1, 7)} | dict.fromkeys(["summary", "dt"], LOWEST)
 _LINES = "p div br ul ol li table tr dd dl main section article details pre blockquote hr"
+_MARKUP = {"p", "div", "a", "b", "i", "li", "ol", "ul", "span", "strong", "em", "table"}
 _BLOCKS = {*_LINES.split(), *_HEADINGS}
-_EMPTY = {
-    "area",
-    "base",
-    "br",
-    "col",
-    "embed",
-    "hr",
-    "img",
-    "input",
-    "link",
-    "meta",
-    "source",
-    "wbr",
-}
+_VOID_TAGS = "area base br col embed hr img input link meta source wbr"
+_VOID = {*_VOID_TAGS.split()}
 _SELF_ENDING = {"p", "li", "dt", "dd", "td", "th", "tr"}
 _UNSEEN = {"script", "style", "title", "nav", "footer", "svg", "template", "noscript"}
 _HIDING = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)
@@ -34,7 +22,8 @@ Attributes = dict[str, str]
 
 
 def is_html(text: str) -> bool:
-    return bool(_MARKUP.search(text))
+    """Tells HTML from a text that only mentions a tag, by a usual end tag or a line break."""
+    return "<" in text and _Reader(text).is_marked_up
 
 
 def as_text(html: str) -> str:
@@ -45,9 +34,7 @@ def read_html(html: str) -> tuple[Page, list[str]]:
     """Reads a page's main content, and the JSON that it holds for search engines."""
     reader, sections = _Reader(html), [(0, list[str](), list[str]())]
     content = reader.regions.get("main") or reader.regions.get("article")
-    parts = (
-        [part for start, end in content for part in reader.parts[start:end]] if content else None
-    )
+    parts = [part for start, end in content or () for part in reader.parts[start:end]]
     previous = None
     for text, heading in parts or reader.parts:
         if heading and heading != previous:
@@ -68,7 +55,7 @@ def _joined(parts: list[str]) -> str:
 
 
 def _is_unseen(tag: str, attributes: Attributes) -> bool:
-    """An answer that is folded away until a click on its question counts as seen."""
+    """Says whether an element is not shown. An answer that a click unfolds counts as shown."""
     if tag in _UNSEEN or attributes.get("role") in ("navigation", "banner", "contentinfo"):
         return True
     hidden = "hidden" in attributes or _HIDING.search(attributes.get("style", ""))
@@ -78,7 +65,7 @@ def _is_unseen(tag: str, attributes: Attributes) -> bool:
 
 
 class _Reader(HTMLParser):
-    """Collects `parts`: each text that is seen, with the level and place of its heading, if any."""
+    """This collects in `parts` each text that is seen, with its heading's level and place."""
 
     def __init__(self, html: str) -> None:
         super().__init__()
@@ -87,6 +74,7 @@ class _Reader(HTMLParser):
         self.title, self.fields, self.linked_data = "", dict[str, str](), list[str]()
         self._open: list[tuple[str, Attributes, int, bool]] = [("", {}, 0, False)]
         self._heading: tuple[int, int] | None = None
+        self.is_marked_up = False
         # The parser would search to the end again for each tag or comment that never closes.
         whole, bracket, rest = html.rpartition(">")
         self.feed(whole + bracket + rest.replace("<", "&lt;"))
@@ -96,13 +84,14 @@ class _Reader(HTMLParser):
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         attributes = {name: value or "" for name, value in attrs}
+        self.is_marked_up |= tag == "br" and not attrs
         if tag == "link" and attributes.get("rel") == "canonical":
             self.fields["url"] = attributes.get("href", "")
         elif tag == "meta" and attributes.get("property") == "og:url":
             self.fields.setdefault("url", attributes.get("content", ""))
         if self._open[-1][0] in _SELF_ENDING & {tag} or (tag, self._open[-1][0]) == ("dd", "dt"):
             self._close()
-        if tag not in _EMPTY and len(self._open) < 5 * DEPTH:
+        if tag not in _VOID and len(self._open) < 5 * DEPTH:
             of_the_site = tag in ("header", "aside") and self._open[-1][0] == "body"
             unseen = self._open[-1][3] or of_the_site or _is_unseen(tag, attributes)
             self._open.append((tag, attributes, len(self.parts), unseen))
@@ -113,6 +102,7 @@ class _Reader(HTMLParser):
         )
 
     def handle_endtag(self, tag: str) -> None:
+        self.is_marked_up |= tag in _MARKUP or _HEADINGS.get(tag, LOWEST) < LOWEST
         if tag in (opened[0] for opened in self._open):
             while self._close() != tag:
                 pass

@@ -1,4 +1,4 @@
-"""Finds a FAQ's records, wherever they lie in a nested document, and makes each one flat."""
+"""This finds a FAQ's records, wherever they lie in a nested document, and flattens them."""
 
 import re
 from collections import defaultdict
@@ -9,40 +9,37 @@ from typing import Any
 from pipeline.core.errors import UserError
 from pipeline.readers.sources.limits import DEPTH
 from pipeline.readers.table import names
+from pipeline.readers.table.importers.export import objects
 from pipeline.readers.table.publication import tells_of_publication
 
 Flat = dict[str, Any]
-_OWN_LAYOUT = ("paragraphs", "qas")
+_OF_SQUAD = ("paragraphs", "qas")
 _LANGUAGE = re.compile(r"(?i)[a-z]{2}([-_][a-z0-9]{2,4})?")
 
 
 def find_records(name: str, document: Any) -> list[Flat]:
     """Gives the largest set of objects that have a question, and an answer or an intent."""
-    found: dict[tuple[str, str], list[Flat]] = defaultdict(list)
-    for kind, record in _walk(name, document, {}, "", 0):
-        found[kind].append(record)
-    return max(found.values(), key=len, default=[])
+    by_keys: dict[tuple[str, str], list[Flat]] = defaultdict(list)
+    for keys, record in _walk(name, document, {}, "", 0):
+        by_keys[keys].append(record)
+    return max(by_keys.values(), key=len, default=[])
 
 
 def flat(record: Flat) -> Flat:
     """Gives an inner object's values as `outer.inner`. SQuAD's `answers` stay as they are."""
     if not any(isinstance(value, dict) for value in record.values()):
         return record
-    found: Flat = {}
+    values: Flat = {}
     for key, value in record.items():
         inner = isinstance(value, dict) and key != "answers"
-        found |= {f"{key}.{own}": part for own, part in value.items()} if inner else {key: value}
-    return {key: value for key, value in found.items() if "@" not in key}
-
-
-def _objects(value: Any) -> list[Flat]:
-    return [one for one in value if isinstance(one, dict)] if isinstance(value, list) else []
+        values |= {f"{key}.{sub}": part for sub, part in value.items()} if inner else {key: value}
+    return {key: value for key, value in values.items() if "@" not in key}
 
 
 def _walk(
     name: str, node: Any, above: Flat, under: str, depth: int
 ) -> Iterator[tuple[tuple[str, str], Flat]]:
-    """`above` has the plain values of the groups around it, and `under` is its own key."""
+    """Yields the records in a node, whose key is `under`. They inherit the values `above` it."""
     if depth > DEPTH:
         raise UserError(f"{name} is nested too deeply: the limit is {DEPTH} levels.")
     if isinstance(node, list):
@@ -51,10 +48,10 @@ def _walk(
         for item in (item for item in node if isinstance(item, list | dict)):
             yield from _walk(name, item, above, "", depth + 1)
         return
-    if not isinstance(node, dict) or any(key in node for key in _OWN_LAYOUT):
+    if not isinstance(node, dict) or any(key in node for key in _OF_SQUAD):
         return
     if translations := _translations(node):
-        yield from ((_roles(tuple(node)), above | flat(one)) for one in translations)
+        yield from ((_roles(tuple(node)), above | flat(record)) for record in translations)
         return
     asking, answering = _roles(tuple(record := flat(node)))
     if asking and (answering or under) and not _holds_records(record[asking]):
@@ -80,21 +77,20 @@ def _translations(node: Flat) -> list[Flat]:
         return []
     if not all(map(_LANGUAGE.fullmatch, languages := {**question, **answer})):
         return []
-    found = []
+    records = []
     for code in languages:
-        own = {
+        record = {
             key: value.get(code) if isinstance(value, dict) and {*value} & {*languages} else value
             for key, value in node.items()
         }
-        found.append(
-            own | {"language": code} | ({"id": f"{own['id']}-{code}"} if "id" in own else {})
-        )
-    return found
+        ids = {"id": f"{record['id']}-{code}"} if "id" in record else {}
+        records.append(record | {"language": code} | ids)
+    return records
 
 
 def _holds_records(value: Any) -> bool:
-    """A list called `questions` may hold whole entries, and not wordings of one."""
-    return any(all(_roles(tuple(flat(one)))) for one in _objects(value)[:1])
+    """Says whether a list called `questions` holds whole entries, and not the wordings of one."""
+    return any(all(_roles(tuple(flat(first)))) for first in objects(value)[:1])
 
 
 def _is_group_name(key: str) -> bool:

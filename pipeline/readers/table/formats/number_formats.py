@@ -1,6 +1,5 @@
-"""A workbook's number or date as its format shows it."""
+"""This writes a workbook's number or date as its format shows it."""
 
-import calendar
 import datetime
 import re
 from decimal import ROUND_HALF_UP, Decimal
@@ -14,7 +13,7 @@ _SYSTEM_DATES = ("mm-dd-yy", "m/d/yy h:mm")  # which each computer shows in its 
 
 
 def shown(value: Any, form: str) -> str | None:
-    """None where the format adds nothing to the plain value, or is not understood."""
+    """Formats a value. Gives None if the format adds nothing to it, or is not understood."""
     if form in ("General", "@", *_SYSTEM_DATES) or isinstance(value, bool | str) or "[h" in form:
         return None
     sections = form.split(";")
@@ -22,16 +21,13 @@ def shown(value: Any, form: str) -> str | None:
         return _moment(value, _tokens(sections[0]))
     if not isinstance(value, int | float) or abs(value) > 1e15 or re.search("[Ee][+-]|\\?/", form):
         return None
-    own = value < 0 and len(sections) > 1
-    return _number(abs(value) if own else value, _tokens(sections[own]))
+    has_sign = value < 0 and len(sections) > 1
+    return _number(abs(value) if has_sign else value, _tokens(sections[has_sign]))
 
 
 def _tokens(form: str) -> list[tuple[str, bool]]:
     """Gives each part of a format, and whether it is a code. Colours and padding are left out."""
-    found = _TOKEN.findall(form)
-    return [
-        (code or quoted + escaped + sign, bool(code)) for quoted, escaped, sign, _, code in found
-    ]
+    return [(code or "".join(texts), bool(code)) for *texts, _, code in _TOKEN.findall(form)]
 
 
 def _number(value: float, tokens: list[tuple[str, bool]]) -> str | None:
@@ -48,11 +44,13 @@ def _number(value: float, tokens: list[tuple[str, bool]]) -> str | None:
     return ("-" * (value < 0) + "".join(parts)).strip()
 
 
-def _moment(value: Any, tokens: list[tuple[str, bool]]) -> str:
-    if isinstance(value, datetime.time):
-        value = datetime.datetime.combine(datetime.date(1900, 1, 1), value)
+def _moment(moment: datetime.date | datetime.time, tokens: list[tuple[str, bool]]) -> str:
+    if isinstance(moment, datetime.time):
+        moment = datetime.datetime.combine(datetime.date(1900, 1, 1), moment)
+    elif not isinstance(moment, datetime.datetime):
+        moment = datetime.datetime.combine(moment, datetime.time())
     codes = [text.lower() for text, code in tokens if code and text[0].isalpha()]
-    hour, parts, at = getattr(value, "hour", 0), [], 0
+    parts, at = [], 0
     for text, code in tokens:
         if not (code and text[0].isalpha()):
             parts.append(text)
@@ -60,19 +58,17 @@ def _moment(value: Any, tokens: list[tuple[str, bool]]) -> str:
         kind, size, at = text[0].lower(), len(text), at + 1
         before, after = "".join(codes[at - 2 : at - 1])[:1], "".join(codes[at : at + 1])[:1]
         numbers = {
-            "y": value.year % (100 if size < 3 else 10_000),
-            "m": value.month,
-            "d": value.day,
+            "y": moment.year % (100 if size < 3 else 10_000),
+            "m": moment.minute if before == "h" or after == "s" else moment.month,
+            "d": moment.day,
+            "h": (moment.hour - 1) % 12 + 1 if "am/pm" in codes else moment.hour,
+            "s": moment.second,
         }
-        numbers |= {"h": (hour - 1) % 12 + 1 if "am/pm" in codes else hour}
-        numbers |= {"s": getattr(value, "second", 0)}
-        if kind == "m" and size < 3 and (before == "h" or after == "s"):
-            numbers["m"] = getattr(value, "minute", 0)
         if kind in "md" and size > 2:
-            name = calendar.month_name[value.month] if kind == "m" else f"{value:%A}"
+            name = moment.strftime("%B" if kind == "m" else "%A")
             parts.append(name if size > 3 else name[:3])
         elif kind in numbers:
             parts.append(str(numbers[kind]).zfill(min(size, 2)))
         else:
-            parts.append(("AM", "PM")[hour >= 12] if size > 1 else text)
+            parts.append(("AM", "PM")[moment.hour >= 12] if size > 1 else text)
     return "".join(parts).strip()

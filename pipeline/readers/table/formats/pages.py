@@ -1,4 +1,4 @@
-"""From a page's headings to a FAQ's entries, whether the page is Markdown or HTML."""
+"""This turns a page's headings into a FAQ's entries, whether the page is Markdown or HTML."""
 
 import re
 from collections import Counter
@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 LOWEST = 7
-"""The level of a question that is no heading: a line in bold, or the summary of a folded text."""
+"""A question that is no heading has this level: a line in bold, or a folded text's summary."""
 _NUMBERING = re.compile(r"^(Q[0-9]*\s?[:：.]|[0-9]{1,3}[.)])\s+")
 _ANSWER_MARK = re.compile(r"^(\*\*)?(A|Answer|答)[0-9]*\s?[:：](\*\*)?\s*")
 
@@ -27,14 +27,14 @@ class Section:
 @dataclass
 class Page:
     title: str
-    """From its front matter or its `<title>`."""
+    """This comes from the front matter or from `<title>`."""
     sections: list[Section]
     """The first has the level 0, and holds the text above every heading."""
     fields: dict[str, Any]
 
 
 def entries_of(
-    page: Page, name: str | None, notes: list[str]
+    page: Page, name: str | None, passed_over: Counter[str]
 ) -> Iterator[tuple[int, dict[str, Any]]]:
     """Yields each entry with its line. A page among others gives the `name` of its file.
 
@@ -56,7 +56,7 @@ def entries_of(
         alone = section.asks and repeats[section.title] == 1
         if section is top:
             path = [top.title] * (top.asks or not lists_questions)
-            notes += ["the introduction above the questions is passed over"] * (not path)
+            passed_over["introductions above the questions"] += not path
         elif lists_questions and repeats[section.title] == 1:
             path = [section.title]
         else:

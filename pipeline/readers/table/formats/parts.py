@@ -1,4 +1,4 @@
-"""Which table to read of a workbook, an archive, a folder or a JSON object that holds several."""
+"""This chooses a table in a workbook, an archive, a folder or a JSON object that has several."""
 
 import re
 from collections.abc import Sequence
@@ -18,32 +18,33 @@ _SPLIT_NAMES = {
 def choose_part(
     grid: Grid, parts: Sequence[str], chosen: str | None, split: str | None, kind: str = "part"
 ) -> str:
-    """The one that --sheet names; else the only one, or the one that is named after `split`."""
+    """Takes the part that --sheet names, or else the only one, or the one named after `split`."""
     if not parts:
         raise UserError(f"{grid.file} is empty.")
-    found = list(parts)
+    fitting = list(parts)
     if chosen is not None:
-        found = [p for p in parts if p == chosen] or [p for p in parts if chosen in spellings(p)]
+        fitting = [chosen] if chosen in parts else [p for p in parts if chosen in spellings(p)]
     elif len(parts) > 1 and split:
-        found = _named_after(split, parts)
+        fitting = _named_after(split, parts)
         grid.splits = [other for other in SPLITS if len(_named_after(other, parts)) == 1]
-    if len(found) != 1:
+    if len(fitting) != 1:
         listed = ", ".join(map(repr, parts[:12])) + ", …" * (len(parts) > 12)
         raise UserError(f"{grid.file} has data in {listed}. Choose one with --sheet.")
-    grid.notes.append(f"{kind} {found[0]!r}")
-    return found[0]
+    grid.decisions.append(f"{kind} {fitting[0]!r}")
+    grid.parts += fitting
+    return fitting[0]
 
 
 def split_of(part: str) -> str | None:
-    """`dev` for `val`, `dev.tsv` and `snli_1.0_dev.jsonl`."""
+    """Gives the split that a name tells, such as `dev` for `val` and `snli_1.0_dev.jsonl`."""
     words = re.split(r"[\W_]+", PurePath(part).name.lower())
     return next((s for s, names in _SPLIT_NAMES.items() if {*names.split()} & {*words}), None)
 
 
 def _named_after(split: str, parts: Sequence[str]) -> list[str]:
-    """`train` goes before `oos_train`."""
-    found = [part for part in parts if split_of(part) == split]
-    return [part for part in found if {*_SPLIT_NAMES[split].split()} & spellings(part)] or found
+    """Lists the parts that are named after a split. `train` goes before `oos_train`."""
+    fitting = [part for part in parts if split_of(part) == split]
+    return [part for part in fitting if {*_SPLIT_NAMES[split].split()} & spellings(part)] or fitting
 
 
 def spellings(part: str) -> set[str]:

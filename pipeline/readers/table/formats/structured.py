@@ -1,4 +1,4 @@
-"""JSON, JSON Lines and Parquet, whose columns have names of their own."""
+"""This reads JSON, JSON Lines and Parquet, whose columns have names of their own."""
 
 import json
 import re
@@ -13,7 +13,7 @@ from pipeline.core.errors import UserError
 from pipeline.readers.sources.limits import require_shape, require_size
 from pipeline.readers.table.formats.nested import find_records, flat
 from pipeline.readers.table.formats.parts import choose_part, split_of
-from pipeline.readers.table.grid import Grid, Nested, Row
+from pipeline.readers.table.grid import BadRowError, Grid, GridRow, as_cell
 from pipeline.readers.table.importers.export import Export
 from pipeline.readers.table.importers.registry import import_export
 from pipeline.readers.table.params import Layout
@@ -22,24 +22,12 @@ _GAP = re.compile(r"\s*")
 _JSON_LINES = re.compile(r"^[{[].*[]}]\s*\n[{[]", re.M)
 
 
-def as_text(value: Any) -> str:
-    if isinstance(value, list | dict | bytes):
-        embedding = isinstance(value, list) and value and isinstance(value[0], float)
-        return Nested("…" if embedding or isinstance(value, bytes) else value)
-    if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
-        value = int(value)
-    return "" if value is None or value != value else str(value)  # NaN is an empty cell
-
-
-def read_json_text(
-    grid: Grid, text: str, layout: Layout | None = None, split: str | None = None
-) -> Grid:
+def read_json_text(grid: Grid, text: str, layout: Layout, split: str | None) -> Grid:
     """Reads JSON or JSON Lines, told by content, since many a .json file holds lines."""
-    layout = layout or Layout()
     values = list(_values(grid, text, bool(layout.skip_bad_rows)))
     if len(values) == 1 and (records := records_of(grid, values[0][1], layout, split)) is not None:
         grid.unit, values = "record", list(enumerate(records, 1))
-    grid.notes.append("JSON" if grid.unit == "record" else "JSON Lines")
+    grid.decisions.append("JSON" if grid.unit == "record" else "JSON Lines")
     return fill_records(grid, values, layout)
 
 
@@ -48,7 +36,7 @@ def parse_json(grid: Grid, text: str) -> Any:
 
 
 def records_of(grid: Grid, whole: Any, layout: Layout, split: str | None) -> list[Any] | None:
-    """Finds a document's records. None for one that is itself a record."""
+    """Finds a document's records, and gives None if it is itself one record."""
     name = grid.file if grid.file.endswith(".json") else f"{grid.file}.json"
     export = Export(grid.file, [name], str, lambda _: whole)
     if not layout.sheet and (imported := import_export(grid, export)) is not None:
@@ -61,11 +49,10 @@ def records_of(grid: Grid, whole: Any, layout: Layout, split: str | None) -> lis
         marked = [[row[0], "oos"] if isinstance(row, list) and row else row for row in outside]
         return [*(_records(whole[chosen]) or ()), *marked]
     plain = _records(whole)
-    if plain and all(isinstance(one, list) for one in plain[:1]) and not isinstance(whole, dict):
+    if plain and isinstance(plain[0], list) and not isinstance(whole, dict):
         return plain
-    nested = (
-        [] if isinstance(whole, dict) and "columns" in whole else find_records(grid.file, whole)
-    )
+    by_columns = isinstance(whole, dict) and "columns" in whole
+    nested = [] if by_columns else find_records(grid.file, whole)
     if nested and len(nested) >= len(plain or ()):
         return nested
     if len(parts) > 1 and all(isinstance(part, list | dict) for part in whole.values()):
@@ -76,16 +63,18 @@ def records_of(grid: Grid, whole: Any, layout: Layout, split: str | None) -> lis
 def fill_records(grid: Grid, values: list[tuple[int, Any]], layout: Layout) -> Grid:
     """Fills a grid from objects or lists, each with its line or its number."""
     kind = list if isinstance(values[0][1] if values else {}, list) else dict
-    cause = "expected an object with two texts, and perhaps a label"
-    grid.bad_rows += [(line, cause) for line, value in values if not isinstance(value, kind)]
+    error = BadRowError("expected an object with two texts, and perhaps a label")
+    grid.bad_rows += [(line, error) for line, value in values if not isinstance(value, kind)]
     values = [(line, value) for line, value in values if isinstance(value, kind)]
     if grid.bad_rows and not (values and layout.skip_bad_rows):
         raise grid.fault(*grid.bad_rows[0])
     if kind is list:
-        return grid.fill(Row(line, list(map(as_text, value))) for line, value in values)
+        return grid.fill(GridRow(line, list(map(as_cell, value))) for line, value in values)
     values = [(line, flat(value)) for line, value in values]
     names = grid.names = list(dict.fromkeys(key for _, value in values for key in value))
-    return grid.fill(Row(line, [as_text(value.get(n)) for n in names]) for line, value in values)
+    return grid.fill(
+        GridRow(line, [as_cell(value.get(n)) for n in names]) for line, value in values
+    )
 
 
 def _values(grid: Grid, text: str, skip: bool) -> Iterator[tuple[int, Any]]:
@@ -98,10 +87,10 @@ def _values(grid: Grid, text: str, skip: bool) -> Iterator[tuple[int, Any]]:
         except json.JSONDecodeError as error:
             by_lines = bool(_JSON_LINES.search(text, 0, 10**6))
             if not (skip and by_lines):
-                fix = ". Mend it, or pass --skip-bad-rows" if by_lines else ""
+                fix = ". Correct it, or pass --skip-bad-rows" if by_lines else ""
                 place = line if by_lines else error.lineno
                 raise grid.fault(place, f"malformed JSON ({error.msg}){fix}") from None
-            grid.bad_rows.append((line, "malformed JSON"))
+            grid.bad_rows.append((line, BadRowError("malformed JSON")))
             end = text.find("\n", start) + 1 or len(text)
             continue
         except RecursionError:
@@ -114,7 +103,7 @@ def _is_table(part: Any) -> bool:
 
 
 def _records(document: Any) -> list[Any] | None:
-    """None for a document that is itself one record."""
+    """Gives the rows of a document that is laid out as a table, or else None."""
     if isinstance(document, list):
         return document if all(isinstance(item, list | dict) for item in document) else None
     if not isinstance(document, dict) or not document:
@@ -136,7 +125,7 @@ def _records(document: Any) -> list[Any] | None:
 
 def read_parquet(grid: Grid, path: Path | IO[bytes]) -> Grid:
     grid.unit = "row"
-    grid.notes.append("Parquet")
+    grid.decisions.append("Parquet")
     try:
         with pq.ParquetFile(path) as file:
             groups = map(file.metadata.row_group, range(file.num_row_groups))
@@ -148,7 +137,7 @@ def read_parquet(grid: Grid, path: Path | IO[bytes]) -> Grid:
                 for batch in file.iter_batches(256)
                 for row in zip(*(column.to_pylist() for column in batch.columns), strict=True)
             )
-            return grid.fill(Row(n, list(map(as_text, row))) for n, row in enumerate(rows, 1))
+            return grid.fill(GridRow(n, list(map(as_cell, row))) for n, row in enumerate(rows, 1))
     except MemoryError:
         raise
     except (pa.ArrowException, OSError, ValueError):

@@ -1,4 +1,4 @@
-"""An xlsx workbook's one sheet of data, as a person sees it; and a copy with nothing else."""
+"""This reads one sheet of an xlsx workbook as a person sees it, and copies only what is seen."""
 
 import datetime
 import io
@@ -8,56 +8,50 @@ import zipfile
 import zlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, nullcontext
-from html import unescape as unescape_xml
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any, NamedTuple
+from xml.etree.ElementTree import Element, iterparse
 
 import openpyxl
 from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
 from openpyxl.packaging.relationship import get_dependents
-from openpyxl.utils import column_index_from_string
+from openpyxl.utils import coordinate_to_tuple
 from openpyxl.utils.escape import escape, unescape
+from openpyxl.xml.constants import REL_NS
 
 from pipeline.core.errors import UserError
 from pipeline.readers.sources.limits import require_size
 from pipeline.readers.table.formats.number_formats import shown
 from pipeline.readers.table.formats.parts import choose_part
-from pipeline.readers.table.formats.structured import as_text
-from pipeline.readers.table.grid import Grid, Row
+from pipeline.readers.table.grid import Grid, GridRow, as_cell
 
 _PROSE = re.compile(r"read ?me|notes|instructions|about|.{0,4}说明", re.I)
-_MERGED = re.compile(rb'mergeCell ref="([A-Z]+)([0-9]+):[A-Z]+([0-9]+)"')
-_LINK = re.compile(rb"<hyperlink [^<>]*>")
-_FORMULA = re.compile(
-    rb'<c r="([A-Z]+)([0-9]+)"[^<>]*><f>HYPERLINK\((?:"|&quot;)([^"<]*?)(?:"|&quot;)[,;)]'
-)
-_LINE_OR_COLUMN = re.compile(rb"<(?:\w+:)?(row|col)\b([^<>]*)>")
-_HIDDEN = re.compile(rb"""\bhidden=["'](1|true)["']|\b(ht|width)=["']0(\.0*)?["']""")
+_LINK_FORMULA = re.compile(r'HYPERLINK\("([^"]*)"[,;)]')
 _WIDEST = 16_384  # columns, in Excel
 Place = tuple[int, int]
 _DAMAGED = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, OSError, SyntaxError, ValueError)
 
 
-class Cell(NamedTuple):
+class _Cell(NamedTuple):
     text: str
-    """Its plain value."""
+    """This is the plain value."""
     value: Any = None
     number_format: str = "General"
     link: str | None = None
 
     @property
     def look(self) -> str | None:
-        """What it shows, with its link. None where that is its plain value."""
+        """Gives what the cell shows, with its link, or None if that is its plain value."""
         look = shown(self.value, self.number_format)
         if self.link and self.link not in self.text:
             return f"{look or self.text.strip()} ({self.link})"
         return look
 
 
-_BLANK = Cell("")
-Rows = Iterator[tuple[int, list[Cell] | None]]
-"""Each line with its cells; None for a hidden one."""
+_BLANK = _Cell("")
+_Rows = Iterator[tuple[int, list[_Cell] | None]]
+"""Each line comes with its cells, or with None if it is hidden."""
 
 
 def read_workbook(
@@ -68,9 +62,8 @@ def read_workbook(
     with _opened(grid.file, path) as (book, archive):
         filled = [sheet.title for sheet in book.worksheets if any(map(any, sheet.values))]
         offered = [t for t in filled if hidden or t == chosen or book[t].sheet_state == "visible"]
-        if len(offered) < len(filled):
-            grid.notes.append(f"hidden sheets passed over: {len(filled) - len(offered)}")
-        offered = _less_prose(grid, book, offered) if chosen is None else offered
+        grid.passed_over["hidden sheets"] = len(filled) - len(offered)
+        offered = _without_prose(grid, book, offered) if chosen is None else offered
         grid.sheet = choose_part(grid, offered, chosen, split, "sheet")
         grid.has_more = len(filled) > max(1, len(grid.splits))
         return grid.fill(_rows(grid, _cells(grid, book[grid.sheet], archive, hidden)))
@@ -100,7 +93,7 @@ def visible_copy(name: str, path: Path | IO[bytes], titles: Collection[str]) -> 
     return data.getvalue()
 
 
-def _written(sheet: Any, cell: Cell) -> Any:
+def _written(sheet: Any, cell: _Cell) -> Any:
     """Keeps a number or a date whose format matters. All else is text, and never a formula."""
     if shown(cell.value, cell.number_format):
         written = WriteOnlyCell(sheet, cell.value)
@@ -135,93 +128,99 @@ def _opened(name: str, path: Path | IO[bytes]) -> Iterator[tuple[Any, zipfile.Zi
         ) from None
 
 
-def _less_prose(grid: Grid, book: Any, titles: list[str]) -> list[str]:
-    """A sheet of instructions is no table to choose from."""
+def _without_prose(grid: Grid, book: Any, titles: list[str]) -> list[str]:
+    """Leaves out the sheets of instructions, which are no tables to choose from."""
     tables = [title for title in titles if not _PROSE.fullmatch(title)] or titles
     wide = [t for t in tables if any(sum(map(bool, row)) > 1 for row in islice(book[t].values, 99))]
-    if others := [title for title in titles if title not in (wide or tables)]:
-        grid.notes.append(f"sheets passed over: {', '.join(map(repr, others))}")
+    others = [repr(title) for title in titles if title not in (wide or tables)]
+    grid.passed_over[f"sheets with no table ({', '.join(others)})"] = len(others)
     return wide or tables
 
 
-def _rows(grid: Grid, rows: Rows) -> Iterator[Row]:
+def _rows(grid: Grid, rows: _Rows) -> Iterator[GridRow]:
     for line, cells in ((line, cells) for line, cells in rows if cells is not None):
         looks = {
             n: look for n, cell in enumerate(cells) if cell.text.strip() and (look := cell.look)
         }
         grid.shown |= {line: looks} if looks else {}
-        yield Row(line, [cell.text for cell in cells])
+        yield GridRow(line, [cell.text for cell in cells])
 
 
-def _cells(grid: Grid, sheet: Any, archive: zipfile.ZipFile, hidden: bool) -> Rows:
+def _cells(grid: Grid, sheet: Any, archive: zipfile.ZipFile, hidden: bool) -> _Rows:
     """Yields every row. A hidden cell is empty, and one merged downwards stands in each row."""
-    xml = archive.read(path := sheet._worksheet_path)
-    merged, links = _marks(archive, path, xml)
-    hidden_lines, hidden_columns = (set[int](), set[int]()) if hidden else _hidden(xml)
-    running, lost_lines, lost_columns = dict[int, tuple[int, Cell]](), 0, set[int]()
+    markup = _Markup(archive, sheet._worksheet_path)
+    running, lost_lines, lost_columns = dict[int, tuple[int, _Cell]](), 0, set[int]()
     for line, row in enumerate(sheet.rows, 1):
-        cells = [
-            _BLANK
-            if c.value is None
-            else Cell(_plain(c), c.value, c.number_format, links.get((line, n)))
-            for n, c in enumerate(row)
-        ]
-        running |= {
-            n: (merged[line, n], cell) for n, cell in enumerate(cells) if (line, n) in merged
-        }
+        cells = [_BLANK] * len(row)
+        for n, cell in ((n, cell) for n, cell in enumerate(row) if cell.value is not None):
+            link = markup.links.get((line, n))
+            cells[n] = _Cell(_plain(cell), cell.value, cell.number_format, link)
+        merged = (n for n in range(len(cells)) if (line, n) in markup.merged)
+        running |= {n: (markup.merged[line, n], cells[n]) for n in merged}
         filled = any(cell.text for cell in cells)
         for column, (last, cell) in running.items() if filled else ():
             if line <= last and cell.text.strip():
                 cells += [_BLANK] * (column + 1 - len(cells))
                 cells[column] = cell
-        if line in hidden_lines:
+        if line in markup.hidden_lines and not hidden:
             lost_lines += filled
             yield line, None
             continue
-        for column in [n for n, cell in enumerate(cells) if cell.text and n in hidden_columns]:
-            cells[column] = _BLANK
-            lost_columns.add(column)
+        for n in range(len(cells)) if markup.hidden_columns and not hidden else ():
+            if cells[n].text and n in markup.hidden_columns:
+                cells[n] = _BLANK
+                lost_columns.add(n)
         yield line, cells
-    for what, count in (("rows", lost_lines), ("columns", len(lost_columns))):
-        grid.notes += [f"hidden {what} passed over: {count:,}"] * bool(count)
+    grid.passed_over.update({"hidden rows": lost_lines, "hidden columns": len(lost_columns)})
     grid.has_more |= bool(lost_lines or lost_columns)
-    if lost_lines and b"filterColumn" in xml:
-        grid.warnings.append(
-            f"a filter hides rows of {grid.file}. To read them, clear it and save."
-        )
+    if lost_lines and markup.is_filtered:
+        fix = "To read them, clear it and save"
+        grid.warnings.append(f"a filter hides rows of {grid.file}. {fix}.")
 
 
-def _hidden(xml: bytes) -> tuple[set[int], set[int]]:
-    """Finds the hidden rows, from 1, and columns, from 0. openpyxl streams neither."""
-    lines, columns, line = set[int](), set[int](), 0
-    for tag, attributes in (match.groups() for match in _LINE_OR_COLUMN.finditer(xml)):
-        numbers = dict(re.findall(rb"""\b(r|min|max)=["']([0-9]+)""", attributes))
-        if tag == b"row":
-            line = int(numbers.get(b"r", line + 1))
-            lines.update([line] if _HIDDEN.search(attributes) else ())
-        elif _HIDDEN.search(attributes):
-            columns.update(range(int(numbers[b"min"]) - 1, min(int(numbers[b"max"]), _WIDEST)))
-    return lines, columns
+class _Markup:
+    """This holds what a sheet's XML says beside its values, which openpyxl does not stream.
+
+    A place is a line, from 1, and a column, from 0. `merged` gives a merged cell's last line.
+    """
+
+    def __init__(self, archive: zipfile.ZipFile, path: str) -> None:
+        self.hidden_lines, self.hidden_columns, self.is_filtered = set[int](), set[int](), False
+        self.merged, self.links = dict[Place, int](), dict[Place, str]()
+        relations = "{}/_rels/{}.rels".format(*path.rsplit("/", 1))
+        listed = get_dependents(archive, relations) if relations in archive.namelist() else ()
+        targets = {relation.Id: relation.Target.removeprefix("mailto:") for relation in listed}
+        line, link = 0, None
+        # openpyxl has begun to read this XML, and has refused it if it declares entities.
+        for _, element in iterparse(archive.open(path)):
+            tag, get = element.tag.rpartition("}")[2], element.attrib.get
+            if tag == "row":
+                line = int(float(get("r", line + 1)))
+                self.hidden_lines.update([line] * _is_hidden(element))
+                element.clear()
+            elif tag == "col" and _is_hidden(element):
+                first, last = int(element.attrib["min"]), int(element.attrib["max"])
+                self.hidden_columns.update(range(max(first, 1) - 1, min(last, _WIDEST)))
+            elif tag == "f":
+                link = _LINK_FORMULA.match(element.text or "")
+            elif tag == "c" and link and get("r"):  # which ends after its formula
+                self.links[_place(get("r", ""))], link = link[1], None
+            elif tag == "mergeCell":
+                start, _, end = get("ref", "").partition(":")
+                self.merged[_place(start)] = _place(end or start)[0]
+            elif tag == "hyperlink" and (target := targets.get(get(f"{{{REL_NS}}}id"))):
+                self.links[_place(get("ref", "").partition(":")[0])] = target
+            self.is_filtered |= tag == "filterColumn"
 
 
-def _marks(
-    archive: zipfile.ZipFile, path: str, xml: bytes
-) -> tuple[dict[Place, int], dict[Place, str]]:
-    """Gives the merged cells' last rows, and the links. openpyxl streams neither."""
-    relations = "{}/_rels/{}.rels".format(*path.rsplit("/", 1))
-    listed = get_dependents(archive, relations) if relations in archive.namelist() else ()
-    targets = {one.Id: one.Target for one in listed}
+def _is_hidden(element: Element) -> bool:
+    size = element.get("ht") or element.get("width") or 1
+    return element.get("hidden") in ("1", "true") or float(size) == 0
 
-    def place(column: bytes, line: bytes) -> Place:
-        return int(line), column_index_from_string(column.decode()) - 1
 
-    merged = {place(column, line): int(last) for column, line, last in _MERGED.findall(xml)}
-    links = {place(*at): unescape_xml(link.decode()) for *at, link in _FORMULA.findall(xml)}
-    for tag in _LINK.findall(xml):
-        at, own = re.search(rb'\bref="([A-Z]+)([0-9]+)', tag), re.search(rb':id="([^"]*)', tag)
-        if at and own and own[1].decode() in targets:
-            links[place(at[1], at[2])] = targets[own[1].decode()].removeprefix("mailto:")
-    return merged, links
+def _place(reference: str) -> Place:
+    line, column = coordinate_to_tuple(reference)
+    return line, column - 1
 
 
 def _plain(cell: Any) -> str:
@@ -232,4 +231,4 @@ def _plain(cell: Any) -> str:
         return value.date().isoformat()
     if type(value) is int and re.fullmatch("0+", cell.number_format):  # 7, shown as 007
         return str(value).zfill(len(cell.number_format))
-    return as_text(value)
+    return as_cell(value)

@@ -1,4 +1,4 @@
-"""YAML as lists, objects and texts. Every value stays text, and no tag is acted on."""
+"""This reads YAML as lists, objects and texts. Every value stays text, and no tag is acted on."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ from pipeline.readers.sources.limits import DEPTH, require_nodes
 
 
 def parse(name: str, text: str) -> Any:
-    """An alias counts for all that it repeats, so a small file cannot stand for a huge one."""
+    """Parses YAML within the limits, towards which an alias counts for all that it repeats."""
     anchors = dict[str, tuple[Any, int, int]]()
     opened: list[tuple[list[Any], str | None, int, int]] = [([], None, 0, 0)]
     nodes = size = 0
@@ -30,8 +30,8 @@ def parse(name: str, text: str) -> Any:
             elif isinstance(event, yaml.CollectionEndEvent):
                 value, anchor, *before = opened.pop()  # type: ignore[assignment]
                 if isinstance(event, yaml.MappingEndEvent):
-                    own = dict(zip(map(str, value[::2]), value[1::2], strict=True))
-                    value = {**own.pop("<<"), **own} if isinstance(own.get("<<"), dict) else own
+                    value = dict(zip(map(str, value[::2]), value[1::2], strict=True))
+                    value = value.pop("<<") | value if isinstance(value.get("<<"), dict) else value
             else:
                 continue
             require_nodes(name, nodes := nodes + 1, size)

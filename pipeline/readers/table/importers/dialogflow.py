@@ -1,4 +1,4 @@
-"""Dialogflow ES: an agent's intents, each with its training phrases in a file beside it."""
+"""This imports a Dialogflow ES agent, where each intent has its phrases in a file beside it."""
 
 import re
 
@@ -6,7 +6,7 @@ from pipeline.readers.table.importers.export import (
     UNANSWERABLE,
     Export,
     Imported,
-    Record,
+    Object,
     as_object,
     in_order,
     is_true,
@@ -42,7 +42,7 @@ def read(export: Export) -> Imported | None:
             parts = (objects(phrase.get("data")) for phrase in phrases)
             examples = ["".join(str(part.get("text", "")) for part in some) for some in parts]
             answer = UNANSWERABLE if intent.get("fallbackIntent") else _answer(intent, language)
-            imported.point_out(_PARAMETER, name, answer)
+            imported.warn_of_gaps(_PARAMETER, name, answer)
             imported.records.append(
                 {"intent": name, "language": language, "examples": examples, "answer": answer}
             )
@@ -63,7 +63,7 @@ def _is_part(export: Export, name: str) -> bool:
     return bool(_PHRASES.fullmatch(name)) or listed or {*_OF_AN_INTENT} <= document.keys()
 
 
-def _why_not(intent: Record) -> str | None:
+def _why_not(intent: Object) -> str | None:
     """Says why an intent gives no fixed answer to a first turn."""
     responses = objects(intent.get("responses"))
     parameters = (p for response in responses for p in objects(response.get("parameters")))
@@ -78,7 +78,7 @@ def _why_not(intent: Record) -> str | None:
     return None
 
 
-def _answer(intent: Record, language: str) -> str:
+def _answer(intent: Object, language: str) -> str:
     """Joins the default messages. Of a message's variants, Dialogflow says any one."""
     texts = []
     for response in objects(intent.get("responses")):

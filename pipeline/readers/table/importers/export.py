@@ -1,4 +1,4 @@
-"""What an importer reads, and what it returns."""
+"""An importer reads an `Export`, and returns what it has `Imported`."""
 
 import re
 from collections import Counter
@@ -8,19 +8,19 @@ from typing import Any
 
 from pipeline.core.errors import UserError
 
-Record = dict[str, Any]
+Object = dict[str, Any]
 UNANSWERABLE = "out_of_scope"
 
 
 @dataclass(frozen=True)
 class Export:
-    """The files of a folder or an archive, or a single file."""
+    """This gives access to the files of a folder or an archive, or to a single file."""
 
     name: str
     files: list[str]
     text: Callable[[str], str]
     parsed: Callable[[str], Any]
-    """Parses a file of JSON or YAML."""
+    """This parses a file of JSON or YAML."""
 
     def ending_in(self, *suffixes: str) -> list[str]:
         return [name for name in self.files if name.lower().endswith(suffixes)]
@@ -32,14 +32,14 @@ class Export:
 @dataclass
 class Imported:
     product: str
-    records: list[Record] = field(default_factory=list)
+    records: list[Object] = field(default_factory=list)
     lines: list[int] = field(default_factory=list)
-    """Each record's line, in a format that has lines."""
+    """This gives each record's line, in a format that has lines."""
     left_out: Counter[str] = field(default_factory=Counter)
-    """Counts of what makes no record, by its description."""
+    """This counts what makes no record, by its description."""
     warnings: list[str] = field(default_factory=list)
 
-    def point_out(self, placeholder: re.Pattern[str], intent: str, answer: str) -> None:
+    def warn_of_gaps(self, placeholder: re.Pattern[str], intent: str, answer: str) -> None:
         """Warns of an answer with a gap that only the product could fill."""
         if gaps := dict.fromkeys(placeholder.findall(answer)):
             self.warnings.append(
@@ -48,12 +48,12 @@ class Imported:
             )
 
 
-def objects(value: Any) -> list[Record]:
+def objects(value: Any) -> list[Object]:
     """Gives the objects of a list, and none of anything else."""
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
-def as_object(value: Any) -> Record:
+def as_object(value: Any) -> Object:
     return value if isinstance(value, dict) else {}
 
 

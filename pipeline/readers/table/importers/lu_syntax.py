@@ -1,4 +1,4 @@
-"""The syntax that LUIS's .lu files and QnA Maker's .qna files share. It is not Markdown."""
+"""This parses the syntax that LUIS's .lu and QnA Maker's .qna files share. It is not Markdown."""
 
 import re
 from collections.abc import Iterable

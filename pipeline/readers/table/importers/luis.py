@@ -1,4 +1,4 @@
-"""LUIS: an app's JSON, or .lu files. They hold intents, and no answers."""
+"""This imports a LUIS app's JSON or .lu files, which hold intents and no answers."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""QnA Maker, and its successor in Azure AI Language: JSON, .qna files, and exported sheets."""
+"""This imports the JSON, .qna files and sheets of QnA Maker and of its successor in Azure."""
 
 import re
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from pipeline.readers.table.grid import Grid
 from pipeline.readers.table.importers.export import (
     Export,
     Imported,
-    Record,
+    Object,
     as_object,
     is_true,
     objects,
@@ -46,7 +46,7 @@ def read(export: Export) -> Imported | None:
     return imported if pairs else None
 
 
-def _lower(value: Any) -> Record:
+def _lower(value: Any) -> Object:
     """Gives an object with its keys in lower case, in which the exports differ."""
     return {key.lower(): inner for key, inner in as_object(value).items()}
 
@@ -71,7 +71,7 @@ def _read_qna(texts: list[str]) -> Imported:
     return imported
 
 
-def _pair(title: str, lines: list[str]) -> Record:
+def _pair(title: str, lines: list[str]) -> Object:
     head, _, rest = "\n".join(lines).partition("```")
     answer = re.sub(r"^(markdown)?[ \t]*\n", "", rest.rpartition("```")[0])
     asked, *filters = re.split(r"\*+Filters:\*+", head)
@@ -83,7 +83,7 @@ def _pair(title: str, lines: list[str]) -> Record:
     }
 
 
-def _targets(record: Record, entry_id: str) -> Iterator[str]:
+def _targets(record: Object, entry_id: str) -> Iterator[str]:
     """Yields the names by which a prompt may link to a pair."""
     yield from (_target(f"?{question}") for question in record["questions"])
     yield entry_id
@@ -93,7 +93,7 @@ def _target(link: str) -> str:
     return f"?{names.key(link)}" if link.startswith("?") else link
 
 
-def read_sheet(grid: Grid) -> None:
+def unescape_sheet(grid: Grid) -> None:
     """Undoes the escapes of an exported sheet, and gives each tag of `Metadata` a column.
 
     Its follow-ups are left out with other rows that are not to be served.
@@ -101,7 +101,7 @@ def read_sheet(grid: Grid) -> None:
     header = grid.rows[0].cells if grid.rows and not grid.names else []
     if not {*(keys := [*map(names.key, header)])} >= _COLUMNS:
         return
-    grid.notes.append(f"exported by {_PRODUCT}")
+    grid.decisions.append(f"exported by {_PRODUCT}")
     for _, cells in (row for row in grid.rows[1:] if len(row.cells) <= len(keys)):
         row = dict(zip(keys, cells, strict=False))
         if "answer" in row:

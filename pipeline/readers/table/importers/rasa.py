@@ -1,4 +1,4 @@
-"""Rasa: examples from the NLU data, and answers from the domain by its rules and stories."""
+"""This imports Rasa's NLU examples, with the answers that its rules and stories give them."""
 
 import re
 from collections import defaultdict
@@ -10,7 +10,7 @@ from pipeline.readers.table.importers.export import (
     UNANSWERABLE,
     Export,
     Imported,
-    Record,
+    Object,
     as_object,
     in_order,
     objects,
@@ -30,7 +30,7 @@ _MOST_LINKS = 10  # from one rule or story to the next, within one turn
 
 
 class _NoAnswerError(Exception):
-    """Describes the intents that have no fixed answer for this reason."""
+    """An intent has no fixed answer. The message describes all intents of its kind."""
 
 
 def read(export: Export) -> Imported | None:
@@ -64,15 +64,15 @@ def read(export: Export) -> Imported | None:
             except _NoAnswerError as reason:
                 imported.left_out[f"intents {reason}"] += 1
                 continue
-        imported.point_out(_SLOT, intent, answer)
+        imported.warn_of_gaps(_SLOT, intent, answer)
         reply = {"id": intent, "answer": answer} if dialogue.responses else {"intent": intent}
         imported.records.append({"examples": texts} | reply)
     return imported
 
 
-def _merged(documents: list[Any]) -> Record:
+def _merged(documents: list[Any]) -> Object:
     """Joins a project's files by their top-level keys, as Rasa does."""
-    project: Record = {}
+    project: Object = {}
     documents = [{"nlu": part} if _lists_intents(part) else part for part in documents]
     for key, value in (item for document in documents for item in as_object(document).items()):
         if isinstance(value, list) and isinstance(project.setdefault(key, []), list):
@@ -88,11 +88,11 @@ def _lists_intents(document: Any) -> bool:
     return bool(blocks) and all(block.keys() == {"intent", "examples"} for block in blocks)
 
 
-def _responses(project: Record) -> Record:
+def _responses(project: Object) -> Object:
     return as_object(project.get("responses") or project.get("templates"))
 
 
-def _examples(project: Record, pages: list[str]) -> dict[str, list[str]]:
+def _examples(project: Object, pages: list[str]) -> dict[str, list[str]]:
     """Reads each intent's examples from YAML, and from Rasa 1's JSON and Markdown."""
     blocks = [(block.get("intent"), block.get("examples")) for block in objects(project.get("nlu"))]
     listed = as_object(project.get("rasa_nlu_data")).get("common_examples")
@@ -111,9 +111,9 @@ def _examples(project: Record, pages: list[str]) -> dict[str, list[str]]:
 
 
 class _Dialogue:
-    """What the bot does when a conversation opens with an intent."""
+    """This works out what the bot does when a conversation opens with an intent."""
 
-    def __init__(self, project: Record) -> None:
+    def __init__(self, project: Object) -> None:
         self.responses, self._slots = _responses(project), as_object(project.get("slots"))
         self._rules = [rule for rule in objects(project.get("rules")) if self._applies(rule)]
         self._stories = objects(project.get("stories"))
@@ -122,7 +122,7 @@ class _Dialogue:
         self._scripted = {str(turn.get("intent")) for step in steps for turn in _turns(step)}
 
     def answer(self, intent: str) -> str:
-        """Gives the intent's own name, if the project has no responses."""
+        """Gives the bot's answer, or the intent's name if the project has no responses."""
         group, default = intent.partition("/")[0], (f"utter_{intent}",)
         plans = self._plans(self._rules, intent) or self._plans(self._stories, intent)
         if not plans and not self._scripted.isdisjoint([intent, group]):
@@ -140,7 +140,7 @@ class _Dialogue:
             raise _NoAnswerError("whose response has no text")
         return answer
 
-    def _plans(self, scripts: list[Record], intent: str) -> set[tuple[str, ...]]:
+    def _plans(self, scripts: list[Object], intent: str) -> set[tuple[str, ...]]:
         """Lists the sequences of actions with which these rules or stories answer a first turn."""
         plans: set[tuple[str, ...]] = set()
         for script in scripts:
@@ -150,7 +150,7 @@ class _Dialogue:
                 plans.add(tuple(self._actions(script, _MOST_LINKS)))
         return plans - {()}
 
-    def _actions(self, script: Record, links: int) -> Iterator[str]:
+    def _actions(self, script: Object, links: int) -> Iterator[str]:
         """Yields the actions from a script's second step until the user's next turn."""
         steps = objects(script.get("steps"))
         for step in steps[1:]:
@@ -173,7 +173,7 @@ class _Dialogue:
         variation = max(fitting, key=lambda v: bool(v.get("condition")))
         return in_order(str(variation.get(part) or "") for part in ("text", "image"))
 
-    def _fits(self, variation: Record) -> bool:
+    def _fits(self, variation: Object) -> bool:
         """Says whether a response is for any channel, and for the slots as they are at first."""
         conditions = variation.get("condition") or []
         if variation.get("channel") or not isinstance(conditions, list):
@@ -184,7 +184,7 @@ class _Dialogue:
         initial = as_object(self._slots.get(str(slot))).get("initial_value", "")
         return bool(initial == value or (initial in _UNSET and value in _UNSET))
 
-    def _applies(self, rule: Record) -> bool:
+    def _applies(self, rule: Object) -> bool:
         """Says whether a rule's conditions hold when a conversation starts."""
         for condition in objects(rule.get("condition")):
             if condition.get("active_loop", "") not in _UNSET:
@@ -195,6 +195,6 @@ class _Dialogue:
         return True
 
 
-def _turns(step: Record) -> list[Record]:
+def _turns(step: Object) -> list[Object]:
     """Gives the user's turn that a step is, or those of which it takes any."""
     return [turn for turn in objects(step.get("or")) or [step] if {"intent", "user"} & {*turn}]

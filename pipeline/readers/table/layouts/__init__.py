@@ -1,1 +1,1 @@
-"""The ways in which tables lay out their pairs: one module for each, listed in `registry`."""
+"""Layouts turn a table into records, as its reading says. They guess nothing about the table."""

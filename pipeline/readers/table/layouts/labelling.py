@@ -1,30 +1,28 @@
-"""Label cells that name no class: those that mark a row as unlabelled, and graded scores."""
+"""This deals with label cells that name no class: marks of unlabelled rows, and graded scores."""
 
 from collections import Counter
 
 from pipeline.core.errors import UserError
 from pipeline.readers.table import labels, names
-from pipeline.readers.table.detection.columns import is_guess
+from pipeline.readers.table.grid import BadRowError
 from pipeline.readers.table.reading import Record
-from pipeline.readers.table.table import Table
+from pipeline.readers.table.table import Column, Table
 
 
-def labelled_records(table: Table, column: int, records: list[Record]) -> list[Record]:
-    """Less those with no label. With --positive-from, each score has become 1 or 0."""
+def labelled_records(table: Table, column: Column, records: list[Record]) -> list[Record]:
+    """Drops the records that have no label. With --positive-from, each score becomes 1 or 0."""
     grid, lowest = table.grid, table.layout.positive_from
     counts = Counter(labels.plain(record.label or "") for record in records)
     listed = set(map(labels.plain, table.layout.classes or ()))
     undecided = set() if lowest is not None else _undecided(table, counts) - listed
     for mark in sorted(undecided):
-        grid.notes.append(
-            f"rows marked {mark!r} as unlabelled, passed over: {counts.pop(mark):,} (--classes)"
-        )
-    bad = _bad(table, counts, listed)
-    kept = []
+        grid.passed_over[f"rows marked {mark!r} as unlabelled"] = counts.pop(mark)
+    bad, kept = _bad_labels(table, counts, listed), []
     for record in records:
         if (label := labels.plain(record.label or "")) in bad:
-            cause = f"the label {(record.label or '')[:40]!r} {bad[label]}. Mend it"
-            grid.bad_rows.append((record.line, cause if label else "it has no label. Fill it in"))
+            cause = f"the label {(record.label or '')[:40]!r} {bad[label]}"
+            error = BadRowError(cause) if label else BadRowError("it has no label", "Fill it in")
+            grid.bad_rows.append((record.line, error))
         elif label not in undecided:
             kept.append(record)
     scores = {label: labels.as_number(label) for label in counts.keys() - bad.keys()}
@@ -32,16 +30,18 @@ def labelled_records(table: Table, column: int, records: list[Record]) -> list[R
     if lowest is None:
         if not listed and numbers and len(numbers) == len(scores):
             _require_classes(table, column, kept, numbers)
+        if {*names.ENTAILMENT} <= {*table.keys} and "2" in scores and not listed:
+            grid.decisions.append("the last class is positive; if 0 is entailment, --classes 2,1,0")
         return kept
     if lowest > 1 and {*numbers} == {0, 1}:
         raise UserError(f"{grid.file} has the labels 0 and 1, so it needs no --positive-from.")
-    grid.notes.append(f"scores from {lowest:g} are positive")
+    grid.decisions.append(f"scores from {lowest:g} are positive")
     positive = {label for label, score in scores.items() if score is not None and score >= lowest}
     return [r._replace(label=str(int(labels.plain(r.label or "") in positive))) for r in kept]
 
 
 def _undecided(table: Table, counts: Counter[str]) -> set[str]:
-    """Entailment sets write `-` or `-1` where their annotators did not agree."""
+    """Finds the `-` or `-1` that entailment sets write where their annotators did not agree."""
     marks, others = counts.keys() & {"-", "-1"}, counts.keys() - {"-", "-1", ""}
     if labels.tell_of_entailment(others):
         return marks
@@ -53,8 +53,8 @@ def _undecided(table: Table, counts: Counter[str]) -> set[str]:
     return marks if rare or (headed and "2" in others) else marks - {"-1"}
 
 
-def _bad(table: Table, counts: Counter[str], listed: set[str]) -> dict[str, str]:
-    """What is wrong, by label."""
+def _bad_labels(table: Table, counts: Counter[str], listed: set[str]) -> dict[str, str]:
+    """Says what is wrong with each label that cannot be used."""
     layout = table.layout
     said = {k: n for k, n in counts.items() if k and k not in labels.MISSING_AMONG_CODES}
     coded = sum(n for k, n in said.items() if labels.is_code(k)) > 0.9 * sum(said.values())
@@ -74,19 +74,21 @@ def _bad(table: Table, counts: Counter[str], listed: set[str]) -> dict[str, str]
     return bad
 
 
-def _require_classes(table: Table, column: int, records: list[Record], found: list[float]) -> None:
-    """Whole numbers are classes, unless they are many or their column is called a score."""
+def _require_classes(
+    table: Table, column: Column, records: list[Record], scores: list[float]
+) -> None:
+    """Stops at scores. Whole numbers are classes, unless they are many or are called scores."""
     fractions = (r for r in records if not (labels.as_number(r.label or "") or 0.0).is_integer())
-    called = table.keys[column] in names.SCORES and not {*found} <= {-1, 0, 1}
-    called = table.asking and (called or (is_guess(table, column) and table.is_score(column)))
+    called = column.key in names.SCORES and not {*scores} <= {-1, 0, 1}
+    called = table.asking and (called or (table.is_guess(column) and column.is_score))
     first = next(fractions, None)
-    if first is None and not called and len(found) <= labels.MOST_CLASSES:
+    if first is None and not called and len(scores) <= labels.MOST_CLASSES:
         return
     kept = ", --classes to keep each grade as a class" if first is None and called else ""
     first = first or records[0]
     raise table.grid.fault(
         first.line,
-        f"the label {first.label!r} is a score: {table.title(column)} runs from {min(found):g} to "
-        f"{max(found):g}. Pass `--positive-from SCORE` with the lowest that is a match{kept}, or "
+        f"the label {first.label!r} is a score: {column.title} runs from {min(scores):g} to "
+        f"{max(scores):g}. Pass `--positive-from SCORE` with the lowest that is a match{kept}, or "
         "`--label none`",
     )

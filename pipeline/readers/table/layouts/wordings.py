@@ -1,0 +1,41 @@
+"""This reads a FAQ's cells as people fill them: with several wordings, several replies, or HTML."""
+
+from collections.abc import Iterator
+
+from pipeline.readers.table.cells import BULLET, is_list, split_wordings, texts_in
+from pipeline.readers.table.formats.html import as_text, is_html
+from pipeline.readers.table.grid import NESTED, BadRowError
+from pipeline.readers.table.reading import QUESTION, Reading, Record, RowReader
+from pipeline.readers.table.table import Table
+
+HTML = "html"
+"""This field keeps an answer as it was marked up."""
+
+
+def by_wording(table: Table, reading: Reading, read: RowReader, html: dict[int, str]) -> RowReader:
+    """Makes `read` give a record for each wording. `html` gets each line's answer as marked up."""
+    if reading.column(*QUESTION) is None:
+        return read
+    separator = None if "further wordings" in reading.columns else reading.separator
+    passed_over = table.grid.passed_over
+
+    def wordings(cell: str) -> list[str]:
+        if is_list(cell):
+            return texts_in(cell)
+        texts = split_wordings(cell, separator) if reading.split_questions else [cell]
+        return [BULLET.sub("", t) for t in texts] if reading.bullets or len(texts) > 1 else texts
+
+    def read_wordings(line: int, cells: list[str]) -> Iterator[Record]:
+        for _, question, answer, label in read(line, cells):
+            if answer[:2] in (NESTED, '["', "['") and is_list(answer):
+                answer, *further = texts_in(answer) or [""]
+                passed_over["further replies in a list"] += bool(further)
+            if (reading.html or answer.startswith("<p>")) and is_html(answer):
+                html[line], answer = answer, as_text(answer)
+            texts = wordings(question)
+            passed_over["rows whose list of questions is empty"] += not texts
+            if not (answer or table.id_in(cells)) and (texts or question != NESTED):
+                raise BadRowError("it has no answer", "Fill it in")
+            yield from (Record(line, text, answer, label) for text in dict.fromkeys(texts))
+
+    return read_wordings
