@@ -58,6 +58,7 @@ stages:
         - data/pairs/${key}.parquet
         - data/answers/${key}.parquet
         - data/asked/${key}.parquet
+        - data/wordings/${key}.parquet
         - receipts/ingest@${key}.json
 
   segment:
@@ -507,6 +508,7 @@ stages:
         - pipeline/core/declarations.py
         - pipeline/core/dvc_adapter.py
         - pipeline/core/errors.py
+        - pipeline/core/events.py
         - pipeline/core/formats.py
         - pipeline/core/hashing.py
         - pipeline/core/job.py
@@ -535,8 +537,7 @@ stages:
         - faqs.${key}.dataset
         - faqs.${key}.mine
       deps:
-        - data/pairs/${item.dataset}.parquet
-        - data/answers/${item.dataset}.parquet
+        - data/wordings/${item.dataset}.parquet
         - data/faq/${key}/untrained
         - ${item.mine.keep}
         - pipeline/__main__.py
@@ -544,6 +545,7 @@ stages:
         - pipeline/core
         - pipeline/features/faq/bank.py
         - pipeline/features/faq/encoder.py
+        - pipeline/features/faq/migration.py
         - pipeline/features/faq/params.py
         - pipeline/features/faq/texts.py
         - pipeline/features/faq/vectors.py
@@ -584,43 +586,12 @@ stages:
         - pipeline/features/retrieval/search.py
         - pipeline/features/runtime.py
         - pipeline/features/tracing.py
-        - pipeline/learning/faq/lessons.py
+        - pipeline/learning/faq/batches.py
         - pipeline/learning/faq/tuning.py
         - pipeline/stages/faq_train.py
       outs:
         - data/faq/${key}/tuned
         - receipts/faq_train@${key}.json
-
-  faq_index:
-    foreach: ${faqs}
-    do:
-      cmd: python -m pipeline faq_index@${key}
-      params:
-        - faqs.${key}.dataset
-      deps:
-        - data/pairs/${item.dataset}.parquet
-        - data/answers/${item.dataset}.parquet
-        - data/faq/${key}/untrained
-        - data/faq/${key}/tuned
-        - pipeline/__main__.py
-        - pipeline/compute/params.py
-        - pipeline/core
-        - pipeline/features/faq/bank.py
-        - pipeline/features/faq/encoder.py
-        - pipeline/features/faq/params.py
-        - pipeline/features/faq/texts.py
-        - pipeline/features/faq/vectors.py
-        - pipeline/features/pretrained/params.py
-        - pipeline/features/retrieval/search.py
-        - pipeline/features/runtime.py
-        - pipeline/readers/corpus.py
-        - pipeline/readers/ids.py
-        - pipeline/readers/sources/lines.py
-        - pipeline/readers/spelling.py
-        - pipeline/stages/faq_index.py
-      outs:
-        - data/faq/${key}/vectors.safetensors
-        - receipts/faq_index@${key}.json
 
   faq_select:
     foreach: ${faqs}
@@ -632,16 +603,17 @@ stages:
         - faqs.${key}.select
         - faqs.${key}.unanswerable
         - datasets.${item.dataset}.ingest
+        - datasets.${item.dataset}.segment
       deps:
         - data/pairs/${item.dataset}.parquet
         - data/answers/${item.dataset}.parquet
         - data/asked/${item.dataset}.parquet
-        - data/tokens/${item.dataset}.parquet
+        - ${item.needs.dictionary}
         - data/faq/${key}/untrained
         - data/faq/${key}/tuned
-        - data/faq/${key}/vectors.safetensors
         - ${item.select.rerank.path}
         - ${item.unanswerable.dev}
+        - ${item.unanswerable.test}
         - models/base.py
         - models/cross_encoder.py
         - models/layers/attention.py
@@ -660,18 +632,7 @@ stages:
         - pipeline/compute/params.py
         - pipeline/compute/weights.py
         - pipeline/core
-        - pipeline/features/faq/bank.py
-        - pipeline/features/faq/codes.py
-        - pipeline/features/faq/conversion.py
-        - pipeline/features/faq/encoder.py
-        - pipeline/features/faq/filters.py
-        - pipeline/features/faq/heads.py
-        - pipeline/features/faq/index.py
-        - pipeline/features/faq/params.py
-        - pipeline/features/faq/queries.py
-        - pipeline/features/faq/ranking.py
-        - pipeline/features/faq/texts.py
-        - pipeline/features/faq/vectors.py
+        - pipeline/features/faq
         - pipeline/features/kernels.py
         - pipeline/features/pretrained
         - pipeline/features/retrieval/bm25.py
@@ -683,10 +644,9 @@ stages:
         - pipeline/features/vectors/reserve.py
         - pipeline/features/vectors/store.py
         - pipeline/features/wordnet
-        - pipeline/learning/faq/asked.py
         - pipeline/learning/faq/classifiers.py
-        - pipeline/learning/faq/exams.py
-        - pipeline/learning/faq/knowledge.py
+        - pipeline/learning/faq/encoded.py
+        - pipeline/learning/faq/folds.py
         - pipeline/learning/faq/priors.json
         - pipeline/learning/faq/priors.py
         - pipeline/learning/faq/ranks.py
@@ -720,142 +680,8 @@ stages:
         - pipeline/stages/faq_select
       outs:
         - runs/${key}/model
-        - data/faq/${key}/selection.json
+        - data/faq/${key}/outcomes.parquet
         - receipts/faq_select@${key}.json
-
-  faq_ask:
-    foreach: ${faqs}
-    do:
-      cmd: python -m pipeline faq_ask@${key}
-      params:
-        - faqs.${key}.dataset
-        - faqs.${key}.unanswerable
-      deps:
-        - data/pairs/${item.dataset}.parquet
-        - data/answers/${item.dataset}.parquet
-        - data/asked/${item.dataset}.parquet
-        - data/tokens/${item.dataset}.parquet
-        - data/faq/${key}/untrained
-        - data/faq/${key}/tuned
-        - data/faq/${key}/vectors.safetensors
-        - data/faq/${key}/selection.json
-        - runs/${key}/model
-        - ${item.unanswerable.dev}
-        - ${item.unanswerable.test}
-        - models/base.py
-        - models/cross_encoder.py
-        - models/layers/attention.py
-        - models/layers/convolution.py
-        - models/layers/dropout.py
-        - models/layers/knowledge.py
-        - models/layers/overlap.py
-        - models/layers/pooling.py
-        - models/layers/pretrained.py
-        - models/layers/recurrent.py
-        - models/layers/unrolled.py
-        - models/roles
-        - pipeline/__main__.py
-        - pipeline/compute/buckets.py
-        - pipeline/compute/device.py
-        - pipeline/compute/params.py
-        - pipeline/compute/weights.py
-        - pipeline/core
-        - pipeline/features/faq/bank.py
-        - pipeline/features/faq/codes.py
-        - pipeline/features/faq/conversion.py
-        - pipeline/features/faq/encoder.py
-        - pipeline/features/faq/filters.py
-        - pipeline/features/faq/heads.py
-        - pipeline/features/faq/index.py
-        - pipeline/features/faq/params.py
-        - pipeline/features/faq/queries.py
-        - pipeline/features/faq/ranking.py
-        - pipeline/features/faq/texts.py
-        - pipeline/features/faq/vectors.py
-        - pipeline/features/kernels.py
-        - pipeline/features/pretrained
-        - pipeline/features/retrieval/bm25.py
-        - pipeline/features/retrieval/search.py
-        - pipeline/features/roles
-        - pipeline/features/runtime.py
-        - pipeline/features/tokens
-        - pipeline/features/tracing.py
-        - pipeline/features/vectors/reserve.py
-        - pipeline/features/vectors/store.py
-        - pipeline/features/wordnet
-        - pipeline/learning/faq/asked.py
-        - pipeline/learning/faq/classifiers.py
-        - pipeline/learning/faq/exams.py
-        - pipeline/learning/faq/knowledge.py
-        - pipeline/learning/faq/ranks.py
-        - pipeline/learning/matcher
-        - pipeline/readers/corpus.py
-        - pipeline/readers/fields.py
-        - pipeline/readers/ids.py
-        - pipeline/readers/sources
-        - pipeline/readers/spelling.py
-        - pipeline/readers/table/column.py
-        - pipeline/readers/table/detection/header.py
-        - pipeline/readers/table/formats
-        - pipeline/readers/table/grid.py
-        - pipeline/readers/table/importers
-        - pipeline/readers/table/labels.py
-        - pipeline/readers/table/layouts/screening.py
-        - pipeline/readers/table/names.py
-        - pipeline/readers/table/params.py
-        - pipeline/readers/table/publication.py
-        - pipeline/readers/table/reading.py
-        - pipeline/readers/table/table.py
-        - pipeline/serving/faq/reranker.py
-        - pipeline/serving/faq/store.py
-        - pipeline/serving/folder.py
-        - pipeline/serving/int8.py
-        - pipeline/serving/language.py
-        - pipeline/serving/manifest.py
-        - pipeline/serving/new_words.py
-        - pipeline/serving/predictor.py
-        - pipeline/stages/faq_ask.py
-      outs:
-        - data/faq/${key}/outcomes.parquet
-        - receipts/faq_ask@${key}.json
-
-  faq_calibrate:
-    foreach: ${faqs}
-    do:
-      cmd: python -m pipeline faq_calibrate@${key}
-      params:
-        - faqs.${key}.decline
-      deps:
-        - data/faq/${key}/outcomes.parquet
-        - pipeline/__main__.py
-        - pipeline/compute/params.py
-        - pipeline/core
-        - pipeline/features/faq/bank.py
-        - pipeline/features/faq/codes.py
-        - pipeline/features/faq/confidence.py
-        - pipeline/features/faq/encoder.py
-        - pipeline/features/faq/filters.py
-        - pipeline/features/faq/heads.py
-        - pipeline/features/faq/index.py
-        - pipeline/features/faq/params.py
-        - pipeline/features/faq/ranking.py
-        - pipeline/features/faq/texts.py
-        - pipeline/features/pretrained/params.py
-        - pipeline/features/retrieval/bm25.py
-        - pipeline/features/retrieval/search.py
-        - pipeline/features/runtime.py
-        - pipeline/learning/cuts.py
-        - pipeline/learning/faq/calibration.py
-        - pipeline/learning/faq/priors.json
-        - pipeline/learning/faq/priors.py
-        - pipeline/readers/corpus.py
-        - pipeline/readers/ids.py
-        - pipeline/readers/sources/lines.py
-        - pipeline/readers/spelling.py
-        - pipeline/stages/faq_calibrate.py
-      outs:
-        - runs/${key}/calibration.json
-        - receipts/faq_calibrate@${key}.json
 
   faq_evaluate:
     foreach: ${faqs}
@@ -867,19 +693,21 @@ stages:
       deps:
         - data/pairs/${item.dataset}.parquet
         - data/faq/${key}/outcomes.parquet
-        - runs/${key}/calibration.json
+        - runs/${key}/model
         - pipeline/__main__.py
         - pipeline/compute/params.py
         - pipeline/core
         - pipeline/features/faq/bank.py
-        - pipeline/features/faq/codes.py
         - pipeline/features/faq/confidence.py
         - pipeline/features/faq/encoder.py
         - pipeline/features/faq/filters.py
         - pipeline/features/faq/heads.py
         - pipeline/features/faq/index.py
+        - pipeline/features/faq/migration.py
         - pipeline/features/faq/params.py
+        - pipeline/features/faq/parts.py
         - pipeline/features/faq/ranking.py
+        - pipeline/features/faq/signals.py
         - pipeline/features/faq/texts.py
         - pipeline/features/pretrained/params.py
         - pipeline/features/retrieval/bm25.py
@@ -890,11 +718,10 @@ stages:
         - pipeline/learning/clusters.py
         - pipeline/learning/cuts.py
         - pipeline/learning/faq/calibration.py
-        - pipeline/learning/faq/declining.py
-        - pipeline/learning/faq/intervals.py
         - pipeline/learning/faq/priors.json
         - pipeline/learning/faq/priors.py
         - pipeline/learning/faq/ranks.py
+        - pipeline/learning/faq/scoring.py
         - pipeline/learning/scores.py
         - pipeline/learning/workplace.py
         - pipeline/readers/corpus.py
@@ -903,6 +730,7 @@ stages:
         - pipeline/readers/spelling.py
         - pipeline/stages/faq_evaluate.py
       outs:
+        - runs/${key}/calibration.json
         - runs/${key}/predictions.parquet
         - receipts/faq_evaluate@${key}.json
       metrics:
@@ -918,6 +746,7 @@ stages:
       - pipeline/__main__.py
       - pipeline/compute/params.py
       - pipeline/core
+      - pipeline/features/faq/migration.py
       - pipeline/features/faq/params.py
       - pipeline/features/pretrained/params.py
       - pipeline/learning/bootstrap.py
@@ -930,6 +759,8 @@ stages:
       - pipeline/learning/predictions.py
       - pipeline/learning/scores.py
       - pipeline/learning/untrained.py
+      - pipeline/readers/ids.py
+      - pipeline/readers/spelling.py
       - pipeline/stages/report
     outs:
       - reports/index.html

@@ -22,18 +22,17 @@ from pairflow.review.inbox import DRAWN_SHARE
 from pipeline.core.formats import write_json
 from pipeline.core.machine import processor
 from pipeline.core.progress import progress
-from pipeline.features.faq.bank import Bank, Entry, Question
-from pipeline.features.faq.confidence import Calibration
+from pipeline.features.faq.bank import Bank, Question, ServedEntry
 from pipeline.features.faq.conversion import SentenceEncoder
 from pipeline.features.faq.params import FaqEncoderParams
-from pipeline.features.faq.ranking import Mix, shortlist
+from pipeline.features.faq.ranking import Ranker, shortlist
 from pipeline.features.faq.texts import terms_of
 from pipeline.features.faq.vectors import encode
 from pipeline.features.pretrained.hub import locate
 from pipeline.features.pretrained.params import pinned
 from pipeline.features.tokens.params import SegmentParams
 from pipeline.features.tokens.segmenter import Segmenter
-from pipeline.learning.faq.knowledge import Materials
+from pipeline.learning.faq.encoded import EncodedFaq
 from pipeline.learning.faq.priors import prior_for
 
 RESULTS = Path(__file__).with_suffix(".json")
@@ -45,7 +44,7 @@ class Replay:
         rows, real = (rows_of(data / f"hint3/{bot}_{part}.csv") for part in ("train", "test"))
         names = list(dict.fromkeys(name for _, name in rows))
         known = [Question(text, "train", [names.index(name)], 0, "", 0) for text, name in rows]
-        self.bank = Bank([Entry(name, "", 0) for name in names], known)
+        self.bank = Bank([ServedEntry(name, "", 0) for name in names], known)
         self.labels = [() if name == NO_ANSWER else (names.index(name),) for _, name in real]
         self.real = [text for text, _ in real]
         segment, texts = Segmenter(SegmentParams(**segmentation("en"))), self.bank.texts + self.real
@@ -57,17 +56,13 @@ class Replay:
         others = [
             Question(t, "dev", [*taught.get(n, ())], 0, "", 0) for n, t in enumerate(self.real)
         ]
-        made = Materials(self.bank, others, self.terms, self.vectors)
-        known = made.knowledge("", (*range(self.own), *(self.own + n for n in taught)))
-        prior, self.floor = prior_for(ENGLISH, "several wordings"), made.floors[""]
-        *weights, bias = prior.confidence_at(0.1)
-        mix, sure = (
-            Mix(weights=prior.weights, floor=self.floor),
-            Calibration(weights=weights, bias=bias),
-        )
-        queries = made.queries(range(self.own, len(made.questions)), "")
-        found = [mix.rank(shortlist(known.index, known.heads, query)) for query in queries]
-        return [(int(one.answers[0]), sure(one.signals)) for one in found]
+        faq = EncodedFaq(self.bank, others, self.terms, self.vectors)
+        known = faq.fit("", (*range(self.own), *(self.own + n for n in taught)))
+        prior, self.floor = prior_for(ENGLISH, "several wordings"), faq.floors[""]
+        ranker, sure = Ranker(weights=prior.weights, floor=self.floor), prior.calibration(0.1)
+        queries = faq.queries(range(self.own, len(faq.questions)), "")
+        rankings = [ranker.rank(shortlist(known.index, known.heads, query)) for query in queries]
+        return [(int(ranking.answers[0]), sure(known.signals(ranking))) for ranking in rankings]
 
     def inbox(self, pool, first, draw):
         drawn = [[n] for n in pool if draw.random() < DRAWN_SHARE]

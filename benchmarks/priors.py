@@ -22,18 +22,21 @@ from pairflow.projects.faq_recipe import ENGLISH
 from pairflow.projects.recipes import MULTILINGUAL
 from pipeline.core.formats import stamped, write_json
 from pipeline.core.progress import progress
-from pipeline.features.faq.bank import Bank, Entry, Question
+from pipeline.features.faq.bank import Bank, Question, ServedEntry
+from pipeline.features.faq.confidence import Calibration
 from pipeline.features.faq.conversion import SentenceEncoder
 from pipeline.features.faq.params import FaqEncoderParams
-from pipeline.features.faq.ranking import PARTS, SIGNALS, Mix
+from pipeline.features.faq.parts import PARTS
+from pipeline.features.faq.ranking import Ranker
+from pipeline.features.faq.signals import SignalReader
 from pipeline.features.faq.texts import terms_of
 from pipeline.features.faq.vectors import encode
 from pipeline.features.pretrained.hub import locate
 from pipeline.features.pretrained.params import pinned
 from pipeline.features.tokens.params import SegmentParams
 from pipeline.features.tokens.segmenter import Segmenter
-from pipeline.learning.faq.calibration import Case, fit
-from pipeline.learning.faq.knowledge import Materials
+from pipeline.learning.faq.calibration import WeightedReply, fit
+from pipeline.learning.faq.encoded import EncodedFaq
 from pipeline.learning.faq.priors import FILE, OTHER
 from pipeline.learning.faq.trials import fit_softmax
 
@@ -97,7 +100,7 @@ def drawn_faq(groups, others, wordings, size, draw):
     asked = [(mistyped(text, draw) if draw.random() < 1 / 3 else text, r) for text, r in asked]
     # Curai's pairs have no answers, and their questions stand in for them only as names.
     texts = [f"{number}" if name in groups[name] else name for number, name in enumerate(names)]
-    bank = Bank([Entry(text, "", 0) for text in texts[:size]], known)
+    bank = Bank([ServedEntry(text, "", 0) for text in texts[:size]], known)
     return bank, [Question(text, "test", right, 0, "", 0) for text, right in asked]
 
 
@@ -116,41 +119,40 @@ def sittings(name, data):
             bank, asked = drawn_faq(groups, others, wordings, size, draw)
             texts = [*bank.texts, *(one.text for one in asked)]
             terms = [terms_of(segment(text)) for text in texts]
-            made = Materials(bank, asked, terms, {name: encode(folder, texts)[0]})
+            faq = EncodedFaq(bank, asked, terms, {name: encode(folder, texts)[0]})
             own = tuple(range(len(bank.questions)))
-            queries = made.queries(range(len(own), len(made.questions)), name)
+            queries = faq.queries(range(len(own), len(faq.questions)), name)
             regimes = (
                 {"one wording": True, "no heads": False}
                 if wordings == 1
                 else {"several wordings": True}
             )
             for regime, heads in regimes.items():
-                lists = made.knowledge(name, own, heads).shortlists(queries)
+                lists = faq.fit(name, own, heads).shortlists(queries)
                 found[regime] += [
-                    (made.floors[name], listed, q.answers)
+                    (faq.floors[name], listed, q.answers)
                     for listed, q in zip(lists, asked, strict=True)
                 ]
     return found
 
 
 def fitted(regime, rows):
-    parts = PARTS[:2] if regime == "no heads" else PARTS
+    parts = [name for name, part in PARTS.items() if regime != "no heads" or not part.needs_heads]
     inside = [row for row in rows if row[2]]
-    inputs = [
-        Mix(weights={}, floor=floor).parts(listed)[: len(parts)] for floor, listed, _ in inside
-    ]
-    found, _ = fit_softmax(inputs, [np.isin(listed.answers, right) for _, listed, right in inside])
-    weights = dict(zip(parts, np.round(found, 3).tolist(), strict=True))
-    used, cases = np.isin(SIGNALS, USED), []
+    inputs = [Ranker(weights={}, floor=f).part_scores(listed, parts) for f, listed, _ in inside]
+    best, _ = fit_softmax(inputs, [np.isin(listed.answers, right) for _, listed, right in inside])
+    weights, replies = dict(zip(parts, np.round(best, 3).tolist(), strict=True)), []
     for floor, listed, right in rows:
-        ranking = Mix(weights=weights, floor=floor).rank(listed)
-        signals = (ranking.signals[: len(SIGNALS)] * used).tolist()
-        cases.append(Case(signals, ranking.answers[0] in right, 1, bool(right)))
-    confidence = []
+        ranking = Ranker(weights=weights, floor=floor).rank(listed)
+        signals = {name: value for name, value in SignalReader([])(ranking).items() if name in USED}
+        replies.append(WeightedReply(signals, ranking.answers[0] in right, 1, bool(right)))
+    confidence = defaultdict(list)
     for share in SHARES:
         weight = share / (1 - share) * len(inside) / (len(rows) - len(inside))
-        weighed = [case if case.answerable else case._replace(weight=weight) for case in cases]
-        confidence.append(np.round(fit(weighed, None, 0.1), 3).tolist())
+        weighed = [r if r.answerable else r._replace(weight=weight) for r in replies]
+        calibration = fit(weighed, Calibration(weights={}, bias=0), 0.1)
+        for name, value in (calibration.weights | {"bias": calibration.bias}).items():
+            confidence[name].append(round(value, 3))
     return {"weights": weights, "shares": SHARES, "confidence": confidence}
 
 
@@ -160,4 +162,4 @@ if __name__ == "__main__":
         rows = {name: sittings(name, data) for name in (ENGLISH, MULTILINGUAL)}
     rows[OTHER] = {r: rows[ENGLISH][r] + rows[MULTILINGUAL][r] for r in rows[ENGLISH]}
     encoders = {name: {r: fitted(r, own[r]) for r in own} for name, own in rows.items()}
-    write_json(FILE, stamped("faq_priors", {"encoders": encoders}))
+    write_json(FILE, stamped("faq_priors", {"encoders": encoders}, 2))

@@ -1,7 +1,6 @@
 """Child processes that never outlive their flow."""
 
 import os
-import re
 import signal
 import subprocess
 import sys
@@ -9,18 +8,17 @@ import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import IO
 
 from filelock import FileLock, Timeout
 
+from flows import ROOT
+from flows.one_stage import RESTORED
 from lineage.tools import stages_path
-from pipeline.core.errors import PASSING_FAULT, PassingError, UserError
+from pipeline.core.errors import PassingError, UserError
+from pipeline.core.events import EVENTS, last_event
 from pipeline.core.progress import say
-
-_DVC_CHATTER = re.compile(
-    r"$|Running stage|> python|(Updating|Generating) lock file|To track the|To enable auto"
-    r"|git add|dvc config core|Use `dvc push`|ERROR: failed to reproduce .* exited with"
-)
 
 
 class Children:
@@ -78,27 +76,26 @@ class Children:
         force: bool = False,
     ) -> bool:
         """Has DVC bring one stage up to date. Returns whether its command had to run."""
-        options = ["--single-item", *["--force"] * force]
-        said: list[str] = []
-        with self.start(
-            root, ["dvc", "--wait-for-lock", "repro", *options, stage], environment
-        ) as dvc:
-            assert dvc.stdout
-            for line in _without_frames(dvc.stdout, root / ".pairflow" / "tracebacks" / stage):
-                said.append(line)
-                if not _DVC_CHATTER.match(line):
+        arguments, said = ["flows.one_stage", str(root.resolve()), stage, *["--force"] * force], []
+        with NamedTemporaryFile() as events:
+            with self.start(ROOT, arguments, {**environment, EVENTS: events.name}) as dvc:
+                assert dvc.stdout
+                frames = root / ".pairflow" / "tracebacks" / stage
+                for line in filter(None, _without_frames(dvc.stdout, frames)):
+                    said.append(line)
                     log(line)
-            if not dvc.wait():
-                return any(line.startswith("Running stage") for line in said)
+                if dvc.wait() in (0, RESTORED):
+                    return dvc.returncode == 0
+            state = (event := last_event(Path(events.name))) and event.state
         if self.stopping.is_set():
             raise UserError("The run was stopped.")
-        code = re.search(r"exited with (-?\d+)$", "\n".join(said), re.MULTILINE)
-        told = [line for line in said if not _DVC_CHATTER.match(line)]
-        errors = [line.removeprefix("error: ") for line in told if line.startswith("error: ")]
-        if code and code[1] in ("-9", "137"):
-            raise UserError("It was killed, perhaps for want of memory. Try fewer --jobs.")
-        kind = PassingError if code and int(code[1]) == PASSING_FAULT else UserError
-        raise kind((errors or told or [f"DVC exited with {dvc.returncode}."])[-1])
+        if state == "started":
+            raise UserError(
+                "It was killed or crashed, perhaps for want of memory. Try fewer --jobs."
+            )
+        errors = [line.removeprefix("error: ") for line in said if line.startswith("error: ")]
+        cause = "; ".join(errors[-1:] or said[-2:]) or f"DVC exited with {dvc.returncode}."
+        raise (PassingError if state == "failed for now" else UserError)(cause)
 
 
 def _without_frames(output: IO[bytes], keep: Path) -> Iterator[str]:

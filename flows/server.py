@@ -1,11 +1,12 @@
 """Which Prefect server a flow reports to. Call `configure` before Prefect is imported."""
 
+import atexit
 import json
 import os
 import socket
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from pathlib import Path
 
@@ -45,9 +46,9 @@ def configured_url() -> str | None:
 def prefect_server(
     root: Path, lasting: bool = False, port: int | None = None, meanwhile: Sequence[str] = ()
 ) -> Iterator[str]:
-    """The configured server, or the one that this project is serving, or else a new one.
+    """Gives the configured server, or the one that this project is serving, or else a new one.
 
-    While a new one starts, the modules in `meanwhile` are imported. Each of the two takes seconds.
+    A new one lasts as long as this process. While it starts, the modules in `meanwhile` load.
     """
     if configured := configured_url():
         require_answer(configured)
@@ -65,15 +66,18 @@ def prefect_server(
                 with _using(url):
                     yield url
                 return
+    # Logs and task states travel in the background. Prefect sends the last of them as Python exits,
+    # just before `atexit` calls its functions, so the server must last until then.
+    atexit.register((until_exit := ExitStack()).close)
+    until_exit.callback(lock.release)
     try:
         record.unlink(missing_ok=True)
-        with _local(root, lasting, port, meanwhile) as url, _using(url):
+        with _using(url := until_exit.enter_context(_local(root, lasting, port, meanwhile))):
             if lasting:
                 record.write_text(json.dumps({"url": url}))
             yield url
     finally:
         record.unlink(missing_ok=True)
-        lock.release()
 
 
 @contextmanager
@@ -103,10 +107,7 @@ def _local(root: Path, lasting: bool, port: int | None, meanwhile: Sequence[str]
             if server.poll() is not None or time.monotonic() > deadline:
                 raise UserError(f"The Prefect server did not start. Its log is {log}.")
             time.sleep(0.1)
-        try:
-            yield url
-        finally:
-            _flush()
+        yield url
 
 
 @contextmanager
@@ -119,15 +120,6 @@ def _using(url: str) -> Iterator[None]:
             yield
     finally:
         del os.environ["PREFECT_API_URL"]
-
-
-def _flush() -> None:
-    """Logs and task states travel in the background, and must arrive while the server is up."""
-    from prefect.events.worker import EventsWorker
-    from prefect.logging.handlers import APILogWorker
-
-    APILogWorker.drain_all(timeout=10)
-    EventsWorker.drain_all(timeout=10)
 
 
 def _answers(url: str) -> bool:

@@ -15,6 +15,7 @@ from contextlib import suppress
 
 import psutil
 
+_DVC = "flows.one_stage"
 _INTERRUPT_S = 3
 _GRACE_S = 25
 
@@ -25,12 +26,12 @@ def _watch(module: str) -> None:
     for stream in (1, 2):
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
     started, told = time.monotonic(), set()
-    if module != "dvc":
+    if module != _DVC:
         os.kill(os.getpid(), signal.SIGTERM)
     while (waited := time.monotonic() - started) < _GRACE_S:
         # DVC itself is left to see its command fail, so that it frees its locks and never dies
         # halfway through writing dvc.lock.
-        for child in psutil.Process().children(recursive=True) if module == "dvc" else ():
+        for child in psutil.Process().children(recursive=True) if module == _DVC else ():
             with suppress(psutil.NoSuchProcess):
                 if waited > _INTERRUPT_S:
                     child.kill()
@@ -43,7 +44,7 @@ def _watch(module: str) -> None:
 
 if __name__ == "__main__":
     sys.argv.pop(0)
-    if sys.argv[0] == "dvc":  # looking for cycles, above all at exit, is half of its start-up cost
+    if sys.argv[0] == _DVC:  # looking for cycles, above all at exit, is half of its start-up cost
         gc.disable()
         atexit.register(gc.freeze)
     threading.Thread(target=_watch, args=sys.argv[:1], daemon=True).start()

@@ -23,7 +23,7 @@ from pipeline.readers.table.folder import read_faq
 
 def trace_entry(run: FaqRun, own: str) -> dict[str, Any]:
     recorded, dataset = run.recorded, run.metrics()["dataset"]
-    listed = read_table(run.input("data/answers/", f"faq_ask@{run.name}"), "answers").to_pylist()
+    listed = read_table(run.input("data/answers/", run.training), "answers").to_pylist()
     if not (listed and "id" in listed[0]):
         raise UserError(
             f"{run.name} was built from a public corpus, or by an earlier release. `ask` gives "

@@ -103,6 +103,7 @@ class Recorded:
     def model(self, run: str) -> dict[str, str]:
         """The hashes of the run's scored parts. Two commits with the same give the same answers."""
         inputs = self._scored_inputs(run, self.scoring_stage(run))
+        inputs |= {p: md5 for p, md5 in self.record(run).outs.items() if "/calibration." in p}
         return {path: md5 for path, md5 in inputs.items() if path.startswith(f"runs/{run}/")}
 
     def _scored_inputs(self, run: str, stage: str) -> dict[str, str]:

@@ -49,10 +49,13 @@ def trace_row(recorded: Recorded, path: str, row: int) -> dict[str, Any]:
     ingest = next((name for name in ancestors if name.startswith("ingest@")), stage)
     sources = (snapshot.receipt(ingest) or {}).get("sources", [])
     for place in ("source", "question") if "question_file" in pair else ("source",):
-        name = pair[f"{place}_file"]
+        name, line = pair[f"{place}_file"], pair[f"{place}_line"]
+        if name in snapshot.records[ingest].outs:  # a FAQ's mined rows name rows of its dataset
+            found[place] = trace_row(recorded, name, line)["source"]
+            continue
         # A name inside an archive begins with the archive's.
         about = [s for s in sources if "folder" in s or name.startswith(s["file"])]
-        found[place] = {**(about[0] if about else {}), "file": name, "line": pair[f"{place}_line"]}
+        found[place] = {**(about[0] if about else {}), "file": name, "line": line}
     if origin := pair.get("origin"):
         found["stored"] = found["source"]
         found["source"] = dict(zip(("file", "line"), place_in(origin, origin, 0), strict=True))

@@ -6,6 +6,7 @@ from importlib import import_module
 from pathlib import Path
 
 from pipeline.core.errors import UserError, reporting_errors
+from pipeline.core.events import announced
 
 
 def module_of(kind: str, root: Path = Path(__file__).parent.parent) -> str:
@@ -21,7 +22,7 @@ def main(arguments: list[str]) -> None:
         raise UserError("Usage: python -m pipeline STAGE, such as ingest@bq. See `dvc stage list`.")
     from pipeline.core.job import running
 
-    with running(arguments[0]) as job:
+    with announced(arguments[0]), running(arguments[0]) as job:
         import_module(module_of(job.kind)).run(job)
 
 

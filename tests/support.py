@@ -16,7 +16,6 @@ from typer.testing import CliRunner
 
 from lineage.status import Status, dvc_repo
 from pairflow.cli import app
-from pairflow.projects.quick import QUICK
 from pipeline.__main__ import main as run_stage
 from pipeline.core.errors import UserError
 from pipeline.core.params import read_yaml
@@ -69,9 +68,8 @@ class Project:
             return pairflow(*arguments)
 
     def repro(self, *arguments):
-        """The stages whose commands DVC really ran. Where it can, it takes `reindex`'s way."""
-        forks = (self / "pairflow/projects/quick.py").exists()
-        output = self.call(*QUICK if forks else ("dvc", "repro"), *arguments).stdout
+        """The stages whose commands DVC really ran. `build` is quicker."""
+        output = self.call("dvc", "repro", *arguments).stdout
         return re.findall(r"^> python -m pipeline (\S+)", output, re.MULTILINE)
 
     def stages(self, *names):
@@ -80,14 +78,17 @@ class Project:
             for name in names:
                 run_stage([name])
 
-    def build(self):
+    def build(self, target=None):
         """As `dvc repro` does, but in this process, which takes a fifth of the time."""
+        ran = []
         with dvc_repo(self.root) as repo:
-            status = Status(repo)
+            status = Status(repo, [target] if target else [])
             for name in status.to_run():
                 if status.is_stale(name):
                     run_stage([name])
-            repo.commit(force=True)
+                    ran.append(name)
+            repo.commit(target, with_deps=bool(target), force=True)
+        return ran
 
     def set(self, path, value, rewire=True):
         """Edits params.yaml, where None deletes. wiring.yaml follows, unless that is a mistake."""

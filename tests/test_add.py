@@ -46,7 +46,7 @@ def test_spreadsheets_become_a_report_with_no_edits(project):
     project.set("runs.mine-bi_encoder.encoder", {"path": "encoder"})
     project.set("untrained", {"mine": {"path": "encoder"}})
     project.pairflow("check", "--fix")
-    project.repro()
+    project.build()
     report, said = (project / "reports/index.md").read_text(), project.pairflow("scores").stdout
     assert "Best on dev for mine: mine-" in said and "untrained encoder, mine" in said
     assert "mine-esim" in report and "faq-qa_cnn" in report and "sample_bq-maii" not in report

@@ -6,21 +6,25 @@ from scipy.stats import binomtest
 from sklearn.linear_model import LogisticRegression
 
 from pipeline.core.errors import UserError
-from pipeline.features.faq.bank import Bank, Entry, Question
-from pipeline.features.faq.codes import Codes
-from pipeline.features.faq.confidence import DEFAULT_CUT, Calibration
-from pipeline.features.faq.ranking import SIGNALS, Mix, Shortlist
+from pipeline.core.formats import stamped, write_json
+from pipeline.features.faq.bank import Bank, Question, ServedEntry
+from pipeline.features.faq.confidence import DEFAULT_THRESHOLD, Calibration
+from pipeline.features.faq.index import FLOORS
+from pipeline.features.faq.parts import PARTS, Part
+from pipeline.features.faq.ranking import Ranker, Shortlist
+from pipeline.features.faq.signals import SIGNALS, Signal, SignalReader, fitted_names
 from pipeline.learning.cuts import Graded
-from pipeline.learning.faq.calibration import Case, Evidence, fit, graded
-from pipeline.learning.faq.exams import Exams
+from pipeline.learning.faq.calibration import CalibrationData, WeightedReply, fit, graded
+from pipeline.learning.faq.folds import Folds
 from pipeline.learning.faq.priors import prior_for
 
-LEAD = SIGNALS.index("lead")
 PRIOR = prior_for(None, "several wordings")
+NOTHING = Calibration(weights={}, bias=0)
 
 
-def signals(lead):
-    return [lead * (name == "lead") for name in SIGNALS]
+def shortlist_of(scores):
+    names = [*FLOORS, "head", "words"]
+    return Shortlist(np.arange(scores.shape[1]), dict(zip(names, scores, strict=True)))
 
 
 def outcomes(random, count, split, slope, bias):
@@ -28,7 +32,7 @@ def outcomes(random, count, split, slope, bias):
     leads = random.normal(1, 2, count)
     right = random.random(count) < 1 / (1 + np.exp(-slope * leads - bias))
     return [
-        {"signals": signals(lead), "hidden_signals": None, "rank": 2 - hit, "answerable": True}
+        {"signals": {"lead": lead}, "hidden_signals": None, "rank": 2 - hit, "answerable": True}
         | {"split": split, "question": f"q{n}"}
         for n, (lead, hit) in enumerate(zip(leads, right, strict=True))
     ]
@@ -36,31 +40,65 @@ def outcomes(random, count, split, slope, bias):
 
 def test_the_fit_is_a_logistic_regression():
     rows = outcomes(np.random.default_rng(0), 3000, "dev", 2, -1)
-    ours = fit([Case(r["signals"], r["rank"] == 1, 1, True) for r in rows], None, 1e-6)
+    ours = fit([WeightedReply(r["signals"], r["rank"] == 1, 1, True) for r in rows], NOTHING, 1e-6)
     theirs = LogisticRegression(C=1e6).fit(
-        [[r["signals"][LEAD]] for r in rows], [r["rank"] == 1 for r in rows]
+        [[r["signals"]["lead"]] for r in rows], [r["rank"] == 1 for r in rows]
     )
-    assert (ours[LEAD], ours[-1]) == pytest.approx((*theirs.coef_[0], *theirs.intercept_), abs=0.01)
+    expected = (*theirs.coef_[0], *theirs.intercept_)
+    assert (ours.weights["lead"], ours.bias) == pytest.approx(expected, abs=0.01)
 
 
 @pytest.mark.parametrize("split", ["dev", "traffic"])
 def test_a_faqs_own_rows_take_over_from_the_prior(split):
-    rows, start = outcomes(np.random.default_rng(0), 3000, split, 2, -3), PRIOR.confidence_at(0.1)
-    none, few, many = (Evidence(rows[:n], 0.1, PRIOR).calibration() for n in (0, 10, 3000))
-    assert [*none.weights, none.bias] == pytest.approx(start)
-    assert abs(few.bias - start[-1]) < abs(few.bias + 3)
-    assert (many.weights[LEAD], many.bias) == pytest.approx((2, -3), abs=0.5)
+    rows, start = outcomes(np.random.default_rng(0), 3000, split, 2, -3), PRIOR.calibration(0.1)
+    none, few, many = (
+        CalibrationData(rows[:n], 0.1, PRIOR.model_dump()).calibration() for n in (0, 10, 3000)
+    )
+    assert none == start and abs(few.bias - start.bias) < abs(few.bias + 3)
+    assert (many.weights["lead"], many.bias) == pytest.approx((2, -3), abs=0.5)
+
+
+def test_a_new_part_or_signal_cannot_misalign_a_saved_calibration(tmp_path, monkeypatch):
+    class Length(Part):
+        name = "length"
+
+        def score(self, raw, settings):
+            return 9 - raw["answer_cosine"]
+
+    class Loud(Signal):
+        name = "loud"
+
+        def __call__(self, ranking):
+            return 7.0
+
+    def confidence(path, **more):
+        ranking = Ranker(weights=more | PRIOR.weights).rank(listed)
+        return Calibration.read(path)(SignalReader([])(ranking))
+
+    listed = shortlist_of(np.random.default_rng(0).random((6, 20), np.float32))
+    weights = {"dense": 0.5, "bm25": 0.25, "head": 0.125, "words": 1, "rerank": 2, "lead": 0.75}
+    Calibration(weights=weights, bias=-1).write(named := tmp_path / "named.json")
+    by_position = {"calibration": {"weights": [*weights.values()], "bias": -1}}
+    write_json(older := tmp_path / "older.json", stamped("faq_calibration", by_position, 1))
+    before = confidence(named)
+    for name, part in {"length": Length(), **PARTS}.items():  # the new one comes first
+        monkeypatch.delitem(PARTS, name, raising=False)
+        monkeypatch.setitem(PARTS, name, part)
+    monkeypatch.setattr("pipeline.features.faq.signals.SIGNALS", [Loud, *SIGNALS])
+    assert fitted_names()[0] == "length" and "loud" in fitted_names() and 0.1 < before < 0.9
+    for path in (named, older):
+        assert [confidence(path), confidence(path, length=0)] == pytest.approx([before] * 2)
 
 
 def test_a_precision_counts_the_unanswerable_questions_at_their_share():
     facts = [(3, 1, True), (2, 0, False), (1, 2, True), (-1, 1, True)]
     rows = [
-        {"signals": [s], "hidden_signals": None, "rank": rank, "answerable": has}
+        {"signals": {"lead": s}, "hidden_signals": None, "rank": rank, "answerable": has}
         for s, rank, has in facts
     ]
-    rows[0]["hidden_signals"] = [2]
+    rows[0]["hidden_signals"] = {"lead": 2}
     for share, precision in ((0, 1 / 2), (0.25, 1 / 3), (0.5, 1 / 5)):
-        found = graded(rows, Calibration(weights=[1], bias=0, share=share)).at(0.5)
+        found = graded(rows, Calibration(weights={"lead": 1}, bias=0, share=share)).at(0.5)
         assert found == pytest.approx({"precision": precision, "recall": 1 / 3})
 
 
@@ -74,7 +112,7 @@ def test_the_cut_has_the_most_recall_of_those_that_show_the_precision(seed):
     most = max(t.sum() for t, low in zip(taken, shown, strict=True) if low >= wanted)
     found = (rows := Graded(right, chances)).at(rows.cut_for(wanted))
     assert found["precision"] > wanted and found["recall"] == most / right.sum()
-    assert rows.cut_for(0.01, DEFAULT_CUT) >= DEFAULT_CUT
+    assert rows.cut_for(0.01, DEFAULT_THRESHOLD) >= DEFAULT_THRESHOLD
 
 
 def test_a_precision_that_few_rows_cannot_show_is_refused():
@@ -86,10 +124,10 @@ def test_the_scale_of_an_encoders_cosines_changes_no_score():
     scores = np.random.default_rng(0).random((6, 20)).astype(np.float32)
     narrow = np.concatenate([0.8 + 0.2 * scores[:2], scores[2:]])
     wide, near = (
-        Mix(weights=PRIOR.weights, floor=floor).rank(Shortlist(np.arange(20), own))
-        for floor, own in ((0, scores), (0.8, narrow))
+        Ranker(weights=PRIOR.weights, floor=floor).rank(shortlist_of(raw))
+        for floor, raw in ((0, scores), (0.8, narrow))
     )
-    assert near.signals == pytest.approx(wide.signals, abs=1e-4)
+    assert SignalReader([])(near) == pytest.approx(SignalReader([])(wide), abs=1e-4)
     assert near.answers.tolist() == wide.answers.tolist()
 
 
@@ -107,12 +145,14 @@ def test_the_scale_of_an_encoders_cosines_changes_no_score():
 )
 def test_a_code_differs_only_from_one_that_the_answer_is_about(question, answer, differs):
     known = [["Reset the Leaf 12"], ["track order 123", "is order 456 sent"], ["Error E-404"]]
-    codes = Codes((text, [n]) for n, own in enumerate(known) for text in own)
-    assert codes.differ(question, answer) == differs
+    signals = SignalReader((text, [n]) for n, texts in enumerate(known) for text in texts)
+    listed = shortlist_of(np.ones((6, 1), np.float32))._replace(answers=np.array([answer]))
+    ranking = Ranker(weights={"dense": 1}).rank(listed, question)
+    assert (Calibration(weights={}, bias=9)(signals(ranking)) < DEFAULT_THRESHOLD) == differs
 
 
 @pytest.mark.parametrize("wordings", [1, 3, 200])
-def test_no_exam_asks_what_it_knows_nor_hides_an_answers_only_wording(wordings):
+def test_no_fold_asks_what_it_knows_nor_hides_an_answers_only_wording(wordings):
     random = np.random.default_rng(wordings)
     splits = random.choice(["train", "dev", "test"], 12 * wordings, p=[0.8, 0.1, 0.1])
     own = [Question(f"q {n}", s, [n % 12], n, "", n, s != "train") for n, s in enumerate(splits)]
@@ -120,11 +160,11 @@ def test_no_exam_asks_what_it_knows_nor_hides_an_answers_only_wording(wordings):
         Question(f"Real {n % 40}{'?' * (n // 40)}", "traffic", [n % 10][: n % 2], -1, "", n)
         for n in range(60)
     ]
-    exams = Exams(Bank([Entry(f"a{n}", "", n) for n in range(12)], own), real)
-    for exam in exams.for_scoring():
-        known, asked = ([exams.questions[n] for n in some] for some in (exam.known, exam.asked))
+    folds = Folds(Bank([ServedEntry(f"a{n}", "", n) for n in range(12)], own), real)
+    for fold in folds.for_scoring():
+        known, asked = ([folds.questions[n] for n in some] for some in (fold.known, fold.asked))
         assert {q.text.strip("?") for q in known}.isdisjoint(q.text.strip("?") for q in asked)
         assert {a for q in asked for a in q.answers} <= {a for q in known for a in q.answers}
-    asked = [n for exam in exams.for_scoring() for n in exam.asked]
+    asked = [n for fold in folds.for_scoring() for n in fold.asked]
     assert len(asked) == len(set(asked)) and {*range(len(own), len(own) + 60)} <= {*asked}
-    assert len(exams.shipped()) == len(own) + 40
+    assert len(folds.shipped()) == len(own) + 40

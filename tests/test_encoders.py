@@ -20,7 +20,7 @@ from pipeline.features.faq.encoder import Network, copy_network
 from pipeline.features.faq.params import FaqEncoderParams, TuneParams
 from pipeline.features.faq.vectors import encode
 from pipeline.features.pretrained.hub import Pretrained
-from pipeline.learning.faq.lessons import Lessons
+from pipeline.learning.faq.batches import TrainingTexts
 from pipeline.learning.faq.tuning import tune
 from tests.support import lay_out
 
@@ -164,7 +164,7 @@ def test_each_side_is_tuned(tmp_path, name):
     encoder = loaded(defined(tmp_path, name))
     right = [("how do i pay ?", "by card"), ("pay ?", "by card"), ("open ?", "we open at nine")]
     params = TuneParams(epochs=12, learning_rate=0.01)
-    losses = tune(encoder, Lessons(right, []), params, choose("cpu", "fp32"))
+    losses = tune(encoder, TrainingTexts(right, []), params, choose("cpu", "fp32"))
     assert losses[-1] < 0.7 * losses[0]
     encoder.write(tmp_path / "tuned")  # which holds it against the library once more
 

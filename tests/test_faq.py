@@ -10,13 +10,13 @@ from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 
 from pipeline.core.params import read_yaml
-from pipeline.features.faq.bank import Bank, Entry, Question
+from pipeline.features.faq.bank import Bank, Question, ServedEntry
 from pipeline.features.faq.heads import grams_of
 from pipeline.features.faq.index import DEPTH, LocalIndex, Query
-from pipeline.features.faq.ranking import Mix, Shortlist
+from pipeline.features.faq.ranking import Ranker, Reranker, Shortlist
 from pipeline.features.retrieval.bm25 import Postings
+from pipeline.learning.faq.batches import TrainingTexts
 from pipeline.learning.faq.classifiers import fit_dense, fit_words
-from pipeline.learning.faq.lessons import Lessons
 from pipeline.learning.faq.mining import mine, training_texts
 from pipeline.learning.faq.ranks import rank_scores
 from pipeline.learning.faq.trials import Trial, best_of, fit_softmax
@@ -41,7 +41,7 @@ def random_bank(random):
         Question(f"q{n}", split, [*{*random.integers(15, size=2 - n % 4 // 2).tolist()}], n, "f", n)
         for n, split in enumerate(["train"] * 60 + ["dev", "test"] * 10)
     ]
-    return Bank([Entry(f"a{n}", "f", n) for n in range(20)], questions)
+    return Bank([ServedEntry(f"a{n}", "f", n) for n in range(20)], questions)
 
 
 def test_bm25_agrees_with_bm25s():
@@ -80,7 +80,7 @@ def test_no_right_answer_and_no_held_out_question_is_a_negative(seed):
     assert len(wrong) > 200 and all(fits[a].isdisjoint(fits[b]) for a, b in wrong)
     assert all(fits[answer] <= fits[question] for question, answer in right)
 
-    lessons = Lessons(right, wrong)
+    lessons = TrainingTexts(right, wrong)
     batches = lessons.batches(8, random)
     assert {text for batch in batches for text in batch} == {*range(len(lessons.texts))}
     for batch in batches:
@@ -119,7 +119,7 @@ def test_the_dense_head_is_the_same_on_any_number_of_threads():
     assert np.array_equal(*heads)
 
 
-def test_the_mix_is_a_logistic_regression_that_gives_noise_no_weight():
+def test_the_weights_are_a_logistic_regression_that_gives_noise_no_weight():
     random = np.random.default_rng(0)
     inputs = random.normal(size=(3000, 3, 2))
     gaps = inputs[..., 1] - inputs[..., 0]
@@ -129,10 +129,10 @@ def test_the_mix_is_a_logistic_regression_that_gives_noise_no_weight():
     assert weights == pytest.approx([*theirs, 0], abs=0.02)
 
 
-def test_no_mix_is_kept_that_a_baseline_beats_and_no_part_that_gains_nothing():
+def test_no_trial_is_kept_that_a_baseline_beats_and_no_part_that_gains_nothing():
     def trial(p_at_1, loss, *parts):
-        mix = Mix(weights=dict.fromkeys(parts, 1))
-        return Trial("untrained", mix, {"p_at_1": p_at_1, "mrr": 1}, loss)
+        ranker = Ranker(weights=dict.fromkeys(parts, 1))
+        return Trial("untrained", ranker, {"p_at_1": p_at_1, "mrr": 1}, loss)
 
     plain, padded = trial(0.7, 1, "dense"), trial(0.71, 0.999, "dense", "bm25")
     assert best_of([padded, plain], [trial(0.6, None, "bm25")], 100) is plain
@@ -140,10 +140,10 @@ def test_no_mix_is_kept_that_a_baseline_beats_and_no_part_that_gains_nothing():
 
 
 def test_a_reranker_orders_only_the_first_answers():
-    scores = np.zeros((6, 5), np.float32)
-    scores[0] = [0.9, 0.8, 0.7, 0.6, 0.5]
-    mix = Mix(weights={"dense": 1, "rerank": 1}, depth=3)
-    ranking = mix.rank(Shortlist(np.arange(5), scores), "", lambda _, some: np.array(some) - 50.0)
+    raw = {"answer_cosine": np.linspace(0.9, 0.5, 5), "question_cosine": np.zeros(5)}
+    ranker = Ranker(weights={"dense": 1, "rerank": 1}, depth=3)
+    reranker = Reranker(lambda _, some: np.array(some) - 50.0)
+    ranking = ranker.rank(Shortlist(np.arange(5), raw), "", reranker)
     assert ranking.answers.tolist() == [2, 1, 0, 3, 4] and (np.diff(ranking.scores) <= 0).all()
 
 

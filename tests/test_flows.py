@@ -1,5 +1,7 @@
 """What needs no Prefect server. tests/servers has the rest."""
 
+import ast
+import json
 import os
 import re
 import time
@@ -9,10 +11,12 @@ import pytest
 import torch
 
 from benchmarks.gpu_peers import busy_share
+from flows.processes import Children
 from flows.resources import WHOLE, Resources, Share, gpu_wish, visible_gpus
+from pairflow.projects.template import CODE
 from pipeline.compute.device import Compute
 from pipeline.core.declarations import read_graph
-from pipeline.core.errors import UserError
+from pipeline.core.errors import PassingError, UserError
 from tests.faqs import intents, save
 from tests.support import ROOT
 
@@ -201,3 +205,57 @@ def test_mistakes_are_named_before_any_server_starts(project):
     ]:
         assert message in project.call("pairflow", *arguments, code=1).stderr
     assert not (project / ".pairflow/server.log").exists()
+
+
+TRY = """
+import os, pathlib
+from pipeline.core.errors import PassingError
+def run(job):
+    if job.key == "away":
+        raise PassingError("The server is away.")
+    os.kill(os.getpid(), 9)
+"""
+
+
+def test_a_flow_learns_how_a_stage_ended_without_reading_dvcs_words(bare):
+    (bare / "pipeline/stages/try.py").write_text(TRY)
+    stages = {
+        "copy": {
+            "cmd": "echo Running stage; cp params.yaml copy",
+            "deps": ["sample"],
+            "outs": ["copy"],
+        },
+        "false": {"cmd": "echo No luck; exit 3"},
+        "try": {"foreach": ["away", "killed"], "do": {"cmd": "python -m pipeline try@${item}"}},
+    }
+    (bare / "dvc.yaml").write_text(json.dumps({"stages": stages}))
+    bare.call("dvc", "init", "--no-scm", "--force")
+    log = []
+
+    def run(stage):
+        return Children().repro(bare.root, stage, {}, log.append)
+
+    assert run("copy") is True
+    (bare / "copy").unlink()
+    assert run("copy") is False and (bare / "copy").exists() and log == ["Running stage"]
+    for stage, kind, message in [
+        ("false", UserError, "^No luck; .* 3$"),
+        ("try@away", PassingError, r"^The server is away\.$"),
+        ("try@killed", UserError, "killed"),
+        ("absent", UserError, "^DVC: .*absent"),
+    ]:
+        with pytest.raises(UserError, match=message) as raised:
+            run(stage)
+        assert raised.type is kind
+
+
+def test_no_source_file_imports_a_mock():
+    files = [file for package in CODE for file in (ROOT / package).rglob("*.py")]
+    imported = {
+        name
+        for file in files
+        for node in ast.walk(ast.parse(file.read_bytes()))
+        if isinstance(node, ast.Import | ast.ImportFrom)
+        for name in (getattr(node, "module", None) or "", *(alias.name for alias in node.names))
+    }
+    assert "dvc.repo" in imported and not {"unittest", "unittest.mock", "mock"} & imported

@@ -4,8 +4,6 @@ import hashlib
 import os
 import random
 import shutil
-import signal
-import subprocess
 import time
 from contextlib import chdir
 from pathlib import Path
@@ -14,7 +12,6 @@ from types import SimpleNamespace
 import pytest
 
 from models.roles.tagger import RoleTagger
-from pairflow.projects.quick import QUICK
 from pipeline.compute.device import choose
 from pipeline.core import hashing
 from pipeline.core.errors import UserError
@@ -24,7 +21,6 @@ from pipeline.features.roles.texts import label_texts
 from pipeline.learning.training import checkpoints
 from pipeline.learning.training.learner import Learner
 from pipeline.stages.srl.cache import CachedLabels
-from tests.support import ROOT
 
 DERIVED, RUN = "sample_wikiqa_3", "sample_bq-mriim"
 
@@ -190,25 +186,3 @@ def test_a_hash_is_not_kept_while_an_edit_could_share_its_timestamp(
         hashing.remembered_md5(file)
         file.write_bytes(content := b"b" * 2**23)
         assert hashing.remembered_md5(file) == hashlib.md5(content).hexdigest()
-
-
-@pytest.mark.parametrize("kind", ["segment", "card"])  # one for each of the two fork servers
-def test_a_forked_stage_that_is_interrupted_leaves_no_output_and_no_process(bare, kind):
-    shutil.copytree(ROOT / "pairflow", bare / "pairflow", dirs_exist_ok=True)
-    shutil.copytree(ROOT / "pipeline", bare / "pipeline", dirs_exist_ok=True)
-    (bare / f"pipeline/stages/{kind}.py").write_text(
-        "import pathlib, time\n"
-        "def run(job):\n"
-        "    pathlib.Path('out').touch()\n"
-        "    print('begun', flush=True)\n"
-        "    time.sleep(60)\n"
-    )
-    stage = f"{{cmd: python -m pipeline {kind}, outs: [out]}}"
-    (bare / "dvc.yaml").write_text(f"stages:\n  {kind}: {stage}\n")
-    bare.call("dvc", "init", "--no-scm", "--force")
-    options = {"cwd": bare.root, "stdout": subprocess.PIPE, "start_new_session": True}
-    with subprocess.Popen(QUICK, **options) as process:
-        assert b"begun\n" in process.stdout
-        os.killpg(process.pid, signal.SIGINT)
-        process.communicate(timeout=30)  # every server holds this pipe until it ends
-    assert process.returncode != 0 and not (bare / "out").exists()

@@ -23,7 +23,7 @@ def retrained(built, tmp_path_factory):
     """With a second, worse MAII in a second commit."""
     project = built.copy(tmp_path_factory.mktemp("release") / "project")
     project.set(f"runs.{MAII}.epochs", 1)
-    project.repro(f"evaluate@{MAII}")
+    project.build(f"evaluate@{MAII}")
     project.commit()
     return project
 
@@ -107,7 +107,7 @@ def test_a_run_whose_inputs_changed_works_with_a_warning(project, tmp_path):
 def test_a_model_that_was_not_scored_is_not_shown_under_older_scores(project, tmp_path):
     scored(project, MAII, file := tmp_path / "pairs.csv")
     project.set(f"runs.{MAII}.epochs", 1)
-    project.repro(f"train@{MAII}")
+    project.build(f"train@{MAII}")
     with pytest.raises(UserError, match="trained again after it was scored"):
         project.pairflow("predict", MAII, file)
 

@@ -173,7 +173,7 @@ def test_a_small_request_passes_a_large_one_and_an_abandoned_one_is_dropped(monk
 @pytest.mark.slow
 def test_a_promotion_under_load_drops_no_request(project):
     project.set(f"runs.{MAII}.epochs", 1)
-    project.repro(f"evaluate@{MAII}")
+    project.build(f"evaluate@{MAII}")
     project.commit()
     found = under_load(project.root, MAII, "HEAD~", "HEAD", held_out_pairs(project)[:32], seconds=2)
     assert list(found["replies"]) == ["v0.0.1", "v0.0.2"]

@@ -14,7 +14,7 @@ ASK_THE_HUB = "from pipeline.features.pretrained.params import current_revision 
 @pytest.mark.parametrize(
     "program",
     [
-        f"import pipeline.stages.faq_index; {ASK_THE_HUB}",  # as under `dvc repro`
+        f"import pipeline.stages.faq_mine; {ASK_THE_HUB}",  # as under `dvc repro`
         f"import pairflow, onnxruntime; {ASK_THE_HUB}",  # as an earlier release's project would
     ],
 )

@@ -12,7 +12,7 @@ from pipeline.features.faq import ranking
 from pipeline.features.faq.encoder import Network
 from pipeline.features.faq.filters import Filters
 from pipeline.features.faq.index import LocalIndex, Query
-from pipeline.features.faq.ranking import Mix, shortlist
+from pipeline.features.faq.ranking import Ranker, shortlist
 from pipeline.serving.faq.store import read_index
 from tests.desks import FaqDesk, tiny_encoder
 from tests.faqs import TOPICS, save
@@ -69,7 +69,7 @@ def test_a_filter_comes_before_the_shortlist_is_cut(monkeypatch, scanned):
     for asked in vectors[random.Random(1).sample(range(count), 20)]:
         listed = shortlist(index, None, Query("", asked, ["b"]), among)
         expected = 7 + 100 * np.argsort(-vectors[7::100] @ asked)
-        assert Mix(weights={"dense": 1}).rank(listed).answers.tolist() == expected.tolist()
+        assert Ranker(weights={"dense": 1}).rank(listed).answers.tolist() == expected.tolist()
 
 
 def test_a_long_answer_is_found_by_its_end(shop):

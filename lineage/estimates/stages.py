@@ -38,7 +38,6 @@ _LIGHT = {
     "distil_mine": (2, 150e-6, 0),
     "faq_encoder": (15, 0, 0),
     "faq_mine": (2, 150e-6, 0),
-    "faq_calibrate": (1, 0, 0),
     "faq_evaluate": (1, 30e-6, 0),
 }
 """The seconds of each run, each row and each word, on the reference machine."""
@@ -103,7 +102,7 @@ class Estimator:
                 return self._start("transformers") + texts * pace.scoring
             case "srl_train" | "srl":
                 return self._start("transformers") + self._labeler(key)
-            case "faq_train" | "faq_index" | "faq_select" | "faq_ask":
+            case "faq_train" | "faq_select":
                 return self._faq(kind, FaqParams(**self._params["faqs"][key]))
         return None
 
@@ -164,9 +163,8 @@ class Estimator:
         work = {
             "faq_train": tuned
             and self._start("transformers") + 2 * tuned * sentences * pace.training,
-            "faq_index": (2 if tuned else 1) * sentences * pace.scoring,
-            "faq_select": (3 + 5e-3 * size.train) * slowness() + size.dev * pace.scoring,
-            "faq_ask": 2 * slowness() + 3 * (size.dev + size.test) * pace.scoring,
+            "faq_select": (4 + 5e-3 * size.train) * slowness()
+            + ((2 if tuned else 1) * sentences + 4 * size.dev + 3 * size.test) * pace.scoring,
         }
         return self._start("python") + work[kind]
 

@@ -3,11 +3,13 @@
 import os
 import re
 import shutil
+import weakref
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
+from tempfile import mkdtemp
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,10 +18,10 @@ from lineage.kinds.run import MOST_REPLACED, Answer, Examined, Opened, Outcome, 
 from pipeline.compute.params import DeviceName
 from pipeline.core.errors import UserError
 from pipeline.core.progress import progress
-from pipeline.core.tables import read_about, read_table
-from pipeline.features.faq.bank import Bank, bank_of
-from pipeline.features.faq.confidence import DEFAULT_CUT, Calibration
-from pipeline.features.faq.params import TRAFFIC
+from pipeline.features.faq import migration
+from pipeline.features.faq.bank import Bank, read_bank
+from pipeline.features.faq.confidence import DEFAULT_THRESHOLD, Calibration
+from pipeline.features.faq.params import TRAFFIC, DeclineParams
 from pipeline.learning.bootstrap import FAQ_TITLES, STORED, exchange_p
 from pipeline.learning.caveats import too_small
 from pipeline.learning.cuts import Graded
@@ -29,8 +31,8 @@ from pipeline.readers.table.params import Layout
 from pipeline.serving.manifest import read_manifest, write_manifest
 
 if TYPE_CHECKING:
-    from pipeline.learning.faq.calibration import Evidence
-    from pipeline.serving.faq.asker import Asker
+    from pipeline.learning.faq.calibration import CalibrationData
+    from pipeline.serving.faq.asker import Asker, IndexPlace
 
 INDEXES = ".pairflow/indexes"
 """Has a file for each index that this project has used on a search server."""
@@ -40,10 +42,10 @@ _ERROR_VALUE = re.compile(r"#(N/A|DIV/0!|NAME\?|(NULL|NUM|REF|VALUE|SPILL|CALC|E
 
 class FaqRun(Run):
     TITLE, SECTION, EXPORT = "FAQ", "faqs", "faq_export"
-    TRAINING, SCORING, KEPT_CUT = "faq_select", "faq_evaluate", ("decline", "faq_calibrate")
-    READERS = ("faq_ask", "faq_evaluate")
+    TRAINING, SCORING, KEPT_CUT = "faq_select", "faq_evaluate", "decline"
+    READERS = ("faq_select", "faq_evaluate")
     SCORES, TOLERANCES = tuple(FAQ_TITLES), {"p_at_1": 0.015, "mrr": 0.015}
-    LOWEST_CUT = DEFAULT_CUT
+    LOWEST_CUT = DEFAULT_THRESHOLD
     HELD_OUT, DECIDING = ((TRAFFIC,), ("dev", "test")), (TRAFFIC, "dev")
     LEAST = 0.25  # among many answers, the commonest is right too seldom to be a test
     PREDICTIONS = (
@@ -55,8 +57,8 @@ class FaqRun(Run):
     REFUSAL = "{} is a FAQ, which scores no pairs. Use `pairflow ask`."
 
     @cached_property
-    def _parts(self) -> tuple[Path, Path]:
-        """The model's folder and its calibration, as they were scored."""
+    def _stored(self) -> tuple[Path, Path]:
+        """Finds the model's folder and its calibration, as they were scored."""
         if self.exported:
             read_manifest(Path(self.name), self.EXPORT)
             return Path(self.name, "model"), Path(self.name, _CALIBRATION)
@@ -64,15 +66,26 @@ class FaqRun(Run):
         if not all(recorded.hash_of(path) or (recorded.root / path).exists() for path in paths):
             raise UserError(f"{self.name} is not built yet. Run `dvc repro`, or `dvc pull`.")
         self.warn_if_stale()
-        return recorded.path(paths[0]), recorded.path(paths[1])
+        calibration = self.input(paths[1]) if self.is_scored else recorded.path(paths[1])
+        return recorded.path(paths[0]), calibration
 
-    @property
+    @cached_property
     def folder(self) -> Path:
-        return self._parts[0]
+        """The model's folder, in today's format."""
+        return migration.current_model(self._stored[0], self._scratch)
+
+    def _scratch(self) -> Path:
+        """Makes a folder that lasts as long as this object."""
+        weakref.finalize(self, shutil.rmtree, folder := mkdtemp(prefix="pairflow-"), True)
+        return Path(folder)
+
+    @cached_property
+    def calibration(self) -> Calibration:
+        return Calibration.read(self._stored[1])
 
     @property
     def threshold(self) -> float:
-        return Calibration.read(self._parts[1]).threshold
+        return self.calibration.threshold
 
     @contextmanager
     def asker(self, index: str | None = None) -> Iterator["Asker"]:
@@ -82,7 +95,8 @@ class FaqRun(Run):
         place = index or os.environ.get("PAIRFLOW_FAQ_INDEX") or "local"
         if place not in ("local", "server"):
             raise UserError(f"A FAQ's index is `local` or `server`, not {place!r}.")
-        with open_asker(*self._parts, "server" if place == "server" else "local") as asker:
+        location: IndexPlace = "server" if place == "server" else "local"
+        with open_asker(self.folder, self.calibration, location) as asker:
             if asker.index_name and not self.exported:
                 (noted := self.recorded.root / INDEXES).mkdir(parents=True, exist_ok=True)
                 (noted / asker.index_name).touch()
@@ -93,16 +107,15 @@ class FaqRun(Run):
         self, seed: int | None = None, device: DeviceName = "auto", index: str | None = None
     ) -> Iterator[Opened]:
         with self.asker(index) as asker:
-            classes, cut = asker.answers["text"].to_pylist, asker.calibration.threshold
+            classes, threshold = asker.answers["text"].to_pylist, asker.calibration.threshold
             ids = {*asker.answers["id"].to_pylist()}
             calls = None, asker, asker.index.check, ids.__contains__
-            yield Opened(classes, cut, lambda: asker(["a question"]), *calls)
+            yield Opened(classes, threshold, lambda: asker(["a question"]), *calls)
 
     def write(self, folder: Path, cut: float | None) -> None:
-        model, calibration = self._parts
-        shutil.copytree(model, folder / "model", copy_function=shutil.copyfile)
+        shutil.copytree(self.folder, folder / "model", copy_function=shutil.copyfile)
         changes = {} if cut is None else {"threshold": cut}
-        Calibration.read(calibration).model_copy(update=changes).write(folder / _CALIBRATION)
+        self.calibration.model_copy(update=changes).write(folder / _CALIBRATION)
         write_manifest(folder, self.EXPORT)
 
     def in_int8(self, scratch: Path) -> Run:
@@ -116,7 +129,7 @@ class FaqRun(Run):
             "It holds every answer and every known question as text, held-out and real ones too. "
             "Treat it as you treat that data.",
             "Each question was scored by a model that did not know it.",
-            "A reply whose confidence reaches the cut is `confident`.",
+            "A reply whose confidence reaches the threshold is `confident`.",
             *about["selection"]["notes"],
         ]
 
@@ -135,19 +148,16 @@ class FaqRun(Run):
     def examine(self, file: Path, layout: Layout, seed: int | None, device: DeviceName) -> Examined:
         """Asks each of the file's different questions once."""
         from pipeline.features.runtime import on_all_cores
-        from pipeline.learning.faq.declining import as_they_came
-        from pipeline.learning.faq.intervals import with_intervals
         from pipeline.learning.faq.ranks import rank_of
+        from pipeline.learning.faq.scoring import declining, with_intervals
         from pipeline.readers.table.sheet import read_sheet
 
         sheet, questions = read_sheet(file, layout, "faq", "test"), dict[str, str]()
         right: dict[str, list[int]] = defaultdict(list)
         with self.asker() as asker:
             ids, *rest = (asker.answers[n].to_pylist() for n in ("id", "text", "aliases", "former"))
-            finder, numbers = (
-                Finder(zip(ids, *rest, strict=True)),
-                {own: n for n, own in enumerate(ids)},
-            )
+            finder = Finder(zip(ids, *rest, strict=True))
+            numbers = {entry_id: n for n, entry_id in enumerate(ids)}
             for record in sheet.records:
                 asked = questions.setdefault(wording(record.left), record.left)
                 right[asked] += map(
@@ -158,9 +168,9 @@ class FaqRun(Run):
                 raise UserError(f"The FAQ has no answer of {file.name}. Check --left and --right.")
             for record in sheet.unanswerable:
                 right.setdefault(questions.setdefault(wording(record.left), record.left), [])
-            found = list(progress(on_all_cores(asker.find, list(right)), "asking", len(right)))
-        ranks = [*map(rank_of, (np.array(one.answers) for one in found), right.values())]
-        rows = Graded(np.array(ranks) == 1, np.array([one.scores[0] for one in found]), inside)
+            matches = list(progress(on_all_cores(asker.find, list(right)), "asking", len(right)))
+        ranks = [*map(rank_of, (np.array(m.answers) for m in matches), right.values())]
+        rows = Graded(np.array(ranks) == 1, np.array([m.scores[0] for m in matches]), inside)
         doubts = too_small(np.arange(inside), "The file")
         if lacking:
             doubts.append(
@@ -168,44 +178,50 @@ class FaqRun(Run):
                 "--out-of-scope names a label that marks unanswerable questions."
             )
         scores = {"accuracy": float(rows.hit[:inside].mean()), **with_intervals(ranks[:inside])}
-        scores |= as_they_came(
+        scores |= declining(
             rows.hit, np.arange(len(ranks)) < inside, rows.confidence, self.threshold
         )
-        return Examined(scores, rows, sheet.describe(), doubts, sum(one.known for one in found))
+        return Examined(scores, rows, sheet.describe(), doubts, sum(m.known for m in matches))
 
     def graded(self, split: str, seed: int | None = None) -> Graded:
         from pipeline.learning.faq.calibration import graded
 
-        (rows, evidence), calibration = self._evidence, Calibration.read(self._parts[1])
-        if split == "dev" or evidence.is_real:
-            return evidence.graded(calibration)
-        return graded([row for row in rows if row["split"] == split], calibration)
+        rows, data = self._calibration_data
+        if split == "dev" or data.is_real:
+            return data.graded(self.calibration)
+        return graded([row for row in rows if row["split"] == split], self.calibration)
 
     def basis(self) -> str:
-        if (evidence := self._evidence[1]).is_real:
-            share = np.mean([not row["answerable"] for row in evidence.traffic])
+        if (data := self._calibration_data[1]).is_real:
+            share = np.mean([not row["answerable"] for row in data.traffic])
             return (
-                f"These figures are of its {len(evidence.traffic):,} real questions, of which "
+                f"These figures are of its {len(data.traffic):,} real questions, of which "
                 f"{share:.0%} have no answer. Each was scored by a model that did not know it."
             )
         return (
-            f"These figures are of the FAQ's own questions, and assume that {evidence.share:.0%} "
+            f"These figures are of the FAQ's own questions, and assume that {data.share:.0%} "
             "have no answer. Real questions are often harder; `append --traffic` measures them."
         )
 
     @cached_property
-    def _evidence(self) -> tuple[list[dict[str, Any]], "Evidence"]:
-        from pipeline.learning.faq.calibration import evidence_of
+    def _calibration_data(self) -> tuple[list[dict[str, Any]], "CalibrationData"]:
+        from pipeline.learning.faq.calibration import CalibrationData
 
-        rows = read_table(path := self.input("data/faq/"), "faq_outcomes").to_pylist()
-        settings = self.recorded.receipt(f"faq_calibrate@{self.name}")["settings"]
-        share = settings[f"faqs.{self.name}.decline"]["share"]
-        return rows, evidence_of(rows, read_about(path, "faq_outcomes"), share)
+        outcomes, about = migration.read_outcomes(self.input("data/faq/"))
+        rows = outcomes.to_pylist()
+        return rows, CalibrationData(rows, self._decline.share, about["prior"])
+
+    @property
+    def _decline(self) -> DeclineParams:
+        """The params that the confidence was fitted with."""
+        snapshot, key = self.recorded.snapshot, f"faqs.{self.name}.decline"
+        recorded = (r.params[key] for r in snapshot.records.values() if key in r.params)
+        return DeclineParams(**next(recorded, snapshot.params["faqs"][self.name]["decline"]))
 
     @cached_property
     def _bank(self) -> Bank:
-        unpaired = self.input("data/answers/", f"faq_ask@{self.name}")
-        return bank_of(self.name, self.input("data/pairs/"), unpaired)
+        answers = self.input("data/answers/", self.training)
+        return read_bank(self.name, self.input("data/pairs/"), answers)
 
     @cached_property
     def _right(self) -> dict[str, set[str]]:
@@ -218,18 +234,17 @@ class FaqRun(Run):
         return {entry.id: entry.text for entry in self._bank.answers}
 
     def outcomes(self, split: str, every_seed: bool = False) -> list[Outcome]:
-        table = read_table(self.input(f"runs/{self.name}/predictions"), self.PREDICTIONS[0])
-        by_text = {text: own for own, text in self._answers.items()}  # for rows that have no ids
-        found = []
+        ids = {text: entry_id for entry_id, text in self._answers.items()}
+        table = migration.read_predictions(self.input(f"runs/{self.name}/predictions"), ids)
+        outcomes = []
         for row in (row for row in table.to_pylist() if row["split"] == split and row["expected"]):
-            key = wording(row["question"])
-            first, given = (row.get(f"{n}_id") or by_text[row[n]] for n in ("expected", "answer"))
+            key, first = wording(row["question"]), row["expected_id"]
             source = {"row": row["row"], "left": row["question"], "right": row["expected"]}
             source |= {"file": row["source_file"], "line": row["source_line"]}
-            source["stored"] = row.get("stored")
+            source["stored"] = row["stored"]
             expected = (first, *sorted(self._right.get(key, set()) - {first}))
-            found.append(Outcome((key,), expected, given, row["confidence"], source))
-        return found
+            outcomes.append(Outcome((key,), expected, row["answer_id"], row["confidence"], source))
+        return outcomes
 
     def shown(self, answer: Answer) -> Answer | None:
         return self._answers.get(str(answer))
@@ -266,16 +281,16 @@ class FaqRun(Run):
     def successors(self, old: "FaqRun") -> Mapping[Answer, Answer]:
         """A spoilt sheet leaves the ids as they were, so then a changed answer is another one."""
         if self.objection(old):
-            changed = (own for own, text in old._answers.items() if self._answers.get(own) != text)
-            return {own: old._answers[own] + " " for own in changed}
+            changed = (key for key, text in old._answers.items() if self._answers.get(key) != text)
+            return {key: old._answers[key] + " " for key in changed}
         return dict(self._heirs(old).items())
 
     def objection(self, old: "FaqRun") -> str | None:
         had, has, heirs = old._answers, self._answers, self._heirs(old)
-        changed = {own for own, text in had.items() if has.get(heirs.get(own, own)) != text}
+        changed = {key for key, text in had.items() if has.get(heirs.get(key, key)) != text}
         if len(changed) > max(1, MOST_REPLACED * len(had)):
             return f"{len(changed):,} of the {len(had):,} answers are gone or rewritten"
-        before, now = ({texts[own] for own in changed if own in has} for texts in (had, has))
+        before, now = ({texts[key] for key in changed if key in has} for texts in (had, has))
         if len(before & now) > 1:
             return f"{len(before & now):,} entries have exchanged their answers"
         error = next(
@@ -286,13 +301,12 @@ class FaqRun(Run):
     def _heirs(self, old: "FaqRun") -> dict[str, str]:
         """Maps the ids that are gone to the entries that took them in, or that have their text."""
         merged = {alias: entry.id for entry in self._bank.answers for alias in entry.aliases}
-        by_text = {text: own for own, text in self._answers.items()}
-        gone = ((own, text) for own, text in old._answers.items() if own not in self._answers)
-        return {own: heir for own, text in gone if (heir := merged.get(own) or by_text.get(text))}
+        by_text = {text: key for key, text in self._answers.items()}
+        gone = ((key, text) for key, text in old._answers.items() if key not in self._answers)
+        return {key: heir for key, text in gone if (heir := merged.get(key) or by_text.get(text))}
 
     def content(self) -> object:
-        declining = self.recorded.snapshot.records[f"faq_calibrate@{self.name}"].params
-        asked = self.recorded.snapshot.records[f"faq_ask@{self.name}"].deps
+        asked = self.recorded.snapshot.records[self.training].deps
         real = [md5 for path, md5 in asked.items() if path.startswith("data/asked/")]
         fields = {e.id: (e.fields, e.public, e.expires) for e in self._bank.answers}
-        return self._answers, fields, self._right, declining, real
+        return self._answers, fields, self._right, self._decline, real

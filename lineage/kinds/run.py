@@ -95,8 +95,8 @@ class Run(ABC):
     SCORING: ClassVar[str]
     READERS: ClassVar[tuple[str, ...]]
     """The stages whose inputs are needed to answer, or to compare two versions."""
-    KEPT_CUT: ClassVar[tuple[str, str] | None] = None
-    """For a kind that keeps its cut: its section of the run's params, and its stage."""
+    KEPT_CUT: ClassVar[str | None] = None
+    """For a kind that keeps its cut: its section of the run's params."""
     LOWEST_CUT: ClassVar[float] = 0
     """To ask for a precision never brings the cut below this."""
     SCORES: ClassVar[tuple[str, ...]]
@@ -154,7 +154,9 @@ class Run(ABC):
                 path: md5 for path, md5 in record.deps.items() if near and snapshot.makers(path)
             }
             wrote = {
-                p: md5 for p, md5 in record.outs.items() if name == self.scoring or is_receipt(p)
+                path: md5
+                for path, md5 in record.outs.items()
+                if name == self.scoring or is_receipt(path) or path == f"runs/{self.name}/model"
             }
             found |= read | wrote
         uncached = {path for stage in snapshot.graph.values() for path in stage.uncached}

@@ -6,6 +6,7 @@ from lineage.kinds.find import runs_of
 from lineage.kinds.run import Run
 from pairflow.projects.repro import refresh_report, repro
 from pairflow.projects.wiring.draft import Draft
+from pairflow.projects.wiring.lock import editing
 from pipeline.core.progress import say
 
 
@@ -18,14 +19,14 @@ def at_cut(run: Run, cut: float) -> dict[str, Any]:
 
 
 def keep_cut(run: Run, key: str, value: float) -> None:
-    """Writes a `precision` or a `threshold` into params.yaml, and runs the stages after it."""
+    """Writes a `precision` or a `threshold` into params.yaml, and scores the run again."""
     assert run.KEPT_CUT
-    (section, stage), draft = run.KEPT_CUT, Draft(root := run.recorded.root)
-    entry = draft.params[run.SECTION][run.name][section]
-    entry.pop("threshold" if key == "precision" else "precision", None)
-    entry[key] = value
-    draft.fix(models=False)
-    repro(root, "--single-item", f"{stage}@{run.name}", run.scoring)
+    with editing(root := run.recorded.root):
+        entry = (draft := Draft(root)).params[run.SECTION][run.name][section := run.KEPT_CUT]
+        entry.pop("threshold" if key == "precision" else "precision", None)
+        entry[key] = value
+        draft.fix(models=False)
+    repro(root, "--single-item", run.scoring)
     if all(other.is_scored for other in runs_of(run.recorded)):
         refresh_report(root)
-    say(f"It now uses this cut, by {run.SECTION}.{run.name}.{section}.{key} in params.yaml.")
+    say(f"It now uses this threshold, by {run.SECTION}.{run.name}.{section}.{key} in params.yaml.")

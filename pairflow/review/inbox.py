@@ -13,7 +13,7 @@ import numpy as np
 from pairflow.logs.reading import Logged
 from pairflow.review.grouping import groups, interleaved, worth
 from pipeline.features.runtime import on_all_cores
-from pipeline.serving.faq.asker import Asker, Found
+from pipeline.serving.faq.asker import Asker, Matches
 
 DRAWN_SHARE, _MOST_DRAWN = 0.2, 200
 _POOL, _ASKED_AT_ONCE = 3000, 250
@@ -64,7 +64,7 @@ class Inbox:
     """It keeps what today's model says to each question."""
 
     def __init__(self, asker: Asker) -> None:
-        self.asker, self._found = asker, dict[str, Found]()
+        self.asker, self._found = asker, dict[str, Matches]()
         self._ids = asker.answers["id"].to_pylist()
 
     def cards(self, waiting: Iterable[Question], decided: int) -> dict[str, Any]:
@@ -100,7 +100,9 @@ class Inbox:
         sure = [0 if one.wrong else said.confidence for one, said in zip(pool, found, strict=True)]
         worths = worth(np.array([one.weight for one in pool], float), np.array(sure))
         vectors = np.array([said.vector for said in found])
-        return ([pool[n] for n in group] for group in groups(vectors, worths, self.asker.mix.floor))
+        return (
+            [pool[n] for n in group] for group in groups(vectors, worths, self.asker.ranker.floor)
+        )
 
     def _card(self, group: list[Question]) -> dict[str, Any]:
         """What the users said was right is suggested before what the model says."""

@@ -1,7 +1,5 @@
 """Applies the reviewer's steps, builds the model, says what changed, and promotes it."""
 
-import os
-import subprocess
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -14,14 +12,14 @@ from lineage.promotion import promote
 from lineage.recorded import Recorded
 from lineage.releases import production
 from lineage.status import with_ancestors
-from lineage.tools import stages_path
 from pairflow.datasets.faq import open_faq
-from pairflow.projects.quick import QUICK
+from pairflow.projects.repro import repro
 from pairflow.projects.wiring.lock import editing
 from pairflow.review.commit import commit_run
 from pairflow.review.desk import Desk
 from pairflow.review.writing import carry_out, due
 from pipeline.core.errors import UserError
+from pipeline.core.events import last_event
 
 _SHOWN = 20
 
@@ -32,15 +30,22 @@ class Publisher:
     def __init__(self, desk: Desk) -> None:
         self.desk, self._busy = desk, threading.Lock()
         self._state: dict[str, Any] = {}
+        self._stages, self._events = list[str](), desk.root.resolve() / ".pairflow/review.events"
+        self._events.write_text("")
         self._compare(None)
 
     def state(self) -> dict[str, Any]:
-        return self._state | {"busy": self._busy.locked()}
+        progress = {"doing": "Starting", "done": 0, "of": len(self._stages) or 1}
+        if (event := last_event(self._events)) and event.stage in self._stages:
+            done = self._stages.index(event.stage) + (event.state == "done")
+            progress |= {"doing": event.stage.partition("@")[0], "done": done}
+        return self._state | progress | {"busy": self._busy.locked()}
 
     def start(self, job: Callable[[], None]) -> None:
         if not self._busy.acquire(blocking=False):
             raise UserError("It is at work already. Wait until it has finished.")
-        self._state |= {"error": None, "doing": "Starting", "done": 0, "of": 1}
+        self._state["error"] = None
+        self._events.write_text("")
         threading.Thread(target=self._guarded, args=[job], daemon=True).start()
 
     def apply(self) -> None:
@@ -71,26 +76,14 @@ class Publisher:
             self._busy.release()
 
     def _build(self, run: FaqRun) -> None:
-        stages, said = with_ancestors([run.scoring], run.recorded.snapshot.parents), ""
-        self._state["of"] = len(stages)
-        with subprocess.Popen(
-            [*QUICK, run.scoring],
-            cwd=self.desk.root,
-            env=os.environ | {"PATH": stages_path(), "PYTHONUNBUFFERED": "1"},
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            encoding="utf-8",
-            errors="replace",
-        ) as process:
-            for line in map(str.strip, process.stdout or ()):
-                if stage := next((name for name in stages if f"tage '{name}'" in line), None):
-                    self._state |= {
-                        "doing": stage.partition("@")[0],
-                        "done": self._state["done"] + 1,
-                    }
-                said = line if line.lower().startswith("error") and not said else said
-        if process.returncode:
-            raise UserError(f"The changes are saved, but the model was not built. {said}")
+        self._stages = with_ancestors([run.scoring], run.recorded.snapshot.parents)
+        try:
+            repro(self.desk.root, run.scoring, events=self._events)
+        except UserError as error:
+            cause = (event := last_event(self._events)) and event.error
+            raise UserError(
+                f"The changes are saved, but the model was not built. {cause or error}"
+            ) from None
 
     def _compare(self, before: FaqRun | None) -> None:
         """Holds the present model against production, or else against the one before the build."""
@@ -100,12 +93,12 @@ class Publisher:
         is_live = bool(
             live and before and before.recorded.model(now.name) == now.recorded.model(now.name)
         )
-        found: dict[str, Any] = {"live": live and live.version, "is_live": is_live, "flips": None}
+        state: dict[str, Any] = {"live": live and live.version, "is_live": is_live, "flips": None}
         flips = before and not is_live and rivalry.flipped(before, now, ("dev", "test", "traffic"))
         if before and flips:
             rows = {
                 way: [r for r in flips["rows"] if r["change"] == way][:_SHOWN]
                 for way in ("fixed", "broken")
             }
-            found["flips"] = flips | {"rows": rows, "objection": now.objection(before)}
-        self._state |= found
+            state["flips"] = flips | {"rows": rows, "objection": now.objection(before)}
+        self._state |= state

@@ -82,10 +82,9 @@ def read_stage(name: str, root: Path = Path()) -> Declaration | None:
     """One stage of the top dvc.yaml. A mistake in another one does not reach it."""
     read = _files_of(root)
     definition = remembered("yaml", read(DEFINITION) or b"", lambda: read_yaml(root / DEFINITION))
-    with dvc_adapter.parsing_once():
-        body = dvc_adapter.resolved_stages(DEFINITION, definition, read, {}, only=name).get(name)
-        params_in = partial(dvc_adapter.params_in, read=read)
-        return _declare(DEFINITION, name, body, params_in) if body else None
+    body = dvc_adapter.resolved_stages(DEFINITION, definition, read, {}, only=name).get(name)
+    params_in = cache(partial(dvc_adapter.params_in, read=read))
+    return _declare(DEFINITION, name, body, params_in) if body else None
 
 
 def expand(

@@ -1,4 +1,4 @@
-"""All use of DVC's internals, which promise no stability. Other modules call DVC's commands.
+"""All use of DVC's internals, which promise no stability. It calls them, and changes none.
 
 It is tested with the versions in `TESTED`, to which pyproject.toml holds DVC. Each function imports
 what it needs, since a stage wants only the parser, and all of DVC takes a second to load.
@@ -7,15 +7,14 @@ what it needs, since a stage wants only the parser, and all of DVC takes a secon
 import io
 import logging
 import posixpath
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import chdir, contextmanager, suppress
-from importlib import import_module
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
 from pipeline.core.errors import UserError
-from pipeline.core.memory import remembered
 
 TESTED = ">=3.67,<3.68"
 
@@ -33,26 +32,6 @@ def _plain_errors(advice: str = "") -> Iterator[None]:
         yield
     except DvcException as error:
         raise UserError(f"DVC: {' '.join(str(error).split())}{advice}") from None
-
-
-@contextmanager
-def parsing_once() -> Iterator[None]:
-    """DVC parses its YAML files in pure Python, and params.yaml anew at every look."""
-    from dvc.utils import strictyaml
-    from dvc.utils.serialize import _yaml
-
-    parse = _yaml.parse_yaml
-
-    def parsed(text: str, path: str, typ: str = "safe") -> Any:
-        if typ != "safe":
-            return parse(text, path, typ)
-        return remembered("yaml", text.encode(), lambda: parse(text, path))
-
-    _yaml.parse_yaml = strictyaml.parse_yaml = parsed
-    try:
-        yield
-    finally:
-        _yaml.parse_yaml = strictyaml.parse_yaml = parse
 
 
 class _Files:
@@ -115,11 +94,11 @@ def values_at(params: dict[str, Any], paths: list[str]) -> dict[str, Any]:
     """Looks up dotted paths. As in dvc.lock, a path that leads nowhere is left out."""
     import dpath
 
-    found = {}
+    values = {}
     for path in paths:
         with suppress(KeyError):
-            found[path] = dpath.get(params, path, separator=".")
-    return found
+            values[path] = dpath.get(params, path, separator=".")
+    return values
 
 
 def config_of(root: Path) -> dict[str, Any]:
@@ -143,46 +122,26 @@ def dvc_repo(root: Path) -> Iterator[Repo]:
         yield repo
 
 
-def repro(arguments: list[str], run: Callable[[str, dict[str, str]], int | None]) -> int:
-    """Does `dvc repro` in this process, and writes dvc.lock once. Returns DVC's exit status.
-
-    `run` gets each command with its environment, and gives its status, or None to leave it to DVC.
-    If the process is killed before the write, DVC's run cache restores the finished stages.
-    """
-    from unittest.mock import patch
-
-    from dvc.cli import main
-    from dvc.dvcfile import Lockfile
+def reproduce_stage(root: Path, name: str, force: bool) -> bool:
+    """Brings one stage up to date, and says whether its command ran. Call it once in a process."""
+    from dvc.exceptions import ReproductionError
     from dvc.stage.exceptions import StageCmdFailedError
 
-    running, walking = (import_module(f"dvc.{name}") for name in ("stage.run", "repo.reproduce"))
-    shell, walk, write = running._run, walking._reproduce, Lockfile.dump_stages
-    unwritten: dict[str, tuple[Any, list[Any]]] = {}
+    started = []
 
-    def run_command(executable: str, command: str, **options: Any) -> None:
-        at_top = Path(options["cwd"]).samefile(Path())
-        if (status := run(command, options["env"]) if at_top else None) is None:
-            shell(executable, command, **options)
-        elif status:
-            raise StageCmdFailedError(command, status)
+    def notice(event: str, details: tuple[Any, ...]) -> None:
+        if event == "subprocess.Popen":  # DVC names the stage in its command's environment
+            started.append((details[3] or {}).get("DVC_STAGE"))
 
-    def postpone(lock: Any, stages: list[Any], **_: Any) -> None:
-        unwritten.setdefault(lock.path, (lock, []))[1].extend(stages)
-
-    def walk_then_write(*given: Any, **options: Any) -> Any:
+    sys.addaudithook(notice)
+    with dvc_repo(root) as repo:
         try:
-            return walk(*given, **options)
-        finally:
-            for lock, stages in unwritten.values():
-                write(lock, stages)
-
-    with (
-        parsing_once(),
-        patch.object(running, "_run", run_command),
-        patch.object(walking, "_reproduce", walk_then_write),
-        patch.object(Lockfile, "dump_stages", postpone),
-    ):
-        return int(main(["repro", *arguments]))
+            repo.reproduce(name, single_item=True, force=force)
+        except ReproductionError as error:
+            if isinstance(cause := error.__cause__ or error, StageCmdFailedError):
+                raise SystemExit(str(cause)) from None  # the command has said why
+            raise cause from None
+    return name in started
 
 
 class Stages:

@@ -23,16 +23,18 @@ def write_table(path: Path, kind: str, table: pa.Table, **about: Any) -> None:
         writer.write_table(table)
 
 
-def read_about(path: Path, kind: str) -> dict[str, Any]:
+def read_about(path: Path, kind: str, newest: int = 1) -> dict[str, Any]:
     """The settings stored with a table."""
     try:
         metadata = pq.read_schema(require(path)).metadata or {}
     except pa.ArrowInvalid:
         raise damaged(path, "it is no Parquet file") from None
-    content = checked(json.loads(metadata.get(b"pairflow", b"{}")), kind, path)
+    content = checked(json.loads(metadata.get(b"pairflow", b"{}")), kind, path, newest)
     return {key: value for key, value in content.items() if key not in ("format", "version")}
 
 
-def read_table(path: Path, kind: str, columns: list[str] | None = None) -> pa.Table:
-    read_about(path, kind)
+def read_table(
+    path: Path, kind: str, columns: list[str] | None = None, newest: int = 1
+) -> pa.Table:
+    read_about(path, kind, newest)
     return pq.ParquetFile(path).read(columns).replace_schema_metadata()

@@ -55,6 +55,8 @@ class Entry(NamedTuple):
     """The names of the fields that the team has made public."""
     expires: str | None = None
     """The last day on which it is served, as an ISO date."""
+    original: str | None = None
+    """The answer as it was before its first correction, which is what tuning reads."""
 
 
 class Asked(NamedTuple):

@@ -1,4 +1,4 @@
-"""The derived dataset that a FAQ's encoder is tuned on: right answers, and hard negatives."""
+"""Mines the dataset that a FAQ's encoder is tuned on: right answers, and hard negatives."""
 
 import shutil
 from pathlib import Path
@@ -9,7 +9,7 @@ from pipeline.core.errors import UserError
 from pipeline.core.job import Job
 from pipeline.core.params import NONE
 from pipeline.core.tables import read_about, read_table, write_table
-from pipeline.features.faq.bank import Bank, read_bank
+from pipeline.features.faq.bank import Bank, read_tuning_bank
 from pipeline.features.faq.params import MineParams
 from pipeline.features.faq.vectors import encode
 from pipeline.learning.faq.mining import mine, training_texts
@@ -26,7 +26,7 @@ _SCHEMA = pa.schema(
 def run(job: Job) -> None:
     params = job.params(MineParams, f"faqs.{job.key}.mine")
     dataset = job.params(str, f"faqs.{job.key}.dataset")
-    bank, target = read_bank(dataset), Path(f"data/pairs/{job.key}_mined.parquet")
+    bank, target = read_tuning_bank(dataset), Path(f"data/pairs/{job.key}_mined.parquet")
     if params.keep != NONE:
         kept = _require_unasked(Path(params.keep), bank, job.key)
         shutil.copyfile(params.keep, target)
@@ -37,7 +37,7 @@ def run(job: Job) -> None:
     documents = {at for at, n in enumerate(numbers) if n < len(bank.answers)}
     vectors, new = encode(Path("data/faq", job.key, "untrained"), texts, documents)
     rows = list(mine(bank, vectors, params.negatives))
-    about = read_about(Path(f"data/pairs/{dataset}.parquet"), "pairs")
+    about = read_about(Path(f"data/wordings/{dataset}.parquet"), "wordings")
     about = {"task": "qa", "language": about["language"], "classes": ["wrong", "right"]}
     about |= {"derived_from": dataset, "too_small": bank.too_small}
     write_table(target, "pairs", pa.Table.from_pylist(rows, _SCHEMA), **about)
@@ -47,13 +47,13 @@ def run(job: Job) -> None:
 
 
 def _require_unasked(path: Path, bank: Bank, run: str) -> int:
-    """Returns how many rows it has."""
+    """Checks that a kept dataset has no held-out question, and counts its rows."""
     taught = read_table(path, "pairs", ["left"])["left"]
     known = set(map(wording, taught.unique().to_pylist()))
     for question in bank.questions:
         if question.split != "train" and wording(question.text) in known:
             raise UserError(
-                f"{question.file}, line {question.line}, is now a {question.split} question, and "
-                f"the kept encoder was tuned on it. Run `pairflow reindex {run} --retrain`."
+                f"{question.text!r:.80} is now a {question.split} question, and the kept encoder "
+                f"was tuned on it. Run `pairflow reindex {run} --retrain`."
             )
     return len(taught)

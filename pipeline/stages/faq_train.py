@@ -7,7 +7,7 @@ from pipeline.core.job import Job
 from pipeline.core.progress import say
 from pipeline.core.tables import read_about, read_table
 from pipeline.features.faq.params import FaqEncoderParams, TuneParams
-from pipeline.learning.faq.lessons import Lessons
+from pipeline.learning.faq.batches import TrainingTexts
 
 
 def run(job: Job) -> None:
@@ -25,7 +25,7 @@ def run(job: Job) -> None:
         compute, pretrained = choose(params.device, params.precision), locate(base)
         wrong, right = ([(r["left"], r["right"]) for r in rows if r["label"] == n] for n in (0, 1))
         encoder = SentenceEncoder(pretrained, base)
-        losses = tune(encoder, Lessons(right, wrong), params, compute)
+        losses = tune(encoder, TrainingTexts(right, wrong), params, compute)
         encoder.write(folder)
         job.note(pretrained=[pretrained.describe()], **compute.describe())
     elif params.epochs:

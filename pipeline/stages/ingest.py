@@ -3,6 +3,7 @@ import pkgutil
 from collections import Counter
 from collections.abc import Sequence
 from importlib import import_module
+from itertools import chain
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -15,10 +16,11 @@ from pipeline.core.params import NONE
 from pipeline.core.progress import say
 from pipeline.core.tables import SPLITS, write_table
 from pipeline.readers import corpora
-from pipeline.readers.corpus import Corpus
+from pipeline.readers.corpus import Corpus, Pair
 from pipeline.readers.params import IngestParams
 from pipeline.readers.resplit import resplit
 from pipeline.readers.sources.fetch import Files
+from pipeline.readers.spelling import spaced
 
 _PLACE = {"source_file": pa.string(), "source_line": pa.int64()}
 _TEXT = pa.string()
@@ -32,6 +34,9 @@ ENTRIES = pa.schema(
     | {"expires": _TEXT}
 )
 ASKED = pa.schema({"text": _TEXT, "entry": _TEXT, "kind": _TEXT, **_PLACE})
+WORDINGS = pa.schema(
+    {"row": pa.int64()} | dict.fromkeys(["split", "left", "right", "group", "entry"], _TEXT)
+)
 
 
 def reader_named(name: str) -> ModuleType:
@@ -79,6 +84,7 @@ def run(job: Job) -> None:
     answers = _table(entries, ENTRIES) if entries else _table(corpus.unpaired, ANSWERS)
     write_table(Path(f"data/answers/{job.key}.parquet"), "answers", answers)
     write_table(Path(f"data/asked/{job.key}.parquet"), "asked", _table(corpus.asked, ASKED))
+    _write_wordings(Path(f"data/wordings/{job.key}.parquet"), corpus, pairs)
     job.count_rows(
         len(corpus.pairs), len(pairs), {"replaced by a new split": len(corpus.pairs) - len(pairs)}
     )
@@ -93,6 +99,24 @@ def run(job: Job) -> None:
         job.note(warnings=warnings)
     for warning in warnings:
         say(f"warning: {warning}")
+
+
+def _write_wordings(path: Path, corpus: Corpus, pairs: Sequence[Pair]) -> None:
+    """Writes each question with its right answer as that was before any correction.
+
+    A FAQ's encoder is tuned on this table alone, so a corrected answer trains nothing.
+    """
+    pairs = pairs if corpus.task == "qa" else []
+    originals = {entry.id: entry.original for entry in corpus.entries}
+    rows = [
+        (n, p.split, p.left, originals.get(p.entry or "") or p.right, p.group, p.entry)
+        for n, p in enumerate(pairs)
+        if p.label == len(corpus.classes) - 1
+    ]
+    texts = chain((pair.right for pair in pairs), (answer.text for answer in corpus.unpaired))
+    answers = len(corpus.entries) or len({*map(spaced, set(texts))})
+    about: dict[str, Any] = {"task": corpus.task, "language": corpus.language, "answers": answers}
+    write_table(path, "wordings", _table(rows, WORDINGS), **about)
 
 
 def _table(rows: Sequence[tuple[Any, ...]], schema: pa.Schema) -> pa.Table:

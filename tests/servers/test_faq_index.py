@@ -33,8 +33,8 @@ def faq(tmp_path_factory):
     files += ["--answers", save(project / "more.csv", ["answer"], spare)]
     project.pairflow("add", "bank", "--task", "faq", *files)
     project.set(f"faqs.{RUN}.tune.epochs", 0)
-    kinds = ("encoder", "mine", "train", "index", "select", "ask", "calibrate")
-    project.stages("ingest@bank", "segment@bank", *(f"faq_{kind}@{RUN}" for kind in kinds))
+    kinds = ("encoder", "mine", "train", "select", "evaluate")
+    project.stages("ingest@bank", *(f"faq_{kind}@{RUN}" for kind in kinds))
     save(project / "asked.csv", ["question"], [[text] for text in QUESTIONS])
     return project
 

@@ -62,7 +62,7 @@ def test_three_nights(tmp_path, webhook):
     project.set(f"runs.{RUN}.options.hidden", 16)
     project.set(f"runs.{RUN}.learning_rate", 0.01)
     project.set(f"runs.{RUN}.epochs", 6)
-    project.repro()
+    project.build()
     project.commit()
     project.call("git", "push", "--quiet", "origin", "HEAD")
     project.pairflow("promote", RUN)

@@ -13,6 +13,7 @@ from flows.gate import decide
 from pairflow.projects.project import create
 from pipeline.core.errors import UserError
 from pipeline.features.faq.encoder import Network
+from pipeline.features.faq.migration import read_outcomes
 from tests.faqs import intents, save
 from tests.support import MINILM, Project, pairflow
 
@@ -34,7 +35,7 @@ def bank(tmp_path_factory):
     }
     project.pairflow("add", "bank", "--task", "faq", "--only", *sum(files.items(), ()))
     project.set(f"faqs.{RUN}.tune.epochs", 1)
-    project.repro()
+    project.build()
     project.commit()
     return project
 
@@ -43,8 +44,13 @@ def bank(tmp_path_factory):
 def edited(bank, tmp_path_factory):
     """With one answer reworded, in a second commit."""
     project = bank.copy(tmp_path_factory.mktemp("edited") / "desk")
-    project.replace("sources/bank/answers.csv", SPARE, "The office is shut at Christmas.")
-    project.said = project.call("pairflow", "reindex", RUN).stderr
+    answer_id = next(
+        e["id"] for e in project.rows("data/answers/bank.parquet") if e["text"] == SPARE
+    )
+    project.pairflow(
+        "entry", "edit", "bank", answer_id, "--answer", "The office is shut at Christmas."
+    )
+    project.ran = project.repro(f"faq_evaluate@{RUN}")
     project.commit()
     return project
 
@@ -122,9 +128,8 @@ def test_an_export_answers_alike_from_python_and_over_http_with_no_torch(bank, t
 
 
 def test_an_edited_answer_is_indexed_without_training(bank, edited):
-    ran = [line.split()[-1] for line in edited.said.splitlines() if line.startswith("> python")]
-    assert f"faq_index@{RUN}" in ran and f"faq_train@{RUN}" not in ran
-    assert edited.read(f"receipts/faq_index@{RUN}.json")["encoded"] == {"untrained": 1, "tuned": 1}
+    assert edited.ran == ["ingest@bank", f"faq_select@{RUN}", f"faq_evaluate@{RUN}"]
+    assert edited.read(f"receipts/faq_select@{RUN}.json")["encoded"] == {"untrained": 1, "tuned": 1}
     assert "The office is shut at Christmas." in api.load(edited / "runs" / RUN).classes
     assert SPARE in api.load(bank / "runs" / RUN).classes
     assert edited.json("pairflow", "diff", "HEAD~")["flipped"][RUN]["compared"] == 160
@@ -149,8 +154,8 @@ def test_a_threshold_is_set_and_an_unscored_model_refused(bank, tmp_path):
     assert api.load(project / "runs" / RUN).threshold == found["threshold"] >= 0.5
     project.set(f"faqs.{RUN}.select.precision", "fp32")
     project.set(f"faqs.{RUN}.select.rerank.name", "cross-encoder/ms-marco-MiniLM-L6-v2")
-    project.repro("--single-item", f"faq_select@{RUN}")
-    selection = project.read(f"data/faq/{RUN}/selection.json")["selection"]
+    project.build(f"faq_select@{RUN}")
+    selection = read_outcomes(project / f"data/faq/{RUN}/outcomes.parquet")[1]["selection"]
     assert "rerank" in selection["trials"][-1]["name"]
     assert (project / f"runs/{RUN}/model/reranker").exists() == ("rerank" in selection["weights"])
     with pytest.raises(UserError, match="trained again after it was scored"):

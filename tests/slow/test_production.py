@@ -143,7 +143,7 @@ def test_the_reports_show_a_new_threshold(desk):
     said = f"its confidence reaches {cut['threshold']:.2f}"
     assert round(cut["threshold"], 2) != 0.5 and said in (desk / "reports/index.html").read_text()
     desk.set(f"faqs.{RUN}.decline.threshold", None)
-    desk.repro(f"faq_evaluate@{RUN}")
+    desk.build(f"faq_evaluate@{RUN}")
     desk.pairflow("report")
     assert "its confidence reaches 0.50" in (desk / "reports/weekly.html").read_text()
 

@@ -189,7 +189,7 @@ def test_making_it_live_commits_only_the_runs_own_parts(desk_of):
     desk.call("git", "add", "dvc.yaml")
     desk.set(f"faqs.{desk.run}.decline", {"threshold": 0.61})
     desk.correct()
-    desk.repro(f"faq_evaluate@{desk.run}")
+    desk.build(f"faq_evaluate@{desk.run}")
     edited = {path: (desk / path).read_text() for path in ("params.yaml", "dvc.yaml", "dvc.lock")}
     Publisher(Desk(desk.root, desk.run, None)).promote()
     assert production(desk.root, desk.run).commit == Snapshot(desk.root, "HEAD").commit

@@ -2,8 +2,8 @@ import {make, post, text} from "./asking.js";
 import {attempt, button, changed, counted, undo} from "./steps.js";
 
 const STAGES = {
-  ingest: "Reading the entries", segment: "Reading the entries", faq_train: "Learning the wordings",
-  faq_index: "Indexing", faq_select: "Fitting the model", faq_ask: "Testing it", faq_calibrate: "Testing it", faq_evaluate: "Scoring it",
+  ingest: "Reading the entries", faq_mine: "Learning the wordings", faq_train: "Learning the wordings",
+  faq_select: "Fitting the model", faq_evaluate: "Scoring it",
 };
 let timer;
 

@@ -1,40 +1,35 @@
-"""How likely a first answer is to be right, and below what chance it is not given as certain."""
+"""Gives the chance that a first answer is right, and the threshold for a confident reply."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
-from pipeline.core.formats import checked, read_json, stamped, write_json
+from pipeline.core.formats import stamped, write_json
 from pipeline.core.params import Params
-from pipeline.features.faq.ranking import SIGNALS
+from pipeline.features.faq import migration
+from pipeline.features.faq.signals import Signals, veto_factor
 
-DEFAULT_CUT = 0.5
-_OTHER_CODE = 0.4
-"""What is left of a confidence where a code differs. It stays below the default cut."""
+DEFAULT_THRESHOLD = 0.5
 
 
 class Calibration(Params):
-    weights: list[float]
-    """One for each of ranking's SIGNALS; version 1 has none for the last."""
+    """A logistic regression on a ranking's signals."""
+
+    weights: dict[str, float]
+    """The weight of each part and signal, by its name."""
     bias: float
-    threshold: float = DEFAULT_CUT
+    threshold: float = DEFAULT_THRESHOLD
     share: float = 0.1
     """The share of unanswerable questions that it was fitted for."""
 
-    def __call__(self, signals: Sequence[float]) -> float:
-        logit = np.dot(self.weights, signals[: len(self.weights)]) + self.bias
-        return float(np.exp(-np.logaddexp(0, -logit))) * (
-            _OTHER_CODE if code_differs(signals) else 1
-        )
+    def __call__(self, signals: Signals) -> float:
+        logit = self.bias + sum(w * signals.get(name, 0) for name, w in self.weights.items())
+        return float(np.exp(-np.logaddexp(0, -logit))) * veto_factor(signals)
 
     def write(self, path: Path) -> None:
-        write_json(path, stamped("faq_calibration", {"calibration": self.model_dump()}, 2))
+        content = {"calibration": self.model_dump()}
+        write_json(path, stamped("faq_calibration", content, migration.CALIBRATION_VERSION))
 
     @classmethod
     def read(cls, path: Path) -> "Calibration":
-        return cls(**checked(read_json(path), "faq_calibration", path, 2)["calibration"])
-
-
-def code_differs(signals: Sequence[float]) -> bool:
-    return any(signals[len(SIGNALS) :])
+        return cls(**migration.read_calibration(path))

@@ -56,8 +56,8 @@ class SentenceEncoder(nn.Module):
         """Gives unit vectors by the library's own way."""
         options = {"prompt": self.given[side], "device": str(device), "show_progress_bar": False}
         encode = getattr(self.model, f"encode_{side}")
-        found: Floats = encode(texts, normalize_embeddings=True, **options)
-        return found
+        vectors: Floats = encode(texts, normalize_embeddings=True, **options)
+        return vectors
 
     def _check(self, folder: Path, side: Side) -> None:
         theirs = np.concatenate([self.encode([plain(text)], side) for text in _SAMPLES])
@@ -119,14 +119,14 @@ class CrossEncoder(nn.Module):
         from transformers import AutoModelForSequenceClassification
 
         super().__init__()
-        own = pretrained.tokenizer()
+        tokenizer = pretrained.tokenizer()
         self.model, loaded = pretrained.load(
             AutoModelForSequenceClassification, output_loading_info=True, **_PLAIN
         )
         if loaded["missing_keys"]:
             raise UserError(f"{pretrained.location} is no cross-encoder: it has no trained head.")
-        limit = min(max_tokens, own.model_max_length, _positions(self.model))
-        self.tokenizer = _copy(own.backend_tokenizer, limit)
+        limit = min(max_tokens, tokenizer.model_max_length, _positions(self.model))
+        self.tokenizer = _copy(tokenizer.backend_tokenizer, limit)
         self.typed = getattr(self.model.config, "type_vocab_size", 1) > 1
         labels = self.model.config.id2label
         named = [n for n, label in labels.items() if _MATCH.fullmatch(label.lower())]
@@ -165,8 +165,8 @@ def _positions(model: Any) -> int:
     return int(stated - unused) if stated > 0 else 2**20
 
 
-def _copy(own: Any, max_tokens: int) -> Any:
-    tokenizer = Tokenizer.from_str(own.to_str())
+def _copy(original: Any, max_tokens: int) -> Any:
+    tokenizer = Tokenizer.from_str(original.to_str())
     tokenizer.no_padding()
     tokenizer.enable_truncation(max_tokens)
     return tokenizer

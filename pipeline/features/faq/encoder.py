@@ -45,12 +45,12 @@ class Reader:
         window: Any = self._tokenizer.truncation
         self._window = window["max_length"]
         self._most = self._window * _CHARACTERS_A_TOKEN
-        is_first = not (folder / PREFIXES).exists()  # format version 1 read texts as they stood
-        self.prefix: str = "" if is_first else read_json(folder / PREFIXES)[side]
-        self._plain = readable if is_first else plain
+        settings = read_json(folder / PREFIXES)
+        self.prefix: str = settings[side]
+        self._plain = readable if settings.get("as_typed") else plain
 
     def pieces(self, text: str, *second: str) -> Any:
-        first, *rest = (self._plain(one[: self._most]) for one in (text, *second))
+        first, *rest = (self._plain(each[: self._most]) for each in (text, *second))
         return self._tokenizer.encode(self.prefix + first, *rest)
 
     def cuts(self, text: str) -> bool:
@@ -74,8 +74,8 @@ class Reader:
     def _uncut(self) -> Any:
         tokenizer: Any = Tokenizer.from_file(str(self.place / TOKENIZER))
         tokenizer.no_truncation()
-        own = [tokenizer.normalizer] if tokenizer.normalizer else []
-        tokenizer.normalizer = normalizers.Sequence([*_FOLDING, *own])
+        declared = [tokenizer.normalizer] if tokenizer.normalizer else []
+        tokenizer.normalizer = normalizers.Sequence([*_FOLDING, *declared])
         return tokenizer
 
 
@@ -88,12 +88,12 @@ class Network(Reader):
         self._inputs = [given.name for given in self._session.get_inputs()]
 
     def __call__(self, *texts: str) -> Floats:
-        """One text's unit vector; or, from a cross-encoder, two texts' score, last."""
+        """Gives one text's unit vector. A cross-encoder gives two texts' score, last."""
         pieces = self.pieces(*texts)
         # Without special tokens, a text may have no piece at all, which no graph takes.
         feed = {name: np.array([getattr(pieces, name) or [0]], np.int64) for name in self._inputs}
-        found: Floats = self._session.run(None, feed)[0][0]
-        return found
+        output: Floats = self._session.run(None, feed)[0][0]
+        return output
 
 
 def copy_network(source: Path, target: Path, int8: bool) -> None:

@@ -37,8 +37,8 @@ class Filters:
         """`fields` has each entry's, as JSON."""
         having: dict[tuple[str, str], list[int]] = defaultdict(list)
         self._count, self._names = 0, dict[str, str]()
-        for self._count, own in enumerate(fields, 1):
-            for name, values in json.loads(own).items():
+        for self._count, entry_fields in enumerate(fields, 1):
+            for name, values in json.loads(entry_fields).items():
                 self._names.setdefault(key := folded(name), name)
                 for value in values_of(values):
                     having[key, folded(value[:_LONGEST])].append(self._count - 1)

@@ -39,9 +39,9 @@ class Heads:
     outside: Floats | None = None
     """The vectors of unanswerable questions. With them, both heads have one more class, last."""
 
-    def __call__(self, query: Query) -> Floats:
-        """[2, answers]"""
-        return np.stack([self.dense @ query.vector, self.words(query.text, query.terms)])
+    def __call__(self, query: Query) -> dict[str, Floats]:
+        """Gives each classifier's scores of the answers, by the name of its part."""
+        return {"head": self.dense @ query.vector, "words": self.words(query.text, query.terms)}
 
 
 def grams_of(text: str, terms: list[str]) -> list[str]:

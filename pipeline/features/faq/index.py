@@ -16,8 +16,8 @@ Numbers = NDArray[np.int64]
 
 DEPTH = 100
 """Each kind of score puts so many answers on a question's shortlist."""
-FLOORS = (-1, -1, 0, 0)
-"""Each of the four scores, for an answer that has nothing to be scored by."""
+FLOORS = {"answer_cosine": -1, "question_cosine": -1, "answer_bm25": 0, "question_bm25": 0}
+"""The names of an index's scores, each with its value for an answer that has nothing to score."""
 
 
 class Query(NamedTuple):
@@ -37,10 +37,10 @@ class Index(Protocol):
     def search(
         self, query: Query, also: Numbers, among: Chosen | None = None
     ) -> tuple[Numbers, Floats]:
-        """The shortlisted answers, with those in `also`, in rising order; and [4, those] scores.
+        """Gives the shortlisted answers in rising order, and their [FLOORS, answers] scores.
 
-        These are the cosines with the answer's nearest part and with its nearest known question,
-        then the BM25 scores of the same two. The best `among` some entries are listed too.
+        An answer is scored by its nearest part, and by its nearest known question. Those in `also`
+        are listed too, and so are the best `among` some entries.
         """
 
     def check(self) -> None:
@@ -60,7 +60,7 @@ class LocalIndex:
         cls, vectors: Floats, terms: Sequence[list[str]], answers_of: Sequence[list[int]]
     ) -> "LocalIndex":
         answers = len(vectors) - len(answers_of)
-        links = sorted((answer, n) for n, own in enumerate(answers_of) for answer in own)
+        links = sorted((answer, n) for n, right in enumerate(answers_of) for answer in right)
         postings = Postings.of(terms[:answers]), Postings.of(terms[answers:])
         return cls(vectors, *postings, np.array(links, np.int64).reshape(-1, 2).T.copy())
 
@@ -74,15 +74,16 @@ class LocalIndex:
         if self.later:
             parts = np.vecdot(self.later.vectors, query.vector)
             np.maximum.at(scores[0], self.later.answers, parts)
+        floors = list(FLOORS.values())
         for row, known in ((1, cosines[answers:]), (3, self.by_question.scores(query.terms))):
-            scores[row] = FLOORS[row]
+            scores[row] = floors[row]
             scores[row, worded] = np.maximum.reduceat(known[self.links[1]], starts)
         listed = np.zeros(answers, bool)
-        for some in (also, *map(best_of, scores, FLOORS)):
+        for some in (also, *map(best_of, scores, floors)):
             listed[some] = True
         if among:
             chosen = np.flatnonzero(among.entries)
-            for some in map(best_of, scores[:, chosen], FLOORS):
+            for some in map(best_of, scores[:, chosen], floors):
                 listed[chosen[some]] = True
         return np.flatnonzero(listed), scores[:, listed]
 
@@ -91,12 +92,12 @@ class LocalIndex:
 
     @cached_property
     def _runs(self) -> tuple[Numbers, Numbers]:
-        """The answers that have known questions, and where their links begin."""
+        """Gives the answers that have known questions, and where their links begin."""
         return np.unique(self.links[0], return_index=True)
 
 
 def best_of(scores: Floats, floor: float = -np.inf) -> Numbers:
-    """The first DEPTH above the floor. Of equal ones, the earlier."""
+    """Finds the DEPTH highest scores above the floor. Of equal ones, it takes the earlier."""
     above = np.flatnonzero(scores > floor)
     if len(above) > DEPTH:
         kept = scores[above]

@@ -13,7 +13,7 @@ FEWEST_QUESTIONS = 50
 FEWEST_DEV_QUESTIONS = 150
 """With fewer in dev, cross-validation chooses in its place, and the encoder is not tuned."""
 FEWEST_REAL_QUESTIONS = 30
-"""From so many, real traffic gives the headline and the cut."""
+"""From so many, real traffic gives the headline and the threshold."""
 
 
 class FaqEncoderParams(EncoderParams):
@@ -81,7 +81,7 @@ class DeclineParams(Params):
     threshold: Annotated[float, Field(ge=0, le=1)] | None = None
 
     @model_validator(mode="after")
-    def _one_cut(self) -> Self:
+    def _one_threshold(self) -> Self:
         if self.precision is not None and self.threshold is not None:
             raise ValueError("give `precision` or `threshold`, not both")
         return self

@@ -1,9 +1,10 @@
-"""Makes a typed question a query: it mends typing errors, and finds the point of a long text."""
+"""Makes a typed question a query: it corrects typing errors, and finds the point of a long text."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import regex
@@ -11,6 +12,8 @@ import regex
 from pipeline.features.faq.encoder import Network
 from pipeline.features.faq.index import Index, Query
 from pipeline.features.faq.texts import readable, terms_of
+from pipeline.features.tokens.params import SegmentParams
+from pipeline.features.tokens.segmenter import Segmenter
 from pipeline.readers.spelling import folded
 
 # Where a character is a word or a syllable, one that differs is no slip.
@@ -18,6 +21,11 @@ _WORD = regex.compile(r"\b[\p{Latin}\p{Cyrillic}\p{Greek}]{4,20}\b")
 _CODE = regex.compile(r"\b[A-Za-z]{1,10}[- ]?[0-9][A-Za-z0-9]{0,10}\b")
 _SENTENCE_END = regex.compile(r"(?<=[.!?؟])\s+|(?<=[。！？])|\n+")
 _MOST_WORDS, _SENTENCES_AT_EACH_END = 100, 8
+
+
+def segmenter_of(segmentation: dict[str, Any]) -> Segmenter:
+    """Makes the segmenter from its stored params and dictionary."""
+    return Segmenter(SegmentParams(**segmentation["segment"]), segmentation["dictionary"])
 
 
 def words_of(texts: Iterable[str]) -> dict[str, int]:
@@ -31,11 +39,11 @@ def _joined(code: str) -> str:
 
 
 @dataclass(frozen=True)
-class Queries:
+class QueryMaker:
     encoder: Network
     segment: Callable[[str], list[str]]
     words: Mapping[str, int] | None
-    """The FAQ's own. A model of format version 1 has none, and takes a question as it stands."""
+    """How often the FAQ has each word. With None, a question is taken as it stands."""
 
     def __call__(self, text: str, index: Index) -> Query:
         """Of a text that is too long for the encoder, the sentence nearest to the FAQ counts."""
@@ -43,42 +51,45 @@ class Queries:
         def nearest(query: Query) -> float:
             return float(index.search(query, np.zeros(0, np.int64))[1][:2].max(initial=-1))
 
-        found = [Query(t, self.encoder(t), terms_of(self.segment(t))) for t in self.readings(text)]
-        return max(found, key=nearest) if found[1:] else found[0]
+        readings = self.readings(text)
+        queries = [Query(t, self.encoder(t), terms_of(self.segment(t))) for t in readings]
+        return max(queries, key=nearest) if queries[1:] else queries[0]
 
     def readings(self, text: str) -> list[str]:
         if self.words is None:
             return [text]
-        text = _WORD.sub(self._mended, _CODE.sub(self._respelt, text), _MOST_WORDS)
+        text = _WORD.sub(self._corrected, _CODE.sub(self._respelt, text), _MOST_WORDS)
         if not self.encoder.cuts(text):
             return [text]
-        sentences = [one for one in _SENTENCE_END.split(text) if one.strip()]
+        sentences = list(filter(str.strip, _SENTENCE_END.split(text)))
         ends = sentences[:_SENTENCES_AT_EACH_END] + sentences[-_SENTENCES_AT_EACH_END:]
         return list(dict.fromkeys([text, *ends]))
 
-    def _respelt(self, found: regex.Match[str]) -> str:
+    def _respelt(self, match: regex.Match[str]) -> str:
         """Gives a code the hyphen or the space that the FAQ writes it with."""
-        code = str(found[0])
+        code = str(match[0])
         return code if code.lower() in (self.words or ()) else self._codes.get(_joined(code), code)
 
-    def _mended(self, found: regex.Match[str]) -> str:
-        """A word is mended to one of the FAQ's that is one slip away and fewer pieces long.
+    def _corrected(self, match: regex.Match[str]) -> str:
+        """A word is corrected to one of the FAQ's that is one slip away and fewer pieces long.
 
         So a word that the encoder knows whole, or as well as the other, is never touched.
         """
         assert self.words is not None
-        if (word := folded(found[0])) in self.words:
-            return str(found[0])
-        near = sorted({one for one in self._slips(word) if one in self.words})
-        plainer = [one for one in near if self._pieces(one) < self._pieces(word)]
-        return max(plainer, key=self.words.__getitem__, default=str(found[0]))
+        if (word := folded(match[0])) in self.words:
+            return str(match[0])
+        near = sorted({slip for slip in self._slips(word) if slip in self.words})
+        plainer = [other for other in near if self._pieces(other) < self._pieces(word)]
+        return max(plainer, key=self.words.__getitem__, default=str(match[0]))
 
     def _slips(self, word: str) -> Iterator[str]:
         """Drops, exchanges, adds or replaces a letter. The first is seldom the wrong one."""
         for at in range(1, len(word) + 1):
             start, rest = word[:at], word[at:]
             yield from (start + rest[1:], start + rest[1:2] + rest[:1] + rest[2:])
-            yield from (start + one + end for one in self._letters for end in (rest, rest[1:]))
+            yield from (
+                start + letter + end for letter in self._letters for end in (rest, rest[1:])
+            )
 
     def _pieces(self, word: str) -> int:
         return len(self.encoder.pieces(word).ids)

@@ -1,4 +1,4 @@
-"""How a FAQ's texts are cut."""
+"""Cuts a FAQ's texts into the terms that BM25 and the word classifier read."""
 
 from collections.abc import Iterable
 
@@ -6,7 +6,7 @@ from pipeline.features.retrieval.search import passage
 
 
 def readable(text: str) -> str:
-    """An intent's name, such as card_arrival, as words."""
+    """Spells an intent's name, such as card_arrival, as words."""
     return text if " " in text else text.replace("_", " ")
 
 

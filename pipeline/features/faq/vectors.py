@@ -1,10 +1,12 @@
-"""Texts' vectors, kept outside the stages' outputs so that nothing is encoded twice."""
+"""Caches what an encoder gives, outside the stages' outputs: texts' vectors, and its int8 form."""
 
 import hashlib
+import shutil
 import sqlite3
 from collections.abc import Container, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import onnxruntime
@@ -14,7 +16,7 @@ from pipeline.core.formats import read_json
 from pipeline.core.hashing import remembered_md5
 from pipeline.core.machine import processor
 from pipeline.core.progress import progress
-from pipeline.features.faq.encoder import PREFIXES, Floats, Network, Side, place_of
+from pipeline.features.faq.encoder import PREFIXES, Floats, Network, Side, copy_network, place_of
 from pipeline.features.faq.texts import readable
 from pipeline.features.runtime import on_all_cores
 
@@ -26,7 +28,7 @@ _SAVE_EVERY = 500
 def encode(
     encoder: Path, texts: Sequence[str], documents: Container[int] = ()
 ) -> tuple[Floats, int]:
-    """[texts, size], and how many of them had to be computed. `documents` numbers the answers."""
+    """Gives [texts, size] vectors, and how many were new. `documents` numbers the answers."""
     path, prefixes = _store_of(encoder), read_json(encoder / PREFIXES)
     alike = prefixes["query"] == prefixes["document"] and place_of(encoder, "document") == encoder
     sided: list[tuple[Side, str]] = [
@@ -39,13 +41,13 @@ def encode(
     try:
         with closing(sqlite3.connect(path, timeout=120)) as store:
             store.execute("CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB)")
-            found = dict(store.execute("SELECT key, vector FROM vectors"))
-            new = {key: text for key, text in zip(keys, sided, strict=True) if key not in found}
+            cached = dict(store.execute("SELECT key, vector FROM vectors"))
+            new = {key: text for key, text in zip(keys, sided, strict=True) if key not in cached}
             networks = {side: Network(encoder, side) for side in {side for side, _ in new.values()}}
-            made = on_all_cores(lambda one: networks[one[0]](one[1]), list(new.values()))
+            made = on_all_cores(lambda item: networks[item[0]](item[1]), list(new.values()))
             rows = []
             for key, vector in zip(new, progress(made, "encoding", len(new)), strict=True):
-                rows.append((key, found.setdefault(key, vector.tobytes())))
+                rows.append((key, cached.setdefault(key, vector.tobytes())))
                 if len(rows) == _SAVE_EVERY or key == next(reversed(new)):
                     with store:
                         store.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", rows)
@@ -55,7 +57,17 @@ def encode(
             f"Cannot use {path} ({error}). Check the disk's free space; if the file is damaged, "
             "delete it."
         ) from None
-    return np.stack([np.frombuffer(found[key], np.float32) for key in keys]), len(new)
+    return np.stack([np.frombuffer(cached[key], np.float32) for key in keys]), len(new)
+
+
+def in_int8(encoder: Path) -> Path:
+    """Gives a folder with the encoder's quantised form, which takes seconds to make."""
+    if not (folder := _store_of(encoder).with_suffix(".int8")).exists():
+        with TemporaryDirectory(dir=_FOLDER) as scratch:
+            copy_network(encoder, draft := Path(scratch, "draft"), int8=True)
+            with suppress(OSError):  # another run with this encoder was first
+                draft.rename(folder)
+    return folder
 
 
 def _store_of(encoder: Path) -> Path:
@@ -65,5 +77,6 @@ def _store_of(encoder: Path) -> Path:
     _FOLDER.mkdir(parents=True, exist_ok=True)
     (path := _FOLDER / f"{name[:32]}.sqlite").touch()
     for old in sorted(_FOLDER.glob("*.sqlite"), key=lambda p: p.stat().st_mtime)[:-_ENCODERS_KEPT]:
+        shutil.rmtree(old.with_suffix(".int8"), ignore_errors=True)
         old.unlink(missing_ok=True)
     return path

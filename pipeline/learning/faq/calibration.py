@@ -7,13 +7,13 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from pipeline.features.faq.confidence import Calibration, code_differs
-from pipeline.features.faq.params import FEWEST_REAL_QUESTIONS, TRAFFIC
-from pipeline.features.faq.ranking import SIGNALS
+from pipeline.features.faq.confidence import DEFAULT_THRESHOLD, Calibration
+from pipeline.features.faq.params import FEWEST_REAL_QUESTIONS, TRAFFIC, DeclineParams
+from pipeline.features.faq.signals import Signals, fitted_names, veto_factor
 from pipeline.learning.cuts import Graded
 from pipeline.learning.faq.priors import Prior
 
-Row = dict[str, Any]
+OutcomeRow = dict[str, Any]
 """One row of a run's outcomes."""
 _WORTH_HIDING = 10  # so many of the user's own examples weigh as much as all hidden answers
 _WORTH_GUESSING = 10  # and so many real questions as much as `decline.share`
@@ -22,129 +22,128 @@ _TO_NOTHING, _TO_THE_PRIOR, _TO_OWN_ROWS = 0.1, 10, 2
 _FOLDS = 5
 
 
-class Case(NamedTuple):
-    signals: list[float]
+class WeightedReply(NamedTuple):
+    signals: Signals
     right: bool
     weight: float
     answerable: bool
 
 
-def cases_of(rows: Sequence[Row], share: float) -> list[Case]:
+def weighted_replies(rows: Sequence[OutcomeRow], share: float) -> list[WeightedReply]:
     """Weighs rows so that unanswerable questions make up `share` of them.
 
     Those are the user's examples, and the asked questions once more with their answers hidden.
     """
-    rows = [row for row in rows if row["signals"]]
-    asked, examples = ([r for r in rows if r["answerable"] == has] for has in (True, False))
+    asked = [row for row in rows if row["signals"] and row["answerable"]]
+    examples = [row["signals"] for row in rows if row["signals"] and not row["answerable"]]
     hidden = [row["hidden_signals"] for row in asked if row["hidden_signals"]]
     mass = len(asked) * share / (1 - share)
-    own = len(examples) / (len(examples) + _WORTH_HIDING)
+    trust = len(examples) / (len(examples) + _WORTH_HIDING)
     return [
-        *(Case(row["signals"], row["rank"] == 1, 1, True) for row in asked),
-        *(Case(signals, False, mass * (1 - own) / len(hidden), False) for signals in hidden),
-        *(
-            Case(row["signals"], False, mass * own / len(examples), False)
-            for row in examples
-            if asked
-        ),
+        *(WeightedReply(row["signals"], row["rank"] == 1, 1, True) for row in asked),
+        *(WeightedReply(s, False, mass * (1 - trust) / len(hidden), False) for s in hidden),
+        *(WeightedReply(s, False, mass * trust / len(examples), False) for s in examples if asked),
     ]
 
 
-def fit(cases: Sequence[Case], start: Sequence[float] | None, hold: float) -> list[float]:
-    """Fits a logistic regression on whether the first answer is right; weights, then the bias.
+def fit(replies: Sequence[WeightedReply], start: Calibration, hold: float) -> Calibration:
+    """Fits a logistic regression on whether the first answer is right.
 
     No signal may count against an answer. `hold` draws the result towards `start`.
     """
-    cases = [case for case in cases if not code_differs(case.signals)]
-    given = np.zeros(len(SIGNALS) + 1) if start is None else np.array(start)
-    if not cases:
-        return [*given.tolist()]
-    signals = np.array([case.signals[: len(SIGNALS)] for case in cases])
-    right, weight = np.array([case[1:3] for case in cases], float).T
+    if not (replies := [reply for reply in replies if veto_factor(reply.signals) == 1]):
+        return start
+    names = [name for name in fitted_names() if name in replies[0].signals]
+    given = np.array([start.weights.get(name, 0) for name in names])
+    signals = np.array([[reply.signals[name] for name in names] for reply in replies])
+    right, weight = np.array([(reply.right, reply.weight) for reply in replies], float).T
     mean, spread = signals.mean(0), np.where(signals.std(0) > 1e-6, signals.std(0), np.inf)
     inputs = np.column_stack([(signals - mean) / spread, np.ones(len(signals))])
-    offset = signals @ given[:-1] + given[-1]
+    offset = signals @ given + start.bias
 
     def loss(step: Any) -> tuple[float, Any]:
         logits = offset + inputs @ step
         value = weight @ (np.logaddexp(0, logits) - right * logits) + hold / 2 * step @ step
         return value, (weight * (expit(logits) - right)) @ inputs + hold * step
 
-    lowest = -given[:-1] * signals.std(0)
-    bounds = [*((low, None) for low in lowest), (None, None)]
+    bounds = [*((lowest, None) for lowest in -given * signals.std(0)), (None, None)]
     *slopes, bias = minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds).x
     steps = np.array(slopes) / spread
-    return [*(given + np.append(steps, bias - steps @ mean)).tolist()]
+    weights = dict(zip(names, (given + steps).tolist(), strict=True))
+    return Calibration(weights=weights, bias=start.bias + bias - steps @ mean, share=start.share)
 
 
-class Evidence:
+class CalibrationData:
     """A run's outcomes that are not test's. None was known to the index that answered it."""
 
-    def __init__(self, outcomes: Sequence[Row], share: float, prior: Prior | None) -> None:
-        """With no `prior`, dev is large enough to start from nothing."""
-        self.traffic = [row for row in outcomes if row["split"] == TRAFFIC]
-        self._own = [row for row in outcomes if row["split"] not in (TRAFFIC, "test")]
+    def __init__(self, rows: Sequence[OutcomeRow], share: float, prior: dict[str, Any]) -> None:
+        """With an empty `prior`, dev is large enough to start from nothing."""
+        self.traffic = [row for row in rows if row["split"] == TRAFFIC]
+        self._dev = [row for row in rows if row["split"] not in (TRAFFIC, "test")]
         outside = sum(not row["answerable"] for row in self.traffic)
         self.share = (outside + _WORTH_GUESSING * share) / (len(self.traffic) + _WORTH_GUESSING)
         self.is_real = len(self.traffic) >= FEWEST_REAL_QUESTIONS
-        self._prior = prior
+        start, hold = Calibration(weights={}, bias=0, share=self.share), _TO_NOTHING
+        if prior:
+            start, hold = Prior(**prior).calibration(self.share), _TO_THE_PRIOR
+        self._on_dev = fit(weighted_replies(self._dev, self.share), start, hold)
 
-    def calibration(self) -> Calibration:
-        return self._fitted(self._start(), self.traffic)
+    def calibration(self, traffic: Sequence[OutcomeRow] | None = None) -> Calibration:
+        """Fits the confidence to dev, and then to the real questions or to some of them."""
+        replies = [
+            WeightedReply(row["signals"], row["rank"] == 1, 1, row["answerable"])
+            for row in (self.traffic if traffic is None else traffic)
+            if row["signals"]
+        ]
+        return fit(replies, self._on_dev, _TO_OWN_ROWS)
 
     def real_confidences(self) -> list[float]:
         """Gives each real question the confidence of a fit that has not seen it."""
-        start, found = self._start(), {}
-        folds = {
-            text: n % _FOLDS for n, text in enumerate(sorted({r["question"] for r in self.traffic}))
-        }
-        for fold in range(_FOLDS):
-            found[fold] = self._fitted(
-                start, [r for r in self.traffic if folds[r["question"]] != fold]
-            )
-        return [confidence_of(row, found[folds[row["question"]]]) for row in self.traffic]
+        texts = sorted({row["question"] for row in self.traffic})
+        fold_of = {text: n % _FOLDS for n, text in enumerate(texts)}
+        fits = [
+            self.calibration([row for row in self.traffic if fold_of[row["question"]] != fold])
+            for fold in range(_FOLDS)
+        ]
+        return [confidence_of(row, fits[fold_of[row["question"]]]) for row in self.traffic]
 
     def graded(self, calibration: Calibration) -> Graded:
-        """Gives the rows that a cut is chosen on: the real ones, once there are enough."""
-        if self.is_real:
-            return graded_as_they_came(self.traffic, self.real_confidences())
-        return graded(self._own, calibration)
-
-    def _start(self) -> list[float]:
-        cases = cases_of(self._own, self.share)
-        if self._prior is None:
-            return fit(cases, None, _TO_NOTHING)
-        return fit(cases, self._prior.confidence_at(self.share), _TO_THE_PRIOR)
-
-    def _fitted(self, start: list[float], rows: Sequence[Row]) -> Calibration:
-        cases = [
-            Case(r["signals"], r["rank"] == 1, 1, r["answerable"]) for r in rows if r["signals"]
-        ]
-        *weights, bias = fit(cases, start, _TO_OWN_ROWS)
-        return Calibration(weights=weights, bias=bias, share=self.share)
+        """Gives the rows that a threshold is chosen on: the real ones, once there are enough."""
+        if not self.is_real:
+            return graded(self._dev, calibration)
+        right = np.array([row["rank"] == 1 for row in self.traffic], bool)
+        answerable = sum(row["answerable"] for row in self.traffic)
+        return Graded(right, np.array(self.real_confidences()), answerable)
 
 
-def evidence_of(outcomes: Sequence[Row], about: dict[str, Any], share: float) -> Evidence:
-    """Reads the evidence from a table of outcomes and its settings."""
-    return Evidence(outcomes, share, Prior(**about["prior"]) if about.get("prior") else None)
+def calibrate(
+    rows: Sequence[OutcomeRow], about: dict[str, Any], decline: DeclineParams
+) -> Calibration:
+    """Fits the confidence to a run's outcomes, and sets the threshold that `decline` asks for."""
+    data = CalibrationData(rows, decline.share, about["prior"])
+    calibration = data.calibration()
+    threshold = DEFAULT_THRESHOLD if decline.threshold is None else decline.threshold
+    if decline.precision is not None:
+        # The rows of a later night may show less than they did. Scoring then warns of it.
+        threshold, most = (replies := data.graded(calibration)).surest(DEFAULT_THRESHOLD)
+        if most >= decline.precision:
+            threshold = replies.cut_for(decline.precision, DEFAULT_THRESHOLD)
+    return calibration.model_copy(update={"threshold": threshold})
 
 
-def confidence_of(row: Row, calibration: Calibration) -> float:
+def confidence_of(row: OutcomeRow, calibration: Calibration) -> float:
     """A question that the FAQ holds is looked up, and has no signals."""
     return calibration(row["signals"]) if row["signals"] else 1.0
 
 
-def graded(rows: Sequence[Row], calibration: Calibration, share: float | None = None) -> Graded:
+def graded(
+    rows: Sequence[OutcomeRow], calibration: Calibration, share: float | None = None
+) -> Graded:
     """Grades the replies as if `share` of the questions had no answer, or else the fit's share."""
-    cases = cases_of(rows, calibration.share if share is None else share)
+    replies = weighted_replies(rows, calibration.share if share is None else share)
     return Graded(
-        np.array([case.right for case in cases], bool),
-        np.array([calibration(case.signals) for case in cases]),
-        sum(case.answerable for case in cases),
-        np.array([case.weight for case in cases]),
+        np.array([reply.right for reply in replies], bool),
+        np.array([calibration(reply.signals) for reply in replies]),
+        sum(reply.answerable for reply in replies),
+        np.array([reply.weight for reply in replies]),
     )
-
-
-def graded_as_they_came(rows: Sequence[Row], confidences: Sequence[float]) -> Graded:
-    right = np.array([row["rank"] == 1 for row in rows], bool)
-    return Graded(right, np.array(confidences), sum(row["answerable"] for row in rows))

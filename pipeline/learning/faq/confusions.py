@@ -18,12 +18,12 @@ class Confusion(NamedTuple):
 
 def confusions(predictions: pa.Table) -> list[Confusion]:
     """Counts the wrong first answers to held-out and real questions, the commonest first."""
-    found: dict[frozenset[str], list[dict[str, Any]]] = defaultdict(list)
+    by_pair: dict[frozenset[str], list[dict[str, Any]]] = defaultdict(list)
     for row in (
         predictions.filter(~pc.field("right")).sort_by([("confidence", "descending")]).to_pylist()
     ):
-        if row.get("expected_id"):
-            found[frozenset([row["expected_id"], row["answer_id"]])].append(row)
+        if row["expected_id"]:
+            by_pair[frozenset([row["expected_id"], row["answer_id"]])].append(row)
     return [
         Confusion(
             (row["expected_id"], row["answer_id"]),
@@ -31,6 +31,6 @@ def confusions(predictions: pa.Table) -> list[Confusion]:
             len(rows),
             row["question"],
         )
-        for rows in sorted(found.values(), key=len, reverse=True)
+        for rows in sorted(by_pair.values(), key=len, reverse=True)
         for row in rows[:1]
     ]

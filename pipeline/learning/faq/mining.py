@@ -16,7 +16,7 @@ _SAME_ANSWER = 0.97  # an answer this near a right one is most likely a copy of 
 
 
 def training_texts(bank: Bank) -> list[int]:
-    """Among `bank.texts`: the answers of training questions, and then those questions.
+    """Numbers, among `bank.texts`, the answers of training questions and then those questions.
 
     Other answers stay out. They could only ever be negatives, which would teach to avoid them.
     """
@@ -26,7 +26,7 @@ def training_texts(bank: Bank) -> list[int]:
 
 
 def mine(bank: Bank, vectors: Floats, count: int) -> Iterator[dict[str, Any]]:
-    """Each training question's right answers and its negatives. `vectors` are `training_texts`'."""
+    """Gives each training question's answers and negatives, from `training_texts`' vectors."""
     pool, offset = training_texts(bank), len(bank.answers)
     entries: list[Any] = [
         bank.answers[n] if n < offset else bank.questions[n - offset] for n in pool

@@ -1,4 +1,4 @@
-"""What a FAQ starts from, before its own questions can tell: numbers fitted on other FAQs.
+"""Reads the weights that a small FAQ starts from, which were fitted on other FAQs.
 
 `python -m benchmarks.priors` writes them.
 """
@@ -10,6 +10,7 @@ import numpy as np
 from pipeline.core.formats import checked, read_json
 from pipeline.core.params import Params
 from pipeline.features.faq.bank import Bank
+from pipeline.features.faq.confidence import Calibration
 
 FILE = Path(__file__).with_name("priors.json")
 OTHER = "other"
@@ -18,13 +19,14 @@ OTHER = "other"
 
 class Prior(Params):
     weights: dict[str, float]
-    """The mix."""
+    """The weight of each part of the ranking."""
     shares: list[float]
-    confidence: list[list[float]]
-    """For each of those shares of unanswerable questions: each signal's weight, then the bias."""
+    confidence: dict[str, list[float]]
+    """Each signal's weight, and the `bias`, at each of those shares of unanswerable questions."""
 
-    def confidence_at(self, share: float) -> list[float]:
-        return [float(np.interp(share, self.shares, one)) for one in np.transpose(self.confidence)]
+    def calibration(self, share: float) -> Calibration:
+        at = {name: float(np.interp(share, self.shares, w)) for name, w in self.confidence.items()}
+        return Calibration(bias=at.pop("bias"), weights=at, share=share)
 
 
 def regime_of(bank: Bank, heads: bool) -> str:
@@ -34,5 +36,5 @@ def regime_of(bank: Bank, heads: bool) -> str:
 
 
 def prior_for(encoder: str | None, regime: str) -> Prior:
-    priors = checked(read_json(FILE), "faq_priors", FILE)["encoders"]
+    priors = checked(read_json(FILE), "faq_priors", FILE, 2)["encoders"]
     return Prior(**priors.get(encoder, priors[OTHER])[regime])

@@ -16,12 +16,12 @@ BASELINES = {
 
 
 def rank_of(answers: Numbers, right: Sequence[int]) -> int:
-    """From 1; or 0, if none of the first DEPTH is right."""
+    """Counts the first right answer's place from 1. It is 0 if none of the first DEPTH is right."""
     return next((n for n, answer in enumerate(answers[:DEPTH].tolist(), 1) if answer in right), 0)
 
 
 def credits(ranks: ArrayLike) -> NDArray[np.float64]:
-    """[questions, SCORES]"""
+    """Gives each question's share in the scores, as [questions, SCORES]."""
     rank = np.where(np.asarray(ranks) > 0, ranks, np.inf)
     return np.stack([rank == 1, 1 / rank, rank <= 10], 1)
 

@@ -13,21 +13,21 @@ from pipeline.core.progress import progress
 from pipeline.features.faq.conversion import SentenceEncoder
 from pipeline.features.faq.encoder import plain
 from pipeline.features.faq.params import TuneParams
-from pipeline.learning.faq.lessons import Lessons
+from pipeline.learning.faq.batches import TrainingTexts
 
 _PADDED_TOGETHER = 16
 
 
 def tune(
-    encoder: SentenceEncoder, lessons: Lessons, params: TuneParams, compute: Compute
+    encoder: SentenceEncoder, training: TrainingTexts, params: TuneParams, compute: Compute
 ) -> list[float]:
     """Returns each epoch's mean loss. Dropout stays off, and the words' own vectors as they are."""
     random = np.random.default_rng(params.seed)
     ids = []
-    for number, text in enumerate(lessons.texts):
-        side = encoder.sides["document" if lessons.is_answer(number) else "query"]
+    for number, text in enumerate(training.texts):
+        side = encoder.sides["document" if training.is_answer(number) else "query"]
         ids.append(torch.tensor(side.tokenizer.encode(side.prefix + plain(text)).ids or [0]))
-    epochs = [lessons.batches(params.batch_size, random) for _ in range(params.epochs)]
+    epochs = [training.batches(params.batch_size, random) for _ in range(params.epochs)]
     for module in encoder.to(compute.device).modules():
         if isinstance(module, torch.nn.Embedding):
             module.requires_grad_(False)
@@ -40,10 +40,10 @@ def tune(
         losses = []
         for batch in progress(batches, f"epoch {number} of {params.epochs}"):
             together, compared = (
-                torch.from_numpy(mask).to(compute.device) for mask in lessons.relations(batch)
+                torch.from_numpy(mask).to(compute.device) for mask in training.relations(batch)
             )
             with compute.autocast():
-                apart = [not encoder.has_one_graph and lessons.is_answer(text) for text in batch]
+                apart = [not encoder.has_one_graph and training.is_answer(text) for text in batch]
                 vectors = _encode(encoder, [ids[text] for text in batch], apart, compute)
             loss = contrast(params.scale * vectors @ vectors.T, together, compared)
             optimiser.step(loss)
@@ -54,9 +54,9 @@ def tune(
 
 def contrast(scores: Tensor, together: Tensor, compared: Tensor) -> Tensor:
     """For each text, the share of the softmax that goes to any text that belongs with it."""
-    every, own = (scores.masked_fill(~mask, -1e4).logsumexp(1) for mask in (compared, together))
+    every, near = (scores.masked_fill(~mask, -1e4).logsumexp(1) for mask in (compared, together))
     anchors = together.any(1)
-    return ((every - own) * anchors).sum() / anchors.sum().clamp(min=1)
+    return ((every - near) * anchors).sum() / anchors.sum().clamp(min=1)
 
 
 def _encode(
@@ -66,13 +66,14 @@ def _encode(
 
     `apart` marks the texts that go through the documents' own graph.
     """
-    order = np.lexsort(([len(one) for one in ids], apart))
+    order = np.lexsort(([len(pieces) for pieces in ids], apart))
     size = _PADDED_TOGETHER if compute.device.type == "cpu" else len(ids)
     parts = []
     for is_document, numbers in groupby(order, apart.__getitem__):
-        side, own = encoder.sides["document" if is_document else "query"], [ids[n] for n in numbers]
-        for chosen in (own[start : start + size] for start in range(0, len(own), size)):
+        side = encoder.sides["document" if is_document else "query"]
+        group = [ids[n] for n in numbers]
+        for chosen in (group[start : start + size] for start in range(0, len(group), size)):
             padded = pad_sequence(chosen, batch_first=True)
-            mask = pad_sequence([torch.ones_like(one) for one in chosen], batch_first=True)
+            mask = pad_sequence([torch.ones_like(pieces) for pieces in chosen], batch_first=True)
             parts.append(side(padded.to(compute.device), mask.to(compute.device)))
     return torch.cat(parts)[torch.from_numpy(np.argsort(order))]

@@ -1,4 +1,4 @@
-"""New questions, through a FAQ model's folder. It loads torch only for a pair model's reranking."""
+"""Answers new questions from a FAQ model's folder. It loads torch only if a pair model reranks."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -11,33 +11,34 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from pipeline.core.errors import UserError
+from pipeline.core.formats import read_json
 from pipeline.core.tables import read_table
-from pipeline.features.faq.codes import Codes
 from pipeline.features.faq.confidence import Calibration
 from pipeline.features.faq.encoder import Floats, Network
 from pipeline.features.faq.filters import Chosen, Filters, Where
 from pipeline.features.faq.index import DEPTH, Index
-from pipeline.features.faq.queries import Queries
-from pipeline.features.faq.ranking import shortlist
+from pipeline.features.faq.queries import QueryMaker, segmenter_of
+from pipeline.features.faq.ranking import Reranker, shortlist
+from pipeline.features.faq.signals import SignalReader, fitted_names
 from pipeline.features.runtime import on_all_cores
 from pipeline.readers.corpus import Fields
 from pipeline.readers.fields import public_fields
 from pipeline.readers.spelling import folded, wording
-from pipeline.serving.faq.reranker import Judge, open_reranker
+from pipeline.serving.faq.reranker import PairScorer, open_reranker
 from pipeline.serving.faq.store import (
+    UNANSWERABLE,
+    WORDS,
     read_config,
     read_entries,
     read_heads,
     read_index,
-    read_spellings,
-    read_unanswerable,
 )
 
 IndexPlace = Literal["local", "server"]
 _CHARACTERS_READ = 10_000
 
 
-class Found(NamedTuple):
+class Matches(NamedTuple):
     answers: list[int]
     """The first DEPTH, best first."""
     scores: list[float]
@@ -56,20 +57,25 @@ class Asker:
     """Threads may share one, and do not wait for each other."""
 
     def __init__(
-        self, folder: Path, calibration: Calibration, judge: Judge | None, index: IndexPlace
+        self, folder: Path, calibration: Calibration, scorer: PairScorer | None, index: IndexPlace
     ) -> None:
         config = read_config(folder)
-        self.mix, self.calibration, self._judge = config.mix, calibration, judge
+        self.ranker, self.calibration, self._scorer = config.ranker, calibration, scorer
+        if unknown := {*config.ranker.weights, *calibration.weights} - {*fitted_names()}:
+            raise UserError(
+                f"This FAQ has weights for {', '.join(sorted(unknown))}, which this pairflow "
+                "cannot work out. Upgrade pairflow."
+            )
         self.answers = read_entries(folder)
         self._expiry = np.array(self.answers["expires"].to_pylist(), "datetime64[D]")
         questions = read_table(folder / "questions.parquet", "faq_questions").to_pydict()
         known = list(zip(questions["text"], questions["answers"], strict=True))
-        self._known = {key(text): own for key in (wording, folded) for text, own in known}
-        self._unanswerable = {*map(wording, read_unanswerable(folder))}
-        self._codes = Codes(known)
-        self._encoder = Network(folder / "encoder")
-        self._query = Queries(self._encoder, config.segmenter(), read_spellings(folder))
-        self._heads = read_heads(folder) if self.mix.uses_heads else None
+        self._known = {key(text): right for key in (wording, folded) for text, right in known}
+        self._unanswerable = {*map(wording, read_json(folder / UNANSWERABLE))}
+        self._signals = SignalReader(known)
+        self._encoder, segmenter = Network(folder / "encoder"), segmenter_of(config.segmentation)
+        self._query = QueryMaker(self._encoder, segmenter, read_json(folder / WORDS))
+        self._heads = read_heads(folder) if self.ranker.uses_heads else None
         self.index: Index
         self.index_name: str | None = None
         if index == "server":
@@ -96,46 +102,45 @@ class Asker:
         if not 1 <= top <= DEPTH:
             raise UserError(f"`top` must be from 1 to {DEPTH}, not {top}.")
         find = partial(self.find, among=self._served(where))
-        for question, found in zip(questions, on_all_cores(find, questions), strict=True):
+        for question, matches in zip(questions, on_all_cores(find, questions), strict=True):
             yield {
                 "question": question,
-                "confident": self.is_confident(found),
-                "confidence": round(found.confidence, 6),
+                "confident": self.is_confident(matches),
+                "confidence": round(matches.confidence, 6),
                 "answers": [
                     {"answer": self._cell("text", answer), "score": round(score, 6)}
                     | {place: self._cell(place, answer) for place in ("file", "line", "id")}
                     | {"fields": self._fields(answer, private)}
-                    for answer, score in zip(found.answers[:top], found.scores, strict=False)
+                    for answer, score in zip(matches.answers[:top], matches.scores, strict=False)
                 ],
-                "truncated": found.truncated,
+                "truncated": matches.truncated,
             }
 
-    def is_confident(self, found: Found) -> bool:
-        return bool(found.answers) and found.confidence >= self.calibration.threshold
+    def is_confident(self, matches: Matches) -> bool:
+        return bool(matches.answers) and matches.confidence >= self.calibration.threshold
 
-    def find(self, question: str, among: Chosen | None = None) -> Found:
+    def find(self, question: str, among: Chosen | None = None) -> Matches:
         if among and not among.entries.any():
-            return Found([], [], False, False)
-        own = self._known.get(folded(question)) or self._known.get(wording(question), [])
-        own = [answer for answer in own if among.entries[answer]] if among else own
+            return Matches([], [], False, False)
+        stored = self._known.get(folded(question)) or self._known.get(wording(question), [])
+        stored = [answer for answer in stored if among.entries[answer]] if among else stored
         text = question[:_CHARACTERS_READ].encode(errors="replace").decode()
         query = self._query(text, self.index)
-        ranking = self.mix.rank(
-            shortlist(self.index, self._heads, query, among), query.text, self._rerank, self._codes
-        )
+        listed = shortlist(self.index, self._heads, query, among)
+        ranking = self.ranker.rank(listed, query.text, Reranker(self._rerank))
         # A text without one word has a vector all the same, which means nothing.
         hopeless = not query.terms or wording(text) in self._unanswerable
-        confidence = 0 if hopeless else self.calibration(ranking.signals)
+        confidence = 0 if hopeless else self.calibration(self._signals(ranking))
         scores = confidence * np.exp(ranking.scores[:DEPTH] - ranking.scores[0])
         ranked = dict(zip(ranking.answers[:DEPTH].tolist(), scores.tolist(), strict=True))
-        if own:
-            others = {answer: score for answer, score in ranked.items() if answer not in own}
-            ranked = dict.fromkeys(own, 1.0) | others
-        return Found(
+        if stored:
+            others = {answer: score for answer, score in ranked.items() if answer not in stored}
+            ranked = dict.fromkeys(stored, 1.0) | others
+        return Matches(
             list(ranked)[:DEPTH],
             list(ranked.values())[:DEPTH],
-            bool(own),
-            not own and (len(question) > len(text) or self._encoder.cuts(text)),
+            bool(stored),
+            not stored and (len(question) > len(text) or self._encoder.cuts(text)),
             query.vector,
         )
 
@@ -156,14 +161,14 @@ class Asker:
         return Filters(self.answers["fields"].to_pylist())
 
     def _rerank(self, question: str, answers: Sequence[int]) -> Floats:
-        assert self._judge
-        return self._judge(question, [self._cell("text", answer) for answer in answers])
+        assert self._scorer
+        return self._scorer(question, [self._cell("text", answer) for answer in answers])
 
     def _cell(self, column: str, answer: int) -> Any:
         return self.answers[column][answer].as_py()
 
 
 @contextmanager
-def open_asker(folder: Path, calibration: Path, index: IndexPlace = "local") -> Iterator[Asker]:
-    with open_reranker(folder, read_config(folder).parts) as judge:
-        yield Asker(folder, Calibration.read(calibration), judge, index)
+def open_asker(folder: Path, calibration: Calibration, index: IndexPlace) -> Iterator[Asker]:
+    with open_reranker(folder, read_config(folder).parts) as scorer:
+        yield Asker(folder, calibration, scorer, index)

@@ -11,13 +11,13 @@ import numpy as np
 from pipeline.core.errors import UserError
 from pipeline.features.faq.encoder import MODEL, Floats, Network, Reader, copy_network
 from pipeline.features.faq.params import RerankParams
-from pipeline.features.faq.ranking import Rerank
+from pipeline.features.faq.ranking import Reranker
 from pipeline.features.pretrained.params import EncoderParams
 from pipeline.features.runtime import on_all_cores
 
 _MAX_TOKENS = 192
 
-Judge = Callable[[str, list[str]], Floats]
+PairScorer = Callable[[str, list[str]], Floats]
 
 
 def write_reranker(params: RerankParams, folder: Path, int8: bool) -> list[dict[str, str | None]]:
@@ -54,13 +54,13 @@ def write_reranker(params: RerankParams, folder: Path, int8: bool) -> list[dict[
 
 
 @contextmanager
-def open_reranker(model: Path, parts: bool) -> Iterator[Judge | None]:
+def open_reranker(model: Path, parts: bool) -> Iterator[PairScorer | None]:
     """Opens a FAQ's reranker, if it has one. With `parts`, it reads past a long answer's start."""
-    with _opened(model / "reranker") as judge:
-        yield judge and (_by_parts(judge, Reader(model / "encoder")) if parts else judge)
+    with _opened(model / "reranker") as scorer:
+        yield scorer and (_by_parts(scorer, Reader(model / "encoder")) if parts else scorer)
 
 
-def _by_parts(judge: Judge, encoder: Reader) -> Judge:
+def _by_parts(scorer: PairScorer, encoder: Reader) -> PairScorer:
     """To read every part would be slow. So it reads one more, if that has more of the question."""
 
     def later_part(asked: set[str], text: str) -> str | None:
@@ -73,7 +73,7 @@ def _by_parts(judge: Judge, encoder: Reader) -> Judge:
     def whole(question: str, answers: list[str]) -> Floats:
         asked = _runs(question)
         later = {n: part for n, text in enumerate(answers) if (part := later_part(asked, text))}
-        scores = judge(question, [*answers, *later.values()])
+        scores = scorer(question, [*answers, *later.values()])
         for n, score in zip(later, scores[len(answers) :], strict=True):
             scores[n] = max(scores[n], score)
         return scores[: len(answers)]
@@ -87,38 +87,43 @@ def _runs(text: str) -> set[str]:
 
 
 @contextmanager
-def _opened(folder: Path) -> Iterator[Judge | None]:
+def _opened(folder: Path) -> Iterator[PairScorer | None]:
     if not folder.exists():
         yield None
     elif (folder / MODEL).exists():
         network = Network(folder)
 
-        def judge(question: str, answers: list[str]) -> Floats:
+        def scorer(question: str, answers: list[str]) -> Floats:
             return np.array([*on_all_cores(lambda text: network(question, text)[-1], answers)])
 
-        yield judge
+        yield scorer
     else:
         from pipeline.serving.folder import read_folder
         from pipeline.serving.predictor import open_predictor
 
         with open_predictor(read_folder(folder)) as predictor:
 
-            def judge(question: str, answers: list[str]) -> Floats:
+            def scorer(question: str, answers: list[str]) -> Floats:
                 chances = predictor([(question, text) for text in answers])[:, -1]
                 chances = chances.clip(1e-6, 1 - 1e-6)
                 return np.array(np.log(chances / (1 - chances)), np.float32)
 
-            yield judge
+            yield scorer
 
 
-def remembering(judge: Judge, texts: Sequence[str]) -> Rerank:
-    """For the stages, which rank one question in several ways."""
+@contextmanager
+def remembering_reranker(
+    model: Path, parts: bool, texts: Sequence[str]
+) -> Iterator[Reranker | None]:
+    """Opens the reranker for a stage, which ranks one question in several ways."""
     seen: dict[tuple[str, int], float] = {}
 
-    def rerank(question: str, answers: Sequence[int]) -> Floats:
+    def score(question: str, answers: Sequence[int]) -> Floats:
+        assert scorer
         if new := [answer for answer in answers if (question, answer) not in seen]:
-            scores = judge(question, [texts[answer] for answer in new]).tolist()
+            scores = scorer(question, [texts[answer] for answer in new]).tolist()
             seen.update(zip(((question, answer) for answer in new), scores, strict=True))
         return np.array([seen[question, answer] for answer in answers], np.float32)
 
-    return rerank
+    with open_reranker(model, parts) as scorer:
+        yield scorer and Reranker(score)

@@ -25,6 +25,7 @@ from pipeline.core.tables import read_table
 from pipeline.features.faq.encoder import Floats
 from pipeline.features.faq.filters import Chosen, tag
 from pipeline.features.faq.index import DEPTH, FLOORS, Numbers, Query
+from pipeline.features.faq.queries import segmenter_of
 from pipeline.features.faq.texts import terms_of
 from pipeline.features.retrieval.search import LEGACY_FACTOR, query_terms
 from pipeline.features.retrieval.server.connection import Connection
@@ -79,18 +80,18 @@ class _Entries(Index):
     def _document(self, number: int) -> dict[str, Any]:
         part, kind = number - self.count - len(self.links), _KINDS[number >= self.count]
         if part >= 0:
-            vector, own, document = (
+            vector, answers, document = (
                 self._vector("later.vectors", part),
                 [self.later[part]],
                 {"kind": "answer"},
             )
         else:
-            own = [number] if number < self.count else self.links[number - self.count]
+            answers = [number] if number < self.count else self.links[number - self.count]
             vector = self._vector("vectors", number)
             document = {"kind": kind, kind: " ".join(terms_of(self._segment(self.texts[number])))}
-        fields = (field for answer in own for field in json.loads(self.fields[answer]).items())
+        fields = (field for answer in answers for field in json.loads(self.fields[answer]).items())
         tags = [tag(name, value) for name, values in fields for value in values_of(values)]
-        return document | {"number": number, "of": own, "tags": tags, "vector": vector}
+        return document | {"number": number, "of": answers, "tags": tags, "vector": vector}
 
     def _vector(self, name: str, row: int) -> list[int]:
         """A field's numbers are stored sorted, so each carries its place in its upper half."""
@@ -99,7 +100,7 @@ class _Entries(Index):
 
     @cached_property
     def _segment(self) -> Any:
-        return read_config(self.folder).segmenter()
+        return segmenter_of(read_config(self.folder).segmentation)
 
 
 def index_name(server: Connection, folder: Path) -> str:
@@ -115,7 +116,7 @@ class ServerIndex:
 
     def __init__(self, folder: Path) -> None:
         self._entries, self.server = _Entries(Connection(), folder), Connection(patient=False)
-        self.name, self._mending = self._entries.name, threading.Lock()
+        self.name, self._refilling = self._entries.name, threading.Lock()
         self._entries.ensure()
 
     def check(self) -> None:
@@ -127,9 +128,9 @@ class ServerIndex:
         """One request finds each score's best answers, and a second all four scores of those."""
         best = self._best(query) + (self._best(query, tags=among.tags) if among else [])
         listed = sorted(set(also.tolist()).union(*best))
-        found = zip(self._best(query, listed), FLOORS, strict=True)
+        floored = zip(self._best(query, listed), FLOORS.values(), strict=True)
         scores = np.array(
-            [[best.get(n, floor) for n in listed] for best, floor in found], np.float32
+            [[best.get(n, floor) for n in listed] for best, floor in floored], np.float32
         )
         return np.array(listed, np.int64), scores
 
@@ -162,8 +163,8 @@ class ServerIndex:
         scale, replies = self._send(bodies)
         return [
             {
-                one["key"]: one["best"]["value"] / by
-                for one in reply["aggregations"]["of"]["buckets"]
+                bucket["key"]: bucket["best"]["value"] / by
+                for bucket in reply["aggregations"]["of"]["buckets"]
             }
             for reply, by in zip(replies, (1, 1, scale, scale), strict=True)
         ]
@@ -171,7 +172,7 @@ class ServerIndex:
     def _send(self, bodies: list[dict[str, Any]]) -> tuple[float, list[dict[str, Any]]]:
         """Also finds the seal: it shows that the index is whole, and how the server scales BM25."""
         over_all_shards = {"search_type": "dfs_query_then_fetch"}
-        if self._mending.locked():
+        if self._refilling.locked():
             raise PassingError("The search server is down, or its index is being filled again.")
         try:
             sealed, *replies = self.server.send_items(
@@ -185,21 +186,21 @@ class ServerIndex:
                 raise self.server.fault("has only a part of the index")
         except UserError as error:
             said = str(error).removesuffix(" No dataset was written.")
-            if self._mending.acquire(blocking=False):
+            if self._refilling.acquire(blocking=False):
                 say(f"error: {said}")
-                threading.Thread(target=_mend, args=[weakref.ref(self)], daemon=True).start()
+                threading.Thread(target=_refill, args=[weakref.ref(self)], daemon=True).start()
             raise PassingError(said) from None
         return hits[0]["_score"] / (math.log(4 / 3) / float(LEGACY_FACTOR)), replies
 
 
-def _mend(held: "weakref.ref[ServerIndex]") -> None:
+def _refill(held: "weakref.ref[ServerIndex]") -> None:
     """Tries until it works, or until nobody uses that index any more."""
     while index := held():
         with suppress(UserError):
             index.server.request("GET", "/", allow=[403])
             index._entries.ensure()
             say("The search index is available again.")
-            return index._mending.release()
+            return index._refilling.release()
         del index
         time.sleep(1)
     return None

@@ -1,32 +1,32 @@
-"""A FAQ model's folder. It holds JSON, Parquet, safetensors and ONNX, and no code."""
+"""A FAQ model's folder. It holds JSON, Parquet, safetensors and ONNX, and no code.
+
+The readers take a folder of today's format, which `migration.current_model` gives.
+"""
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import pyarrow as pa
+from pydantic import ConfigDict, Field
 from safetensors.numpy import load_file, save_file
 
 from pipeline.core.formats import checked, read_json, require, stamped, write_json
 from pipeline.core.params import Params
 from pipeline.core.tables import read_table, write_table
-from pipeline.features.faq.bank import Entry, with_ids
+from pipeline.features.faq.bank import ServedEntry
 from pipeline.features.faq.heads import Heads, WordHead
 from pipeline.features.faq.index import Later, LocalIndex
+from pipeline.features.faq.migration import MODEL_VERSION
 from pipeline.features.faq.queries import words_of
-from pipeline.features.faq.ranking import Mix
+from pipeline.features.faq.ranking import Ranker
 from pipeline.features.retrieval.bm25 import Postings
-from pipeline.features.tokens.params import SegmentParams
-from pipeline.features.tokens.segmenter import Segmenter
 from pipeline.readers.fields import public_fields
 
 if TYPE_CHECKING:
-    from pipeline.learning.faq.knowledge import Knowledge
+    from pipeline.learning.faq.encoded import FittedIndex
 
-CONFIG, _UNANSWERABLE, _WORDS = "faq.json", "unanswerable.json", "words.json"
-_VERSION = 3
-"""Version 2 names no public fields and no dates of expiry. Version 1 also has no ids, floor, runs
-of letters, later parts, words or unanswerable questions."""
+CONFIG, UNANSWERABLE, WORDS = "faq.json", "unanswerable.json", "words.json"
 _ENTRIES = pa.schema(
     dict.fromkeys(["text", "file", "id", "fields", "expires"], pa.string())
     | dict.fromkeys(["aliases", "former", "public"], pa.list_(pa.string()))
@@ -36,24 +36,24 @@ _POSTINGS = ("by_answer", "by_question")
 _ARRAYS = ("starts", "documents", "weights")
 
 
-class Config(Params):
-    mix: Mix
+class ModelConfig(Params):
+    model_config = ConfigDict(populate_by_name=True)
+
+    ranker: Annotated[Ranker, Field(alias="mix")]
     segmentation: dict[str, Any]
     parts: bool = False
-
-    def segmenter(self) -> Segmenter:
-        settings = self.segmentation
-        return Segmenter(SegmentParams(**settings["segment"]), settings["dictionary"])
+    """Whether a long answer is found by its later parts too."""
 
 
-def write_model(folder: Path, config: Config, answers: list[Entry], known: "Knowledge") -> None:
+def write_model(
+    folder: Path, config: ModelConfig, answers: list[ServedEntry], known: "FittedIndex"
+) -> None:
     """Writes a FAQ's index and settings. The caller writes the encoder and the reranker."""
-    write_json(
-        folder / CONFIG, stamped("faq", {"config": config.model_dump(mode="json")}, _VERSION)
-    )
-    listed = _as_table(answers)
-    write_table(folder / "answers.parquet", "faq_answers", listed)
-    questions = [{"text": one.text, "answers": one.answers} for one in known.questions]
+    content = {"config": config.model_dump(mode="json", by_alias=True)}
+    write_json(folder / CONFIG, stamped("faq", content, MODEL_VERSION))
+    entries = pa.Table.from_pylist([entry._asdict() for entry in answers], _ENTRIES)
+    write_table(folder / "answers.parquet", "faq_answers", entries)
+    questions = [{"text": q.text, "answers": q.answers} for q in known.questions]
     write_table(folder / "questions.parquet", "faq_questions", pa.Table.from_pylist(questions))
     arrays: dict[str, Any] = {"vectors": known.index.vectors, "links": known.index.links}
     if later := known.index.later:
@@ -65,9 +65,9 @@ def write_model(folder: Path, config: Config, answers: list[Entry], known: "Know
         terms[name] = {"terms": list(postings.terms), "size": postings.size}
     save_file(arrays, folder / "index.safetensors")
     write_json(folder / "terms.json", terms)
-    write_json(folder / _UNANSWERABLE, [one.text for one in known.unanswerable])
+    write_json(folder / UNANSWERABLE, [q.text for q in known.unanswerable])
     write_json(
-        folder / _WORDS, words_of([e.text for e in answers] + [q.text for q in known.questions])
+        folder / WORDS, words_of([e.text for e in answers] + [q.text for q in known.questions])
     )
     if heads := known.heads:
         words = {"idf": heads.words.idf, "weights": heads.words.weights, "bias": heads.words.bias}
@@ -76,8 +76,9 @@ def write_model(folder: Path, config: Config, answers: list[Entry], known: "Know
         write_json(folder / "grams.json", list(heads.words.grams))
 
 
-def read_config(folder: Path) -> Config:
-    return Config(**checked(read_json(folder / CONFIG), "faq", folder / CONFIG, _VERSION)["config"])
+def read_config(folder: Path) -> ModelConfig:
+    path = folder / CONFIG
+    return ModelConfig(**checked(read_json(path), "faq", path, MODEL_VERSION)["config"])
 
 
 def read_index(folder: Path) -> LocalIndex:
@@ -95,15 +96,7 @@ def read_index(folder: Path) -> LocalIndex:
 
 
 def read_entries(folder: Path) -> pa.Table:
-    """A model of version 1 gets the ids that its sources would. Before 3, no field is public."""
-    table = read_table(folder / "answers.parquet", "faq_answers")
-    if "public" in table.column_names:
-        return table
-    entries = [Entry(**row) for row in table.to_pylist()]
-    if "id" not in table.column_names:
-        asked = read_table(folder / "questions.parquet", "faq_questions").to_pydict()
-        entries = with_ids(entries, zip(asked["text"], asked["answers"], strict=True))
-    return _as_table(entries)
+    return read_table(folder / "answers.parquet", "faq_answers")
 
 
 def private_fields(folder: Path) -> list[str]:
@@ -115,22 +108,10 @@ def private_fields(folder: Path) -> list[str]:
     return list(private)
 
 
-def _as_table(answers: list[Entry]) -> pa.Table:
-    return pa.Table.from_pylist([entry._asdict() for entry in answers], _ENTRIES)
-
-
 def read_heads(folder: Path) -> Heads:
     arrays = load_file(require(folder / "heads.safetensors"))
     dense, outside = arrays.pop("dense"), arrays.pop("outside", None)
     return Heads(dense, WordHead(_numbered(read_json(folder / "grams.json")), **arrays), outside)
-
-
-def read_unanswerable(folder: Path) -> list[str]:
-    return list(read_json(path)) if (path := folder / _UNANSWERABLE).exists() else []
-
-
-def read_spellings(folder: Path) -> dict[str, int] | None:
-    return dict(read_json(path)) if (path := folder / _WORDS).exists() else None
 
 
 def _numbered(names: list[str]) -> dict[str, int]:

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.core.formats import read_json
-from pipeline.core.tables import read_table
+from pipeline.features.faq.migration import current_metrics, read_predictions
 from pipeline.features.faq.params import TRAFFIC
 from pipeline.learning.bootstrap import FAQ_TITLES, exchange_p
 from pipeline.learning.caveats import stored_caveats
@@ -51,7 +51,7 @@ class Faq:
 
     @property
     def headline(self) -> str:
-        return str(self.metrics.get("headline", "test"))
+        return str(self.metrics["headline"])
 
     @property
     def scores(self) -> dict[str, Any]:
@@ -81,16 +81,14 @@ class Faq:
     def errors(self) -> list[dict[str, Any]]:
         """The wrong answers that it was surest of."""
         wrong = self.test.filter(~pc.field("right")).sort_by([("confidence", "descending")])
-        found: list[dict[str, Any]] = wrong.slice(0, _ERRORS).to_pylist()
-        return found
+        surest: list[dict[str, Any]] = wrong.slice(0, _ERRORS).to_pylist()
+        return surest
 
 
 def read_faq(name: str) -> Faq:
-    table = read_table(Path(f"runs/{name}/predictions.parquet"), "faq_predictions")
-    metrics, stored = read_json(Path(f"runs/{name}/metrics.json")), pc.field("stored")
-    if "stored" not in table.column_names:  # an earlier release scored it
-        stored = pc.scalar(False)
-    real = metrics.get("headline") == TRAFFIC
+    table, stored = read_predictions(Path(f"runs/{name}/predictions.parquet")), pc.field("stored")
+    metrics = current_metrics(read_json(Path(f"runs/{name}/metrics.json")))
+    real = metrics["headline"] == TRAFFIC
     test = table.filter(
         pc.field("split") == TRAFFIC if real else (pc.field("split") == "test") & ~stored
     )
@@ -103,7 +101,7 @@ def faq_verdict(faqs: list[Faq]) -> Verdict:
     if not (measured := [faq for faq in faqs if faq.scores["questions"]]):
         said = [
             f"{faqs[0].name} has one wording for each answer, so it has no new question to be "
-            "scored on. Its mix and its confidence are estimates from other FAQs.",
+            "scored on. Its weights and its confidence are estimates from other FAQs.",
             "To find out how good it is, label some fifty questions that people have asked.",
         ]
         return Verdict(faqs[0].name, "Not measured yet", "unsure", said, faqs[0].caveats)
@@ -114,7 +112,7 @@ def faq_verdict(faqs: list[Faq]) -> Verdict:
 
 def _entrant(faq: Faq) -> Entrant:
     scores, real = faq.scores, faq.headline == TRAFFIC
-    found = with_interval(scores["p_at_1"], *scores["intervals"]["p_at_1"])
+    p_at_1 = with_interval(scores["p_at_1"], *scores["intervals"]["p_at_1"])
     fared, remark = scores["declining"], "At its threshold it declines every one."
     if fared["precision"] is not None and real:
         remark = (
@@ -124,12 +122,12 @@ def _entrant(faq: Faq) -> Entrant:
     elif fared["precision"] is not None:
         remark = (
             f"At its threshold it answers {fared['answered']:.1%} of them. If "
-            f"{fared.get('share', 0):.0%} of all questions have no answer, an estimated "
+            f"{fared['share']:.0%} of all questions have no answer, an estimated "
             f"{fared['precision']:.1%} of its answers are right. No real question has been "
             "measured, and those are often harder."
         )
     which = "real questions that have an answer" if real else "test questions"
-    claim = f"puts a right answer first for {found} of the {which}"
+    claim = f"puts a right answer first for {p_at_1} of the {which}"
     dev, right = faq.metrics["dev"].get("p_at_1", 0), faq.column("right").astype(float)
     return Entrant(faq.name, dev, claim, right, [*faq.rivals.values()], faq.caveats, remark)
 
@@ -144,8 +142,8 @@ def faq_results(faq: Faq) -> Table:
     lines = [Line([Cell(faq.name), *cells(test), Cell("")], "best")]
     for key, rival in faq.rivals.items():
         first = Cell(rival.name.removeprefix("the "), "baseline")
-        found = [first, *cells(test["baselines"][key]), Cell(p_value(rival.p))]
-        lines.append(Line(found, "baseline"))
+        row = [first, *cells(test["baselines"][key]), Cell(p_value(rival.p))]
+        lines.append(Line(row, "baseline"))
     note = (
         f"Percent, on {test['questions']:,} {which} questions and {faq.metrics['answers']:,} "
         "answers. P@1 is how often the first answer is right, hit@10 how often one of the first "
@@ -159,9 +157,9 @@ def faq_tables(faq: Faq) -> list[Table]:
     splits = (s for s in (TRAFFIC, "dev", "test") if faq.metrics.get(s, {}).get("questions"))
     fared = {split: faq.metrics[split]["declining"] for split in splits}
     lines = [
-        plain(title, *(percent(one.get(key)) for one in fared.values()))
+        plain(title, *(percent(figures.get(key)) for figures in fared.values()))
         for key, title in _DECLINING.items()
-        if any(key in one for one in fared.values())
+        if any(key in figures for figures in fared.values())
     ]
     note = (
         f"Percent. It answers when its confidence reaches {faq.metrics['threshold']:.2f}. Traffic "
@@ -199,12 +197,12 @@ def faq_tables(faq: Faq) -> list[Table]:
 
 
 def _cuts(faq: Faq) -> list[Table]:
-    if "cuts" not in faq.metrics or not faq.scores["questions"]:
+    if not faq.metrics["cuts"] or not faq.scores["questions"]:
         return []
     share = faq.scores["declining"]["share"]
     how = f"{thresholds.ON_DEV} Its precision assumes that {share:.0%} of questions have no answer."
     if faq.headline == TRAFFIC:
-        how = f"Each cut is chosen with a margin on these questions. {share:.0%} have no answer."
+        how = f"Each is chosen with a margin on these questions. {share:.0%} have no answer."
     return [thresholds.cuts_table(faq.name, faq.metrics["cuts"], faq.headline, how)]
 
 
@@ -215,12 +213,12 @@ def _confused(faq: Faq) -> list[Table]:
     lines = [
         Line(
             [
-                *map(Cell, map(short, one.answers), one.ids),
-                Cell(f"{one.times:,}"),
-                Cell(short(one.question)),
+                *map(Cell, map(short, pair.answers), pair.ids),
+                Cell(f"{pair.times:,}"),
+                Cell(short(pair.question)),
             ]
         )
-        for one in faq.confused
+        for pair in faq.confused
     ]
     note = "Wrong first answers, both ways, on dev, test and traffic. Merge them, or add wordings."
     head = ["entry", "taken for", "times", "as for"]

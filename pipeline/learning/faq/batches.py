@@ -1,4 +1,4 @@
-"""What the encoder is tuned on: which texts belong together, and batches of them."""
+"""Batches the texts that an encoder is tuned on, and says which belong together."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -11,7 +11,7 @@ Unit = tuple[int, int]
 _CHAIN = 4  # units that follow one another's mined negatives, before a fresh start
 
 
-class Lessons:
+class TrainingTexts:
     def __init__(
         self, right: Iterable[tuple[str, str]], negatives: Iterable[tuple[str, str]]
     ) -> None:
@@ -33,7 +33,7 @@ class Lessons:
         return text in self._wordings
 
     def batches(self, size: int, random: np.random.Generator) -> list[list[int]]:
-        """One epoch, in which each text comes about once.
+        """Draws one epoch, in which each text comes about once.
 
         A mined negative enters a batch with its own unit, so it costs no further encoding.
         """
@@ -48,7 +48,7 @@ class Lessons:
                 if number in order:
                     break
                 order[number] = None
-                mined = (text for own in units[number] for text in self._negatives.get(own, ()))
+                mined = (text for t in units[number] for text in self._negatives.get(t, ()))
                 free = [n for text in mined for n in holding[text] if n not in order]
                 number = free[random.integers(len(free))] if free else number
         parts = np.array_split(list(order), -(-len(order) // size))
@@ -56,12 +56,12 @@ class Lessons:
         return [batches[n] for n in random.permutation(len(batches))]
 
     def relations(self, batch: list[int]) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-        """Each [texts, texts]: which belong together, and which are compared at all.
+        """Gives two [texts, texts] masks: which belong together, and which are compared at all.
 
         Texts that share a right answer belong together, so neither is the other's negative.
         """
         answers = [self._answers[text] for text in batch]
-        together = np.array([[not one.isdisjoint(other) for other in answers] for one in answers])
+        together = np.array([[not a.isdisjoint(b) for b in answers] for a in answers])
         is_answer = np.array([*map(self.is_answer, batch)])
         compared = ~np.eye(len(batch), dtype=bool) & ~(is_answer[:, None] & is_answer)
         together &= compared

@@ -1,0 +1,172 @@
+"""Holds a FAQ's texts with their vectors, and fits its index to any part of its questions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pipeline.core.params import NONE
+from pipeline.core.progress import progress
+from pipeline.core.tables import read_table
+from pipeline.features.faq.bank import Bank, Question, read_bank
+from pipeline.features.faq.encoder import MODEL, Floats, Reader
+from pipeline.features.faq.heads import Heads, WordHead, grams_of
+from pipeline.features.faq.index import Later, LocalIndex, Query
+from pipeline.features.faq.queries import segmenter_of
+from pipeline.features.faq.ranking import Shortlist, shortlist
+from pipeline.features.faq.signals import SignalReader
+from pipeline.features.faq.texts import terms_of
+from pipeline.features.faq.vectors import encode
+from pipeline.learning.faq.classifiers import fit_dense, fit_words, heads_apply
+from pipeline.learning.faq.folds import Folds
+from pipeline.readers.table.column import read_column
+from pipeline.readers.table.params import Layout
+
+_FLOOR_QUESTIONS = 1000
+_HIGHEST_FLOOR = 0.95
+
+
+@dataclass(frozen=True)
+class FittedIndex:
+    """The index and the classifiers of a FAQ that knows these questions."""
+
+    questions: list[Question]
+    unanswerable: list[Question]
+    index: LocalIndex
+    heads: Heads | None
+
+    @cached_property
+    def signals(self) -> SignalReader:
+        return SignalReader((question.text, question.answers) for question in self.questions)
+
+    def with_parts(self, parts: bool) -> "FittedIndex":
+        """Gives the same; but without `parts`, a long answer is known by its start alone."""
+        return self if parts else replace(self, index=replace(self.index, later=None))
+
+    def shortlists(self, queries: Sequence[Query]) -> list[Shortlist]:
+        return [shortlist(self.index, self.heads, query) for query in progress(queries, "asking")]
+
+
+class EncodedFaq:
+    """A FAQ's texts with their terms and vectors: first the answers, then the `questions`."""
+
+    def __init__(
+        self,
+        bank: Bank,
+        others: Sequence[Question],
+        terms: list[list[str]],
+        vectors: dict[str, Floats],
+    ) -> None:
+        """`others` are the questions that were put to it, and `vectors` are by encoder."""
+        self.bank, self.terms, self.vectors = bank, terms, vectors
+        self.folds = Folds(bank, others)
+        self.questions = self.folds.questions
+        self.texts = [*bank.texts, *(question.text for question in others)]
+        self.heads_apply = heads_apply(bank)
+        self.floors = {encoder: self._floor(encoded) for encoder, encoded in vectors.items()}
+        self.later = dict[str, Later]()
+        """The later parts of long answers by encoder, if any answer is long."""
+        self.lost = 0
+        """So many real questions are left out, since the FAQ no longer has their answers."""
+        self.newly_encoded = dict[str, int]()
+        self._word_head = lru_cache(1)(self._fit_words)
+        self._kept: dict[tuple[str, tuple[int, ...]], FittedIndex] = {}
+
+    def queries(self, numbers: Sequence[int], encoder: str | Path) -> list[Query]:
+        """Makes queries of some questions. `encoder` is a key of `vectors`, or a folder."""
+        rows = [len(self.bank.answers) + n for n in numbers]
+        if not (texts := [self.texts[row] for row in rows]):
+            return []
+        vectors = (
+            self.vectors[encoder][rows] if isinstance(encoder, str) else encode(encoder, texts)[0]
+        )
+        return [*map(Query, texts, vectors, (self.terms[row] for row in rows))]
+
+    def fit(
+        self, encoder: str, known: tuple[int, ...], heads: bool = True, keep: bool = False
+    ) -> FittedIndex:
+        """Fits an index to the `known` questions. With `keep`, a later call gets it for free."""
+        if kept := self._kept.get((encoder, known)):
+            return kept if heads else replace(kept, heads=None)
+        count, vectors = len(self.bank.answers), self.vectors[encoder]
+        inside = [n for n in known if self.questions[n].answers]
+        outside = [n for n in known if not self.questions[n].answers]
+        questions, unanswerable = ([self.questions[n] for n in some] for some in (inside, outside))
+        rows = [*range(count), *(count + n for n in inside)]
+        terms = [self.terms[row] for row in rows]
+        index = LocalIndex.of(vectors[rows], terms, [question.answers for question in questions])
+        classifiers = None
+        if heads and self.heads_apply:
+            examples, answers = self._examples(known)
+            dense = fit_dense(vectors[examples], answers, self.floors[encoder])
+            foreign = vectors[[count + n for n in outside]] if outside else None
+            classifiers = Heads(dense, self._word_head(known), foreign)
+        index = replace(index, later=self.later.get(encoder))
+        fitted = FittedIndex(questions, unanswerable, index, classifiers)
+        if keep and heads:
+            self._kept[encoder, known] = fitted
+        return fitted
+
+    def _examples(self, numbers: tuple[int, ...]) -> tuple[list[int], list[int]]:
+        """An answer's own text is one more of its wordings, and to have no answer is a class."""
+        count = len(self.bank.answers)
+        asked = [(count + n, a) for n in numbers for a in self.questions[n].answers or [count]]
+        return [*range(count), *(row for row, _ in asked)], [*range(count), *(a for _, a in asked)]
+
+    def _fit_words(self, numbers: tuple[int, ...]) -> WordHead:
+        examples, answers = self._examples(numbers)
+        return fit_words([grams_of(self.texts[row], self.terms[row]) for row in examples], answers)
+
+    def _floor(self, vectors: Floats) -> float:
+        """Gives the mean cosine of training questions that have different answers."""
+        train = self.bank.numbers(["train"])
+        some = train[:: 1 + len(train) // _FLOOR_QUESTIONS]
+        answers = np.array([self.questions[n].answers[0] for n in some])
+        sample = vectors[[len(self.bank.answers) + n for n in some]]
+        cosines = (sample @ sample.T)[answers[:, None] != answers]
+        return round(float(np.clip(cosines.mean(), 0, _HIGHEST_FLOOR)), 4) if len(cosines) else 0
+
+
+def read_faq(
+    run: str, dataset: str, segmentation: dict[str, Any], unanswerable: dict[str, str]
+) -> EncodedFaq:
+    """Reads and encodes a run's texts. `unanswerable` names a file of examples for each split."""
+    pairs, answers, asked = (
+        Path(f"data/{kind}/{dataset}.parquet") for kind in ("pairs", "answers", "asked")
+    )
+    bank, folder = read_bank(dataset, pairs, answers), Path("data/faq", run)
+    others, lost = _read_asked(asked, bank)
+    for split, file in ((s, Path(name)) for s, name in unanswerable.items() if name != NONE):
+        cells = read_column(file, Layout())
+        others += [Question(text, split, [], -1, file.name, line) for line, text in cells]
+    texts, segment = [*bank.texts, *(q.text for q in others)], segmenter_of(segmentation)
+    terms = [terms_of(segment(text)) for text in progress(texts, "segmenting")]
+    later_parts = Reader(folder / "untrained", "document").later_parts
+    later = [(n, part) for n, entry in enumerate(bank.answers) for part in later_parts(entry.text)]
+    documents = {*range(len(bank.answers)), *range(len(texts), len(texts) + len(later))}
+    encoded = {
+        name: encode(folder / name, [*texts, *(part for _, part in later)], documents)
+        for name in ("untrained", "tuned")
+        if (folder / name / MODEL).exists()
+    }
+    faq = EncodedFaq(bank, others, terms, {n: v[: len(texts)] for n, (v, _) in encoded.items()})
+    faq.lost, faq.newly_encoded = lost, {name: new for name, (_, new) in encoded.items()}
+    if later:
+        owners = np.array([answer for answer, _ in later], np.int64)
+        faq.later = {name: Later(v[len(texts) :], owners) for name, (v, _) in encoded.items()}
+    return faq
+
+
+def _read_asked(path: Path, bank: Bank) -> tuple[list[Question], int]:
+    """Reads the questions that were put to a FAQ, and counts those whose answer is gone."""
+    numbers = {entry.id: n for n, entry in enumerate(bank.answers)}
+    rows = read_table(path, "asked").to_pylist()
+    questions = [
+        Question(text, kind, [] if entry is None else [numbers[entry]], -1, file, line)
+        for text, entry, kind, file, line in map(dict.values, rows)
+        if entry is None or entry in numbers
+    ]
+    return questions, len(rows) - len(questions)
