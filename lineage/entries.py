@@ -18,10 +18,10 @@ from pipeline.core.progress import progress, say
 from pipeline.core.tables import read_table
 from pipeline.readers.corpus import place_in
 from pipeline.readers.params import IngestParams
-from pipeline.readers.table.folder import read_faq
+from pipeline.readers.store.source import read_faq
 
 
-def trace_entry(run: FaqRun, own: str) -> dict[str, Any]:
+def trace_entry(run: FaqRun, entry_id: str) -> dict[str, Any]:
     recorded, dataset = run.recorded, run.metrics()["dataset"]
     listed = read_table(run.input("data/answers/", run.training), "answers").to_pylist()
     if not (listed and "id" in listed[0]):
@@ -29,8 +29,10 @@ def trace_entry(run: FaqRun, own: str) -> dict[str, Any]:
             f"{run.name} was built from a public corpus, or by an earlier release. `ask` gives "
             "each answer's file and line."
         )
-    if (entry := next((e for e in listed if own in (e["id"], *e["aliases"])), None)) is None:
-        raise UserError(f"{run.name} serves no entry {own[:60]!r}. `ask` shows an answer's id.")
+    if (entry := next((e for e in listed if entry_id in (e["id"], *e["aliases"])), None)) is None:
+        raise UserError(
+            f"{run.name} serves no entry {entry_id[:60]!r}. `ask` shows an answer's id."
+        )
     folder = recorded.snapshot.params["datasets"][dataset]["ingest"].get("path", NONE)
     rows = read_table(run.input("data/pairs/"), "pairs").to_pylist()
 
@@ -64,18 +66,18 @@ def trace_entry(run: FaqRun, own: str) -> dict[str, Any]:
 
 def _last_change(recorded: Recorded, dataset: str, folder: str, served: Any) -> Any:
     """Finds the commit from which the entry is as it is served. None if it is not committed."""
-    root, found, commits = recorded.root, None, ""
+    root, earliest, commits = recorded.root, None, ""
     with suppress(UserError):  # there is no commit yet
         log = ("log", "--first-parent", "--format=%H", recorded.snapshot.commit or "HEAD")
         commits = git(root, *log, "--", folder, f"{folder}.dvc")
     for commit in progress(commits.split(), "reading git"):
         if _entry_at(Recorded(root, commit), dataset, served[0]) == served:
-            found = commit
-        elif found:
+            earliest = commit
+        elif earliest:
             break
-    if found is None:
+    if earliest is None:
         return None
-    said = git(root, "show", "--no-patch", "--format=%H%n%an%n%cI%n%s", found).split("\n", 3)
+    said = git(root, "show", "--no-patch", "--format=%H%n%an%n%cI%n%s", earliest).split("\n", 3)
     return dict(zip(("hash", "author", "time", "subject"), said, strict=False))
 
 
@@ -85,7 +87,7 @@ def _history_is_cut_at(root: Path, commit: str) -> bool:
     return "\nparent " in header and not git(root, "rev-parse", f"{commit}^@")
 
 
-def _entry_at(then: Recorded, dataset: str, own: str) -> Any:
+def _entry_at(then: Recorded, dataset: str, entry_id: str) -> Any:
     given = then.snapshot.params.get("datasets", {}).get(dataset, {}).get("ingest")
     if not given or (ingest := IngestParams(**given)).table is None:
         return None
@@ -97,8 +99,7 @@ def _entry_at(then: Recorded, dataset: str, own: str) -> Any:
             with tarfile.open(fileobj=io.BytesIO(packed)) as archive:
                 archive.extractall(folder := Path(scratch), filter="data")
         try:
-            source = read_faq(folder, ingest.table)
-            entry = source.files.catalogue(source.record).entries.get(own)
+            entry = read_faq(folder, ingest.table)[1].store.served.get(entry_id)
         except UserError:  # that commit's files could not be built, so nothing was served of them
             return None
-    return entry and (entry.id, entry.text, entry.fields)
+    return entry and (entry.id, entry.answer, entry.fields)

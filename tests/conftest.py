@@ -117,6 +117,19 @@ def bare(tmp_path):
 
 
 @pytest.fixture(scope="session")
+def first_faq(tmp_path_factory):
+    from tests.test_entries import Faq
+
+    return Faq(lay_out(tmp_path_factory.mktemp("faq") / "project"))
+
+
+@pytest.fixture
+def added_faq(first_faq, tmp_path):
+    """A project with the FAQ `help`, which is not built. Copying one is quicker than `add`."""
+    return first_faq.at(first_faq.project.copy(tmp_path / "project"))
+
+
+@pytest.fixture(scope="session")
 def desks(tmp_path_factory):
     """Gives a kind's small project, built and committed. Tests that change it use `desk_of`."""
     from tests.desks import KINDS

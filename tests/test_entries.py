@@ -3,6 +3,7 @@
 import json
 import random
 import re
+from copy import copy
 
 import pytest
 
@@ -32,6 +33,11 @@ class Faq:
         self.said = project.pairflow(
             "add", "help", "--task=faq", "--train", self.file(rows), *flags
         )
+
+    def at(self, project):
+        """The same FAQ in a copy or a clone of its project."""
+        (other := copy(self)).project = project
+        return other
 
     def file(self, rows, head=None, name="sheet.csv"):
         return save(self.project / name, head or self.head, rows)
@@ -75,9 +81,9 @@ def reworded(rows, old=PRICE, new=DEARER):
 
 
 @pytest.fixture
-def faq(bare):
-    (made := Faq(bare)).append([["Is shipping dear?", PRICE]])
-    return made
+def faq(added_faq):
+    added_faq.append([["Is shipping dear?", PRICE]])
+    return added_faq
 
 
 @pytest.mark.parametrize("how", ["by_hand", "sync"])
@@ -101,7 +107,7 @@ def test_a_learnt_wording_follows_its_answer_and_goes_and_returns_with_it(faq, h
 def test_one_edited_row_of_five_corrects_the_entry_or_is_asked_about(faq, how):
     own = faq.id_of(PRICE)
     with pytest.raises(
-        UserError, match=r"line 2, has a question of .* than \w+.csv, line 3.*--force"
+        UserError, match=r"(?s)line 2, has a question of .* than \w+.csv, line 3.*--force"
     ):
         getattr(faq, how)([[ROWS[0][0], "See our terms."], *ROWS[1:]])
         faq.built()
@@ -212,7 +218,7 @@ def test_sync_shows_stops_and_loses_nothing(faq):
     (book := faq.project / "sheet.xlsx").write_bytes(workbook([HEAD, *rows]))
     assert faq.json("sync", "help", book) == found
     [gone] = faq.json("entry", "list", "help", "--retired")
-    assert gone["questions"] == [q for q, _ in ROWS[-2:]]
+    assert gone["questions"] == sorted(q for q, _ in ROWS[-2:])
     faq.entry("restore", gone["id"])
     assert all(faq.built()[question] == before[question] for question in gone["questions"])
 
@@ -289,6 +295,7 @@ def test_random_changes_against_a_dictionary(bare, seed, with_ids):
                 faq.entry("retire", own)
                 del plain[own]
             case "sync":
+                faq.sync(sheet())  # the sheet catches up, so that its changes contradict none
                 one["answer"] = words()
                 plain[other]["sheet"].append(words())
                 plain[f"s{step}"] = new_entry()

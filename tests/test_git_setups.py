@@ -112,7 +112,7 @@ def test_a_conflict_in_any_of_a_faqs_files_stops_its_ingest(fresh, tmp_path):
     desk.pairflow(*ADD, sheet(tmp_path / "first.csv"))
     desk.pairflow("append", "desk", sheet(tmp_path / "more.csv", slice(100, 110)))
     files = [*(desk / "sources/desk").iterdir()]
-    assert len(files) >= 4
+    assert len(files) >= 3
     for file in files:
         *lines, last = (text := file.read_text()).splitlines()
         file.write_text("\n".join([*lines, conflict(last, last + " ")]))

@@ -11,8 +11,8 @@ from pipeline.core.errors import UserError
 from pipeline.core.tables import read_about
 from pipeline.readers.corpus import Corpus, Pair
 from pipeline.readers.resplit import Resplit, resplit
-from pipeline.readers.table.groups import groups_of
-from pipeline.readers.table.ledger import Ledger
+from pipeline.readers.store.groups import groups_of
+from pipeline.readers.store.ledger import Ledger
 from tests.support import real_data
 from tests.test_add import FAQ, add
 from tests.test_tables import HEADER, delimited, workbook
@@ -115,7 +115,7 @@ def test_a_batch_is_sorted_into_new_repeated_and_contradicting_rows(bare):
     ]
     assert splits(bare) == before | {("=new, one", "ask 4 b"): before["ask 4 a", "ask 4 b"]}
     last = bare.rows("data/pairs/mine.parquet")[-1]
-    assert (last["label"], last["source_file"], last["source_line"]) == (1, "train-0001.jsonl", 1)
+    assert (last["label"], last["source_file"][:11], last["source_line"]) == (1, "train-0001-", 1)
     said = bare.pairflow("append", "mine", "b.csv.gz").stdout
     assert "0 new, 4 repeated, 2 contradicting" in said and "train.csv, line 7" in said
     assert len(list(bare.root.glob("sources/mine/train-*"))) == 1
@@ -184,7 +184,7 @@ def test_splits_without_a_record_are_said_to_be_so_and_can_be_recorded(bare):
     assert (second := splits(bare)) != first and "no record of these splits" in warnings(bare)
     bare.pairflow("append", "mine")
     assert splits(bare) == second and not warnings(bare)
-    (bare / "sources/mine/splits.json").write_text("<<<<<<< HEAD")
+    (bare / "sources/mine/splits.ledger").write_text("<<<<<<< HEAD")
     with pytest.raises(UserError, match="record of the splits, is damaged"):
         splits(bare)
 

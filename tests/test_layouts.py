@@ -15,9 +15,10 @@ import pytest
 
 from pipeline.core.errors import UserError
 from pipeline.readers.sources import limits
+from pipeline.readers.store.folder import read_splits
+from pipeline.readers.store.pairs import as_corpus
+from pipeline.readers.store.source import read_source
 from pipeline.readers.table.classes import class_numbers
-from pipeline.readers.table.dataset import as_corpus
-from pipeline.readers.table.folder import read_source, read_splits
 from pipeline.readers.table.params import Layout, TableParams
 from pipeline.readers.table.sheet import read_sheet
 from tests.support import pairflow

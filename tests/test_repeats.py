@@ -7,7 +7,8 @@ import pytest
 from pipeline.core.errors import UserError
 from pipeline.core.params import read_yaml
 from pipeline.readers.spelling import wording
-from pipeline.readers.table.groups import identity
+from pipeline.readers.store.groups import identity
+from pipeline.readers.store.ledger import Ledger
 from tests.faqs import save
 from tests.test_growth import clusters, splits
 
@@ -56,8 +57,11 @@ def test_the_same_questions_without_their_marks_are_repeats(bare):
 def test_they_share_a_split(bare, how):
     add(bare, ROWS + BARE if how == "at once" else ROWS)
     if how == "in an old record":
-        record, own = bare.read("sources/mine/splits.json"), {identity(q) for q, _ in ROWS}
-        record |= {split: sorted(own & {*record[split]}) for split in ("train", "dev", "test")}
+        ledger = Ledger.read(path := bare / "sources/mine/splits.ledger")
+        path.unlink()
+        record = {"format": "pairflow/splits", "resplit": dict(ledger.resplit), "clustered": False}
+        for split in ("train", "dev", "test"):
+            record[split] = [identity(q) for q, _ in ROWS if ledger.splits[identity(q)] == split]
         (bare / "sources/mine/splits.json").write_text(json.dumps(record | {"version": 1}))
         save(
             bare / "sources/mine/train.csv",
@@ -95,7 +99,7 @@ def test_a_replacement_keeps_appended_rows_with_todays_answers_and_the_cut(bare)
     expected = {("kept", "Its own."), ("mended", "See page one."), ("both", "New.")}
     assert after.keys() - {*map(tuple, new)} == expected
     assert after["kept", "Its own."] == before["kept", "Its own."]
-    assert "b.csv, line 2" in (bare / "sources/mine/train-0001.jsonl").read_text()
+    assert "b.csv, line 2" in (bare / "sources/mine/store.jsonl").read_text()
     entry = read_yaml(bare / "params.yaml")["faqs"]["mine-faq"]
     assert entry["decline"]["precision"] == 0.9 and (bare / entry["unanswerable"]["dev"]).exists()
 

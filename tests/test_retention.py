@@ -9,8 +9,9 @@ from contextlib import closing
 from pairflow.logs.reading import LogReader
 from pairflow.logs.retention import DAY, RECORD, note_log
 from pairflow.logs.writing import Keeping, Log
+from pairflow.review.actions import Action
 from pairflow.review.expiry import STEPS
-from pairflow.review.steps import Action, Steps
+from pairflow.review.steps import Steps
 from tests.support import lay_out
 from tests.test_log import reply
 
@@ -47,10 +48,10 @@ def test_any_command_deletes_all_that_was_not_labelled(tmp_path, monkeypatch):
     steps = Steps(tmp_path / STEPS / "desk.sqlite")
     steps.upload(["an uploaded one " * 900])
     steps.add(Action(kind="skip", questions=["a skipped one"]))
-    steps.undo(steps.add(Action(kind="label", questions=["an undone one"])))
+    steps.drop(steps.add(Action(kind="label", questions=["an undone one"])))
     steps.add(Action(kind="label", questions=["a labelled one"]))
     marks = {"zebra", "uploaded", "skipped", "undone", "labelled"}
-    for days, left in ((28, marks), (2, {"labelled"})):
+    for days, left in ((28, marks - {"undone"}), (2, {"labelled"})):
         pass_days(monkeypatch, days)
         project.pairflow("prune")
         assert texts_under(log, tmp_path / STEPS) & marks == left

@@ -127,6 +127,8 @@ def append(
         return print("These questions were appended before, so none is added.")
     if traffic:
         counts = f"{done.traffic:,} real questions, {done.unanswerable:,} of them unanswerable"
+        if done.repeated or done.relabelled:
+            print(f"{done.repeated:,} were there already, and {done.relabelled:,} get a new label.")
         return print(f"{counts}, are in {done.file}. Next: dvc repro")
     if unanswerable or done.unanswerable:
         print(f"{done.unanswerable:,} new unanswerable questions. Next: dvc repro")
@@ -154,8 +156,8 @@ def append(
         faq = "id" in done.contradicting[0]["earlier"]
         fix = f"run `pairflow entry edit {name} ID --answer TEXT`" if faq else "edit its line"
         print(f"Those are not added; --json lists all. Where the old row is wrong, {fix}.")
-    for one in done.corrected[: 4 * _SHOWN]:
-        print(f"  corrected {one['id']}: {one['before'][:70]!r} is now {one['answer'][:70]!r}")
+    for row in done.corrected[: 4 * _SHOWN]:
+        print(f"  corrected {row['id']}: {row['before'][:70]!r} is now {row['answer'][:70]!r}")
     if done.corrected:
         print(f"Answers corrected: {len(done.corrected):,}. Next: dvc repro")
     if done.new:
@@ -174,7 +176,7 @@ def inspect(
 ) -> None:
     """Show how a file is read."""
     from pairflow.datasets.inspection import listed, summary
-    from pipeline.readers.table.folder import read_splits
+    from pipeline.readers.store.folder import read_splits
 
     sheets = read_splits({"train": file}, layout, task and task.value)
     if not as_json:

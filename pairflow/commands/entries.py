@@ -1,5 +1,7 @@
 """Commands that keep a FAQ's entries up to date."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -8,15 +10,23 @@ import typer
 
 from pairflow.commands.layout import Public, reads_table
 from pairflow.commands.output import AsJson, print_json
+from pipeline.core.errors import UserError
+from pipeline.core.progress import say
 
 if TYPE_CHECKING:
+    from pairflow.datasets.edits import Editor
+    from pipeline.readers.store.changes import Change
     from pipeline.readers.table.params import Layout
 
 app = typer.Typer()
-entry = typer.Typer(help="List a FAQ's entries, or change one.", no_args_is_help=True)
+entry = typer.Typer(help="List a FAQ's entries, or add or change one.", no_args_is_help=True)
 app.add_typer(entry, name="entry")
 
 Id = Annotated[str, typer.Argument(metavar="ID")]
+FieldValues = Annotated[
+    list[str] | None,
+    typer.Option("--field", metavar="KEY=VALUE", help="Repeat it. An empty value deletes it."),
+]
 _SHOWN = 20
 _NEXT = "Next: dvc repro, or `pairflow reindex RUN` to skip the training"
 
@@ -28,11 +38,17 @@ def list_entries(
     as_json: AsJson = False,
 ) -> None:
     """Show each entry's id, answer, fields and questions."""
-    from pairflow.datasets.faq import OpenFaq, faq_ingest
+    from pairflow.datasets.faq import FaqDataset
     from pairflow.projects.project import project_root
 
-    faq = OpenFaq(root := project_root(), name, faq_ingest(root, name))
-    rows = faq.retired() if retired else faq.listed()
+    faq = FaqDataset.read(project_root(), name).faq
+    rows: list[dict[str, Any]]
+    if retired:
+        entries = faq.store.entries.values()
+        gone = (entry for entry in entries if entry.answer and entry.id not in faq.store.served)
+        rows = [faq.described(entry.id) | {"into": entry.into} for entry in gone]
+    else:
+        rows = [*map(faq.described, faq.questions)]
     if as_json:
         return print_json(rows)
     for row in rows:
@@ -43,40 +59,91 @@ def list_entries(
 
 
 @entry.command()
-def edit(name: str, own: Id, answer: Annotated[str, typer.Option(metavar="TEXT")]) -> None:
-    """Give an entry another answer. Its id and its wordings stay."""
-    _change(name, "edit", own, answer)
-    print(f"{own} has its new answer. {_NEXT}")
+def add(
+    name: str,
+    question: Annotated[
+        list[str], typer.Option(metavar="TEXT", help="Repeat it for more wordings.")
+    ],
+    answer: Annotated[str, typer.Option(metavar="TEXT")],
+    field: FieldValues = None,
+    entry_id: Annotated[str | None, typer.Option("--id", help="Else one is made.")] = None,
+) -> None:
+    """Add an entry."""
+    from pairflow.datasets.edits import validated
+
+    with _editing(name, "entry add") as (editor, changes):
+        entry_id = validated(entry_id, "An id") if entry_id else editor.new_id(answer, question[0])
+        changes += editor.add(entry_id, answer, question, _fields(field))
+    print(f"{entry_id} is added. {_NEXT}")
 
 
 @entry.command()
-def retire(name: str, own: Id) -> None:
+def edit(
+    name: str,
+    entry_id: Id,
+    answer: Annotated[str | None, typer.Option(metavar="TEXT")] = None,
+    field: FieldValues = None,
+) -> None:
+    """Give an entry another answer, or other fields. Its id and its wordings stay."""
+    if answer is None and not field:
+        raise UserError("Give --answer TEXT, or --field KEY=VALUE.")
+    with _editing(name, "entry edit") as (editor, changes):
+        changes += editor.edit(entry_id, answer, _fields(field))
+    print(f"{entry_id} has its new {'fields' if answer is None else 'answer'}. {_NEXT}")
+
+
+@entry.command()
+def retire(name: str, entry_id: Id) -> None:
     """Stop serving an entry. Nothing of it is deleted."""
-    _change(name, "retire", own)
-    print(f"{own} is retired. {_NEXT}")
+    with _editing(name, "entry retire") as (editor, changes):
+        changes += editor.retire(entry_id)
+    print(f"{entry_id} is retired. {_NEXT}")
 
 
 @entry.command()
-def merge(name: str, own: Id, into: str) -> None:
+def merge(name: str, entry_id: Id, into: str) -> None:
     """Give an entry's wordings to another, whose answer and fields stay."""
-    _change(name, "merge", own, into)
-    print(f"{own} is merged into {into}. {_NEXT}")
+    with _editing(name, "entry merge") as (editor, changes):
+        changes += editor.merge(entry_id, into)
+    print(f"{entry_id} is merged into {into}. {_NEXT}")
 
 
 @entry.command()
-def restore(name: str, own: Id) -> None:
+def restore(name: str, entry_id: Id) -> None:
     """Bring back a retired or merged entry, with its wordings."""
-    _change(name, "restore", own)
-    print(f"{own} is back. {_NEXT}")
+    with _editing(name, "entry restore") as (editor, changes):
+        changes += editor.restore(entry_id)
+    print(f"{entry_id} is back. {_NEXT}")
 
 
-def _change(name: str, how: str, *arguments: str) -> None:
+@contextmanager
+def _editing(name: str, origin: str) -> Iterator[tuple["Editor", list["Change"]]]:
+    """Opens a FAQ, and then saves it with the changes that the block has put in the list."""
+    from pairflow.datasets.edits import Editor
     from pairflow.datasets.faq import open_faq
     from pairflow.projects.project import project_root
+    from pipeline.readers.store.changes import apply
 
-    with open_faq(project_root(), name) as faq:
-        getattr(faq, how)(*arguments)
-        faq.save()
+    changes: list[Change] = []
+    with open_faq(project_root(), name) as dataset:
+        yield Editor(name, dataset.faq.store, origin), changes
+        dataset.save(apply(dataset.faq.store, changes)[0])
+
+
+def _fields(given: list[str] | None) -> dict[str, str]:
+    from pipeline.readers.table.publication import expiry_of, tells_of_publication
+
+    fields = {}
+    for key, equals, value in (field.partition("=") for field in given or ()):
+        if not equals:
+            raise UserError("--field takes a name and a value, as in `--field Product=Reader`.")
+        if value and tells_of_publication(key) and not expiry_of({key: value}, None):
+            say(
+                f"warning: {key!r} withholds rows only in the sheet. To stop serving this entry, "
+                "use `pairflow entry retire`, or give a date of expiry as YYYY-MM-DD."
+            )
+        fields[key] = value
+    return fields
 
 
 @app.command()
@@ -87,25 +154,25 @@ def sync(
     file: Path,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the changes.")] = False,
     force: Annotated[
-        bool, typer.Option("--force", help="Even if it is ambiguous, or most entries go.")
+        bool, typer.Option("--force", help="Take the sheet's side in every doubt.")
     ] = False,
     public: Public = None,
     as_json: AsJson = False,
 ) -> None:
-    """Make a FAQ's entries those of your own sheet. They keep what they have learnt."""
+    """Take up what has changed in your own sheet. Other changes to the FAQ stay."""
     from pairflow.datasets.sync import sync
     from pairflow.projects.project import project_root
 
-    found = vars(sync(project_root(), name, file, layout, dry_run, force, public or ()))
+    report = vars(sync(project_root(), name, file, layout, dry_run, force, public or ()))
     if as_json:
-        return print_json(found)
-    print(", ".join(f"{len(rows):,} {kind}" for kind, rows in found.items()) + ".")
-    for kind, rows in found.items():
+        return print_json(report)
+    print(", ".join(f"{len(rows):,} {kind}" for kind, rows in report.items()) + ".")
+    for kind, rows in report.items():
         for row in rows[:_SHOWN]:
             print(f"  {kind} {_short(row['id'])}: {_change_of(row)}")
-    if any(len(rows) > _SHOWN for rows in found.values()):
+    if any(len(rows) > _SHOWN for rows in report.values()):
         print("--json lists all.")
-    if found["removed"] and not dry_run:
+    if report["removed"] and not dry_run:
         print(f"`pairflow entry restore {name} ID` brings a removed entry back.")
     return print("Nothing was changed." if dry_run else _NEXT)
 
@@ -120,7 +187,7 @@ def _change_of(row: dict[str, Any]) -> str:
         )
         start = max(0, len([*same]) - 40)
         said.append(
-            " → ".join("…" * bool(start) + _short(one["answer"][start:]) for one in (before, row))
+            " → ".join("…" * bool(start) + _short(side["answer"][start:]) for side in (before, row))
         )
     if "id" in before:
         said.append(f"its id was {_short(before['id'])}")
@@ -130,7 +197,7 @@ def _change_of(row: dict[str, Any]) -> str:
             ", ".join(_short(k) for k in keys if before["fields"].get(k) != row["fields"].get(k))
         )
     if "questions" in before:
-        was, now = ({*one["questions"]} for one in (before, row))
+        was, now = ({*side["questions"]} for side in (before, row))
         said.append(f"questions: {len(now - was):,} more, {len(was - now):,} fewer")
     return "; ".join(said)
 

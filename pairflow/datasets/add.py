@@ -34,10 +34,12 @@ from pipeline.core.tables import SPLITS
 from pipeline.readers.corpus import Corpus
 from pipeline.readers.params import IngestParams
 from pipeline.readers.resplit import Resplit
+from pipeline.readers.store.folder import read_splits, stored_name, table_params
+from pipeline.readers.store.ledger import LEDGER, Ledger, leaks
+from pipeline.readers.store.lines import STORE
+from pipeline.readers.store.source import read_source
 from pipeline.readers.table.classes import find_classes
 from pipeline.readers.table.copies import sizes_read, write_copy
-from pipeline.readers.table.folder import read_source, read_splits, stored_name, table_params
-from pipeline.readers.table.ledger import FILE, Ledger, leaks
 from pipeline.readers.table.params import Layout, TableParams, Task
 from pipeline.readers.table.reading import READINGS, Sheet, write_readings
 
@@ -123,7 +125,8 @@ def _add(root: Path, request: Request) -> list[str]:
     sizes: dict[str, int] = {}
     for role, path in request.files.items():
         sizes |= sizes_read(path, grids[role], stored_name(role, path))
-    where = choose_store(root, folder, sum(sizes.values()), request.store, sizes)
+    names = [*sizes, *[STORE] * faq]
+    where = choose_store(root, folder, sum(sizes.values()), request.store, names)
 
     def fill(new: Path) -> None:
         for role, path in request.files.items():
@@ -131,7 +134,7 @@ def _add(root: Path, request: Request) -> list[str]:
         write_readings(new / READINGS, sheets)
         write_carried(new)
         if ledger:
-            ledger.write(new / FILE)
+            ledger.write(new / LEDGER)
 
     if dropped:
         shutil.copyfile(root / "params.yaml", copy := root / ".pairflow" / "params.yaml")

@@ -7,19 +7,25 @@ from pathlib import Path
 
 from lineage.sources import in_dvc, require_pulled
 from pairflow.datasets.batches import Outcome, read_like, sift, warn_of_unpaired, write_batch
-from pairflow.datasets.faq import OpenFaq
+from pairflow.datasets.faq import FaqDataset
 from pairflow.datasets.sources import finish_installs, keep_workbook_private, set_aside, write_whole
-from pairflow.datasets.splits import present_ledger, require_own
+from pairflow.datasets.splits import present_ledger, require_own, write_ledger
 from pairflow.datasets.storage import keep_originals_private, store, whereabouts
 from pairflow.datasets.wordings import Sifting, real_questions, unanswerable
 from pairflow.projects.wiring.lock import editing, require_no_run
 from pipeline.core.errors import UserError
 from pipeline.core.progress import say
+from pipeline.readers.corpus import Pair
+from pipeline.readers.ids import digest
 from pipeline.readers.params import IngestParams
-from pipeline.readers.table.dataset import as_corpus
-from pipeline.readers.table.folder import Contents, batch_number, read_source, stray_warnings
+from pipeline.readers.store.changes import apply
+from pipeline.readers.store.folder import Contents, batch_number, stray_warnings
+from pipeline.readers.store.ledger import leaks
+from pipeline.readers.store.lines import STORE
+from pipeline.readers.store.pairs import as_corpus
+from pipeline.readers.store.records import Label, Wording
+from pipeline.readers.store.source import read_source
 from pipeline.readers.table.grid import Grid
-from pipeline.readers.table.ledger import FILE, leaks
 from pipeline.readers.table.params import Layout
 from pipeline.readers.table.reading import Sheet
 
@@ -84,21 +90,25 @@ def _read(
 def _to_faq(
     root: Path, name: str, ingest: IngestParams, given: Batch, outcome: Outcome
 ) -> Contents:
-    faq = OpenFaq(root, name, ingest)
-    sheet = _read(root, name, ingest, given, faq.source.files.sheets)
+    faq = (dataset := FaqDataset.read(root, name)).faq
+    sheet = _read(root, name, ingest, given, faq.files.sheets)
     if sheet and given.traffic:
-        faq.asked = real_questions(faq, sheet)
-        outcome.traffic = len(faq.asked)
-        outcome.repeated = len(sheet.records) + len(sheet.unanswerable) - len(faq.asked)
+        changes = real_questions(name, faq, sheet)
+        outcome.traffic = len(changes)
+        outcome.relabelled = sum(change.before is not None for change in changes)
+        outcome.repeated = len(sheet.records) + len(sheet.unanswerable) - len(changes)
     else:
-        faq.asked = unanswerable(faq, sheet, given.unanswerable, given.layout, given.split)
+        changes = unanswerable(faq, sheet, given.unanswerable, given.layout, given.split)
         if sheet:
-            Sifting(faq, sheet, given.layout, outcome)
-            warn_of_unpaired(sheet, (entry.text for entry in faq.entries.values()))
-    outcome.unanswerable = sum(line.id is None for line in faq.asked)
-    outcome.splits = dict(Counter(pair.split for pair in faq.save(given.split, recut=True)))
-    outcome.file = next(iter(faq.written), None)
-    return faq.source.contents
+            changes += Sifting(name, faq, sheet, given.split, given.layout, outcome).changes
+            warn_of_unpaired(sheet, (entry.answer for entry in faq.store.served.values()))
+    added = [change.after for change in changes]
+    outcome.unanswerable = sum(isinstance(label, Label) and not label.id for label in added)
+    ledger = dataset.save(apply(faq.store, changes)[0], recut=True)
+    new = [Pair(w.split, w.text, "", 1, None, "", 0) for w in added if isinstance(w, Wording)]
+    outcome.splits = dict(Counter(pair.split for pair in (ledger.cut(new) if ledger else new)))
+    outcome.file = f"{ingest.path}/{STORE}" if changes else None
+    return dataset.contents
 
 
 def _to_pairs(
@@ -110,7 +120,8 @@ def _to_pairs(
     ledger = present_ledger(root, name, ingest, source.corpus) if ingest.resplit else None
     new = sift(sheet, given.layout, source.corpus, first, ingest.table, outcome) if sheet else []
     number = 1 + max(map(batch_number, source.contents.batches), default=0)
-    batch = folder / f"{split}-{number:04}.jsonl"
+    rows = digest(repr([sheet and sheet.grid.file, *map(tuple, new)]))[:6]
+    batch = folder / f"{split}-{number:04}-{rows}.jsonl"
     added = Sheet(Grid(batch.name), first.reading, new)
     corpus = as_corpus(source.sheets, ingest.table, [*source.added, (split, added)])
     if ledger:
@@ -120,7 +131,7 @@ def _to_pairs(
 
     require_no_run(root)
     if ledger:  # first, as a record of rows that never came does no harm
-        write_whole(root, folder / FILE, ledger.write)
+        write_ledger(root, folder, ledger)
     if sheet and new:
         origin = f"{sheet.grid.file}, {sheet.grid.unit}"
         write_whole(

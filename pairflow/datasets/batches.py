@@ -10,8 +10,8 @@ from typing import Any
 from pipeline.core.errors import UserError
 from pipeline.core.progress import say
 from pipeline.readers.corpus import Corpus
+from pipeline.readers.store.groups import family, identity
 from pipeline.readers.table.classes import class_numbers, find_classes
-from pipeline.readers.table.groups import family, identity
 from pipeline.readers.table.params import Layout, TableParams
 from pipeline.readers.table.reading import Record, Sheet
 from pipeline.readers.table.sheet import read_sheet
@@ -30,6 +30,9 @@ class Outcome:
     corrected: list[dict[str, str]] = field(default_factory=list)
     """The entries whose answers it changed, each with its `id`, `before` and `answer`."""
     traffic: int = 0
+    """How many real questions were labelled."""
+    relabelled: int = 0
+    """How many of those had another label before."""
     unanswerable: int = 0
     """How many questions with no answer were added, as traffic or as examples."""
 

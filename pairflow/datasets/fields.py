@@ -4,14 +4,18 @@ from collections.abc import Iterable, Sequence
 
 from pipeline.core.errors import UserError
 from pipeline.core.progress import say
-from pipeline.readers.corpus import Entry
+from pipeline.readers.corpus import IngestedEntry
 from pipeline.readers.fields import public_fields
 from pipeline.readers.spelling import folded
+from pipeline.readers.store.records import Entry
 from pipeline.readers.table.reading import Sheet
 
 
 def choose_public(
-    given: Sequence[str], earlier: Sequence[str] | None, sheet: Sheet, entries: Iterable[Entry]
+    given: Sequence[str],
+    earlier: Sequence[str] | None,
+    sheet: Sheet,
+    entries: Iterable[Entry | IngestedEntry],
 ) -> list[str] | None:
     """Names the public fields: those `given` with --public, or else the `earlier` ones.
 

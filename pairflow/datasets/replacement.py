@@ -1,31 +1,23 @@
 """What a dataset has gained since it was added, which `add --replace` carries over."""
 
-import shutil
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from pairflow.datasets.batches import Outcome, sift, write_batch
 from pairflow.datasets.lookalikes import point_out
-from pairflow.datasets.revision import revised
 from pipeline.core.errors import UserError
 from pipeline.core.progress import say
 from pipeline.readers.corpus import Corpus
-from pipeline.readers.table.asked import asked_files
-from pipeline.readers.table.dataset import as_corpus
-from pipeline.readers.table.entries.record import FILE as RECORD
-from pipeline.readers.table.entries.record import EntryRecord
-from pipeline.readers.table.entries.rows import BATCH
-from pipeline.readers.table.entries.source import FaqFiles, read_appended
-from pipeline.readers.table.folder import (
-    batches_in,
-    read_answers,
-    read_batch,
-    read_catalogue,
-    stored_name,
-)
+from pipeline.readers.store.faq import Faq
+from pipeline.readers.store.folder import batches_in, read_answers, read_batch, stored_name
+from pipeline.readers.store.lines import STORE, StoreFile, read_store, write_store
+from pipeline.readers.store.pairs import as_corpus
+from pipeline.readers.store.records import SheetNames, Store, Wording
+from pipeline.readers.store.rows import FaqFiles
+from pipeline.readers.store.source import load_store, read_plain_faq
 from pipeline.readers.table.params import Layout, TableParams
 from pipeline.readers.table.reading import Record, Sheet
 
@@ -66,37 +58,39 @@ def carried_pairs(had: Earlier | None, sheets: Mapping[str, Sheet], new: TablePa
 def carried_entries(
     had: Earlier | None, given: Mapping[str, Path], sheets: Mapping[str, Sheet], new: TableParams
 ) -> Carried:
-    """Keeps a FAQ's ids, and with them its appended wordings and its real questions."""
-    paths, record, before = _batches(had, sheets, new), EntryRecord(), None
-    asked = asked_files(had[0]) if had else []
-    if had and had[1].task == "faq":
-        record = EntryRecord.load(had[0]) or record
-        with suppress(UserError):  # which may be why it is replaced
-            record = (before := read_catalogue(*had)[1]).record
-    record.origins = {stored_name(role, path): path.name for role, path in given.items()}
+    """Merges the new files into a FAQ's store, as `sync --force` does."""
     answers = read_answers(given["answers"], new) if "answers" in given else []
+    files, stored = FaqFiles(new, sheets, answers), StoreFile(Store())
+    _batches(had, sheets, new)
+    if had and had[1].task == "faq":
+        try:
+            stored = StoreFile(read_plain_faq(*had)[1].store)
+        except UserError:  # which may be why it is replaced
+            with _fitting():
+                stored, _ = load_store(had[0], files)
+    appended = [wording for wording in stored.store.all(Wording) if wording.origin]
     with _fitting():
-        appended = read_appended(paths)
-    files = FaqFiles(new, sheets, answers, appended)
-    catalogue = revised(before, record, files, True) if before else files.catalogue(record, True)
-    point_out(catalogue)
+        for split in {wording.split for wording in appended} - sheets.keys():
+            raise UserError(f"Some belong with a {split} file.")
+    origins = {stored_name(role, path): path.name for role, path in given.items()}
+    faq = Faq.merged(stored, files, SheetNames(id_column=files.id_column(), files=origins))
+    point_out(faq)
     if appended:
-        kept = sum(row.home == BATCH for _, row in catalogue.placed)
+        kept = sum(w.key in faq.store.records and bool(faq.store.served_id(w.id)) for w in appended)
         say(f"Of the {len(appended):,} appended rows, {kept:,} are kept with their entries.")
-
-    def write(folder: Path) -> None:
-        catalogue.record.write(folder / RECORD)
-        for path in (*paths, *asked):
-            shutil.copyfile(path, folder / path.name)
-
-    return files.corpus(catalogue), write
+    return faq.corpus(), lambda folder: write_store(folder / STORE, faq.store)
 
 
 def _batches(had: Earlier | None, sheets: Mapping[str, Sheet], new: TableParams) -> list[Path]:
-    paths = [path for path in batches_in(had[0]) if path.stat().st_size] if had else []
+    """Lists the appended pairs, and refuses if anything appended is of another task or split."""
+    if had is None or had[1].task == new.task == "faq":
+        return []
+    paths = [path for path in batches_in(had[0]) if path.stat().st_size]
     with _fitting():
+        if (path := had[0] / STORE).exists():
+            paths += [path] * any(w.origin for w in read_store(path).store.all(Wording))
         for path in paths:
-            if (had and had[1].task != new.task) or path.name.partition("-")[0] not in sheets:
+            if had[1].task != new.task or path.name.partition("-")[0] not in sheets:
                 raise UserError(f"{path.name} is of another task or split.")
     return paths
 

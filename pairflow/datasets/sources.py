@@ -5,6 +5,7 @@ and saving params that point there is the one step from the old dataset to the n
 gets its usual name by way of a copy, which the next command finishes if this one could not.
 """
 
+import filecmp
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -67,10 +68,12 @@ def set_aside(root: Path, path: Path, why: str) -> Path:
 
 
 def write_whole(root: Path, path: Path, write: Callable[[Path], object]) -> None:
+    """Replaces a file in one step, unless it would stay the same."""
     (root / ".pairflow").mkdir(exist_ok=True)
     with TemporaryDirectory(dir=root / ".pairflow") as scratch:
         write(part := Path(scratch, path.name))
-        shutil.move(part, path)
+        if not (path.is_file() and filecmp.cmp(part, path, shallow=False)):
+            shutil.move(part, path)
 
 
 def _rename(draft: Draft, incoming: Path) -> None:

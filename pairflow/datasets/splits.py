@@ -4,13 +4,16 @@ import json
 from pathlib import Path
 from typing import Any
 
+from pairflow.datasets.sources import write_whole
 from pipeline.core.errors import UserError
 from pipeline.core.params import read_yaml, validate
 from pipeline.core.tables import read_table
 from pipeline.readers.corpus import Corpus, Pair
 from pipeline.readers.params import IngestParams
 from pipeline.readers.resplit import Resplit
-from pipeline.readers.table.ledger import Ledger, uncut_rows
+from pipeline.readers.store.ledger import LEDGER, Ledger, uncut_rows
+from pipeline.readers.store.migration import OLD_LEDGER
+from pipeline.readers.store.source import load_ledger
 
 
 def own_ingest(params: Any, name: str) -> IngestParams | None:
@@ -24,10 +27,10 @@ def own_ingest(params: Any, name: str) -> IngestParams | None:
 def require_own(root: Path, name: str) -> IngestParams:
     params = read_yaml(root / "params.yaml")
     if (ingest := own_ingest(params, name)) is None:
-        own = ", ".join(key for key in params["datasets"] if own_ingest(params, key))
+        names = ", ".join(key for key in params["datasets"] if own_ingest(params, key))
         raise UserError(
             f"'{name}' is no dataset that `pairflow add` made. "
-            + (f"Choose from {own}." if own else "Add one first.")
+            + (f"Choose from {names}." if names else "Add one first.")
         )
     return ingest
 
@@ -35,7 +38,7 @@ def require_own(root: Path, name: str) -> IngestParams:
 def present_ledger(root: Path, name: str, ingest: IngestParams, corpus: Corpus | None) -> Ledger:
     """Gives the record with every row of `corpus` in it, which is None if unreadable."""
     assert ingest.resplit
-    if ledger := Ledger.load(root / ingest.path, ingest.resplit):
+    if ledger := load_ledger(root / ingest.path, ingest.resplit, corpus):
         ledger.keep(ledger.cut(uncut_rows(corpus)) if corpus else ())  # rows added by hand
     else:
         ledger = Ledger(ingest.resplit)
@@ -45,8 +48,13 @@ def present_ledger(root: Path, name: str, ingest: IngestParams, corpus: Corpus |
     return ledger
 
 
+def write_ledger(root: Path, folder: Path, ledger: Ledger) -> None:
+    write_whole(root, folder / LEDGER, ledger.write)
+    (folder / OLD_LEDGER).unlink(missing_ok=True)
+
+
 def _ingested(root: Path, name: str, resplit: Resplit) -> list[Pair]:
-    """The rows that its last run cut, if that was by the same params. The scores are of those."""
+    """Lists the rows that its last run cut by the same params, since the scores are of those."""
     pairs, receipt = root / f"data/pairs/{name}.parquet", root / f"receipts/ingest@{name}.json"
     if not (pairs.exists() and receipt.exists()):
         return []

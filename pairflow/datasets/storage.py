@@ -17,10 +17,16 @@ from lineage.tools import dvc, git
 from pipeline.core.errors import UserError
 from pipeline.core.hashing import Hasher
 from pipeline.core.progress import say
-from pipeline.readers.table import ledger
+from pipeline.readers.store.ledger import LEDGER
 
 Store = Literal["git", "dvc"]
 LARGE_MB = 10
+_MERGE_LINES = (
+    "export LC_ALL=C; "
+    "awk '{n[$0] += FILENAME == ARGV[1] ? -1 : 1} END {for (l in n) if (n[l] > 0) print l}' "
+    "%O %A %B > %A.lines && sort -o %A %A.lines && rm %A.lines"
+)
+"""This git merge driver keeps each line that either side has and neither deleted, sorted."""
 
 
 def choose_store(
@@ -37,7 +43,7 @@ def choose_store(
             f"`--store dvc` needs a DVC project in which git does not ignore {folder}.dvc."
         )
     where = asked or ("dvc" if in_dvc(folder) or (can and size > LARGE_MB * 2**20) else "git")
-    if where == "dvc" or not (left_out := _left_out(root, folder, [*names, ledger.FILE])):
+    if where == "dvc" or not (left_out := _left_out(root, folder, [*names, LEDGER])):
         return where
     if asked:
         raise UserError(f"{left_out} Use `--store dvc`, or {_exception(root, folder)}.")
@@ -61,6 +67,7 @@ def store(root: Path, folder: Path, where: Store) -> None:
         held = [Path(f"{folder}.dvc"), folder.parent / ".gitignore"] if where == "dvc" else [folder]
         if known := [str(p) for p in held if p.exists() and not git_ignores(root, p)]:
             git(root, "add", "--all", "--", *known)
+        git(root, "config", "merge.pairflow.driver", _MERGE_LINES)  # .gitattributes names it
     if where == "git" and (left_out := _left_out(root, folder, Hasher(root).files(path))):
         say(f"warning: {left_out} No clone will have it until you {_exception(root, folder)}.")
 

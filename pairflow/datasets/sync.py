@@ -1,41 +1,44 @@
-"""Makes a FAQ's entries those of the team's own sheet."""
+"""Brings the changes of the team's own sheet into a FAQ."""
 
 import filecmp
 import shutil
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
+from typing import Any
 
-from lineage.sources import in_dvc, require_pulled
+from lineage.sources import in_dvc
 from pairflow.datasets.batches import read_like
-from pairflow.datasets.faq import faq_ingest
+from pairflow.datasets.edits import require_two_entries
+from pairflow.datasets.faq import FaqDataset, open_faq, write_faq
 from pairflow.datasets.fields import choose_public
 from pairflow.datasets.lookalikes import point_out
-from pairflow.datasets.revision import Changes, changes, revised
-from pairflow.datasets.sources import finish_installs, install, keep_workbook_private, write_whole
-from pairflow.datasets.splits import present_ledger
+from pairflow.datasets.sources import install, keep_workbook_private, write_whole
+from pairflow.datasets.splits import write_ledger
 from pairflow.datasets.storage import keep_originals_private, store
 from pairflow.projects.wiring.draft import Draft
-from pairflow.projects.wiring.lock import editing, require_no_run
+from pairflow.projects.wiring.lock import require_no_run
 from pipeline.core.errors import UserError
 from pipeline.core.progress import say
-from pipeline.readers.params import IngestParams
-from pipeline.readers.table import ledger
+from pipeline.readers.store.faq import Faq
+from pipeline.readers.store.folder import read_splits, stored_name, table_params
+from pipeline.readers.store.lines import STORE
+from pipeline.readers.store.records import SheetNames
+from pipeline.readers.store.rows import FaqFiles
 from pipeline.readers.table.copies import write_copy
-from pipeline.readers.table.entries import record
-from pipeline.readers.table.entries.catalogue import Catalogue
-from pipeline.readers.table.entries.source import FaqFiles, require_plain
-from pipeline.readers.table.folder import (
-    FaqSource,
-    read_faq,
-    read_splits,
-    stored_name,
-    table_params,
-)
 from pipeline.readers.table.params import Layout
-from pipeline.readers.table.reading import READINGS, Reading, load_readings, write_readings
+from pipeline.readers.table.reading import READINGS, load_readings, write_readings
+
+
+@dataclass
+class SyncReport:
+    added: list[dict[str, Any]] = field(default_factory=list)
+    changed: list[dict[str, Any]] = field(default_factory=list)
+    """Each has what differs of `answer`, `fields` and `questions`, and `before` has the old."""
+    removed: list[dict[str, Any]] = field(default_factory=list)
+    """One that was merged has the id that it went `into`."""
 
 
 def sync(
@@ -46,126 +49,116 @@ def sync(
     dry_run: bool,
     force: bool,
     public: Sequence[str] = (),
-) -> Changes:
-    with editing(root):
-        finish_installs(root)
-        require_pulled(root, (ingest := faq_ingest(root, name)).path)
-        assert ingest.table
-        source = read_faq(folder := root / ingest.path, ingest.table)
-        before = after = source.files.catalogue(source.record)
-        files, copy = source.files, source.contents.files["train"]
-        by_hand = file.exists() and file.samefile(copy)
-        if not by_hand or layout != Layout():
-            files = _with_sheet(source, file, layout)
-            known = source.record if before.doubts and source.record else before.record
-            origins = known.origins | {stored_name("train", file): file.name}
-            after = revised(before, replace(known, origins=origins), files)
-        named = choose_public(
-            public, ingest.table.public, files.sheets["train"], after.entries.values()
-        )
-        files = replace(files, params=files.params.model_copy(update={"public": named}))
-        found = changes(before, after)
+) -> SyncReport:
+    with open_faq(root, name, allow_doubts=True) as dataset:
+        before = after = dataset.faq
+        is_stored_copy = file.exists() and file.samefile(dataset.contents.files["train"])
+        if is_stored_copy or before.doubts:  # so what was edited by hand is not taken for granted
+            before = before.with_store(before.stored.store)
+        if not is_stored_copy or layout != Layout():
+            files, origins = _with_sheet(dataset, file, layout), before.store.sheet_names.files
+            origins = (
+                origins if is_stored_copy else origins | {stored_name("train", file): file.name}
+            )
+            names = SheetNames(id_column=files.id_column(), files=origins)
+            after = Faq.merged(replace(before.stored, store=before.store), files, names)
+        sheet, entries = after.files.sheets["train"], after.store.served.values()
+        named = choose_public(public, before.files.params.public, sheet, entries)
+        params = after.files.params.model_copy(update={"public": named})
+        report = _report(before, after)
         for warning in after.warnings:
             say(f"warning: {warning}")
-        point_out(after, {one["id"] for one in (*found.added, *found.changed)})
+        if concerned := {entry["id"] for entry in (*report.added, *report.changed)}:
+            point_out(after, concerned)
         if not force:
-            require_plain(after, f"pairflow sync {name} {file}", every=True)
-        if not force and 2 * len(found.removed) > len(before.entries):
+            after.require_no_doubt(f"pairflow sync {name} {file}", even_slight=True)
+        in_sheet = sum(entry_id in before.store.synced for entry_id in before.store.served)
+        if not force and 2 * len(report.removed) > in_sheet:
             raise UserError(
-                f"{file.name} lacks {len(found.removed):,} of the {len(before.entries):,} entries, "
-                "so nothing was changed. If it is the right file, pass --force; to add its rows to "
+                f"{file.name} lacks {len(report.removed):,} of the {in_sheet:,} entries, so "
+                "nothing was changed. If it is the right file, pass --force; to add its rows to "
                 "the others, use `pairflow append`."
             )
-        if len(after.entries) < 2:
-            raise UserError("A FAQ needs two entries, so nothing was changed.")
+        require_two_entries(after.store)
         if not dry_run:
-            splits = _splits(root, name, ingest, (source.files, before), (files, after))
-            require_no_run(root)
             with TemporaryDirectory(dir=root / ".pairflow") as scratch:
-                if not by_hand:
-                    keep_originals_private(root, folder, [file])
-                    copy = Path(scratch, stored_name("train", file))
-                    _copy_sheet(root, source, files, file, copy)
-                _write(root, name, source, files, copy, after, splits)
-        return found
+                copy = file if is_stored_copy else _copy_sheet(dataset, after.files, file, scratch)
+                _write(dataset, after, params.model_dump(exclude_none=True), copy)
+        return report
 
 
-def _with_sheet(source: FaqSource, file: Path, given: Layout) -> FaqFiles:
-    own, stored = source.files.params, source.contents.files
-    sheet, layout = read_like(file, given, own, source.files.sheets["train"], "train")
+def _with_sheet(dataset: FaqDataset, file: Path, given: Layout) -> FaqFiles:
+    files, stored = dataset.faq.files, dataset.contents.files
+    sheet, layout = read_like(file, given, files.params, files.sheets["train"], "train")
     say("\n".join([sheet.describe(), *(f"warning: {said}" for said in sheet.grid.warnings)]))
-    sheets = {**source.files.sheets, "train": sheet}
-    flags_differ = layout.model_dump() != own.model_dump(include={*Layout.model_fields})
+    sheets = {**files.sheets, "train": sheet}
+    flags_differ = layout.model_dump() != files.params.model_dump(include={*Layout.model_fields})
     if len(sheets) > 1 and (flags_differ or sheet.grid.splits or sheets.keys() - stored.keys()):
-        sheets = read_splits(
-            stored | {"train": file}, layout, "faq", earlier=_readings(source.files)
-        )
-    params = table_params(layout, sheets, "faq", own.language)
-    if sheets.keys() != source.files.sheets.keys():
+        sheets = read_splits(stored | {"train": file}, layout, "faq", earlier=files.readings)
+    if sheets.keys() != files.sheets.keys():
         raise UserError(f"{file.name} has other splits than the FAQ. Use `pairflow add --replace`.")
-    return replace(source.files, params=params, sheets=sheets)
+    params = table_params(layout, sheets, "faq", files.params.language)
+    return replace(files, params=params, sheets=sheets)
 
 
-def _readings(files: FaqFiles) -> dict[str, Reading]:
-    return {split: sheet.reading for split, sheet in files.sheets.items()}
+def _report(before: Faq, after: Faq) -> SyncReport:
+    report, kept = SyncReport(), set[str]()
+    for entry_id in before.questions:
+        was, heir = before.described(entry_id), after.store.served_id(entry_id)
+        if heir is None or (heir != entry_id and (heir in before.questions or heir in kept)):
+            report.removed.append(was | {"into": heir})
+            continue
+        kept.add(heir)
+        now = after.described(heir)
+        if {*was["questions"]} == {*now["questions"]}:
+            now["questions"] = was["questions"]
+        if keys := [key for key in was if was[key] != now[key]]:
+            old, new = ({key: side[key] for key in keys} for side in (was, now))
+            report.changed.append({"id": heir} | new | {"before": old})
+    report.added = [after.described(id_) for id_ in after.questions if id_ not in kept]
+    return report
 
 
-def _copy_sheet(root: Path, source: FaqSource, files: FaqFiles, file: Path, copy: Path) -> None:
-    in_file = files.sheets.keys() - source.contents.files.keys() | {"train"}
+def _copy_sheet(dataset: FaqDataset, files: FaqFiles, file: Path, scratch: str) -> Path:
+    """Writes what was read of the user's file to the scratch folder, under its stored name."""
+    in_file = files.sheets.keys() - dataset.contents.files.keys() | {"train"}
     grids = [sheet.grid for split, sheet in files.sheets.items() if split in in_file]
-    keep_workbook_private(root, source.contents.files["train"].parent, file, grids)
-    write_copy(file, grids, copy)
+    keep_originals_private(dataset.root, dataset.folder, [file])
+    keep_workbook_private(dataset.root, dataset.folder, file, grids)
+    write_copy(file, grids, copy := Path(scratch, stored_name("train", file)))
+    return copy
 
 
-def _splits(
-    root: Path, name: str, ingest: IngestParams, *versions: tuple[FaqFiles, Catalogue]
-) -> ledger.Ledger | None:
-    """Gives the record of splits, if there are new questions or there was none."""
-    old, new = ({row.question for _, row in catalogue.placed} for _, catalogue in versions)
-    if not ingest.resplit or (new <= old and (root / ingest.path / ledger.FILE).exists()):
-        return None
-    splits = ledger.Ledger.load(root / ingest.path, ingest.resplit)
-    if not (splits and splits.is_current):
-        splits = present_ledger(root, name, ingest, versions[0][0].corpus(versions[0][1]))
-    splits.place(text for text in new - old if text)
-    return splits
+def _write(dataset: FaqDataset, after: Faq, table: dict[str, Any], sheet: Path) -> None:
+    """Stores the sheet and the store, such that a kill at any moment loses nothing.
 
-
-def _write(
-    root: Path,
-    name: str,
-    source: FaqSource,
-    files: FaqFiles,
-    file: Path,
-    after: Catalogue,
-    splits: ledger.Ledger | None,
-) -> None:
-    """Stores `file`. A kill between two files leaves what an edit by hand would have."""
-    copy, folder = source.contents.files["train"], source.contents.files["train"].parent
-    read_anew = _readings(files) != load_readings(folder)
-    if read_anew or files.params != source.files.params or copy.name != file.name or file.is_dir():
+    Where only those change, the sheet goes first: the next reader takes it as edited by hand, and
+    merges it again. Otherwise the folder and the params are replaced in one step.
+    """
+    root, folder, stored = dataset.root, dataset.folder, dataset.contents.files["train"]
+    ledger = dataset.ledger_for(after)
+    require_no_run(root)
+    is_read_alike = table == dataset.faq.files.params.model_dump(exclude_none=True)
+    is_read_alike &= after.files.readings == load_readings(folder)
+    if not is_read_alike or stored.name != sheet.name or sheet.is_dir():
 
         def fill(new: Path) -> None:
             shutil.copytree(folder, new, dirs_exist_ok=True, copy_function=shutil.copyfile)
-            shutil.rmtree(old) if (old := new / copy.name).is_dir() else old.unlink()
-            (shutil.copytree if file.is_dir() else shutil.copyfile)(file, new / file.name)
-            after.record.write(new / record.FILE)
-            write_readings(new / READINGS, files.sheets)
-            if splits:
-                splits.write(new / ledger.FILE)
+            shutil.rmtree(old) if (old := new / stored.name).is_dir() else old.unlink()
+            (shutil.copytree if sheet.is_dir() else shutil.copyfile)(sheet, new / sheet.name)
+            write_faq(root, new, after.store, ledger)
+            write_readings(new / READINGS, after.files.sheets)
 
         draft = Draft(root)
-        draft.params["datasets"][name]["ingest"]["table"] = files.params.model_dump(
-            exclude_none=True
-        )
+        draft.params["datasets"][dataset.name]["ingest"]["table"] = table
         return install(draft, folder, fill, "dvc" if in_dvc(folder) else "git", models=False)
-    if splits:
-        write_whole(root, folder / ledger.FILE, splits.write)
-    if not filecmp.cmp(file, copy, shallow=False) or after.record != source.record:
-        kept = Path(mkdtemp(prefix=f"synced-{name}-", dir=root / ".pairflow"))
-        for path in (path for path in (copy, folder / record.FILE) if path.exists()):
+    if ledger:
+        write_ledger(root, folder, ledger)
+    if not filecmp.cmp(sheet, stored, shallow=False):
+        kept = Path(mkdtemp(prefix=f"synced-{dataset.name}-", dir=root / ".pairflow"))
+        for path in filter(Path.exists, (stored, folder / STORE)):
             shutil.copyfile(path, kept / path.name)
         say(f"The files that it had are kept in {kept}.")
-        write_whole(root, copy, partial(shutil.copyfile, file))
-        write_whole(root, folder / record.FILE, after.record.write)
+        write_whole(root, stored, partial(shutil.copyfile, sheet))
+    write_faq(root, folder, after.store, None)
     return store(root, folder, "dvc" if in_dvc(folder) else "git")

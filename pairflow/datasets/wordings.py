@@ -1,162 +1,168 @@
-"""A batch of rows for a FAQ: new wordings, new entries, corrected answers, and real questions."""
+"""Turns a batch of rows into changes to a FAQ: wordings, entries, corrections and labels."""
 
-from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 from pairflow.datasets.batches import Outcome
-from pairflow.datasets.faq import OpenFaq
+from pairflow.datasets.edits import Editor, validated
+from pairflow.datasets.lookalikes import question_places
 from pipeline.core.errors import UserError
-from pipeline.readers.corpus import Fields, place_in, values_of
-from pipeline.readers.ids import alike, digest
-from pipeline.readers.spelling import wording
-from pipeline.readers.table.asked import Line, asked_files, read_lines
+from pipeline.readers.corpus import Fields, values_of
+from pipeline.readers.ids import Finder, alike, are_names, mint
+from pipeline.readers.store.changes import Change
+from pipeline.readers.store.faq import Faq
+from pipeline.readers.store.records import Entry, Label, Wording, mark, reply_ids
+from pipeline.readers.store.rows import SheetRow, find_ids, sheet_rows
 from pipeline.readers.table.column import read_column
-from pipeline.readers.table.entries.rows import Row, Wording, find_ids, sheet_rows
 from pipeline.readers.table.params import Layout
 from pipeline.readers.table.reading import Sheet
 
+_REPLY_ID = "reply_id"
+
 
 class Sifting:
-    """Takes each row of a sheet into the FAQ, unless it repeats or contradicts what is there."""
+    """`changes` take in each row of a sheet, unless it repeats or contradicts what the FAQ has."""
 
-    def __init__(self, faq: OpenFaq, sheet: Sheet, layout: Layout, outcome: Outcome) -> None:
-        self.faq, self.sheet, self.outcome = faq, sheet, outcome
-        self._has_ids = bool(faq.catalogue.record.id_column or layout.id)
-        self._asked: dict[str, dict[str, Row]] = defaultdict(dict)
-        for own, row in faq.catalogue.placed:
-            self._asked[wording(row.question or "")].setdefault(own, row)
-        self._retired = {
-            text: note.id
-            for note in faq.notes.values()
-            if note.retired
-            for text in (*note.texts, *note.former, digest(note.answer or ""))
-        }
-        rows = list(sheet_rows(sheet, "", "", find_ids(sheet, layout.id is not None)))
+    def __init__(
+        self, name: str, faq: Faq, sheet: Sheet, split: str, layout: Layout, outcome: Outcome
+    ) -> None:
+        self.changes, self._sheet, self._outcome = list[Change](), sheet, outcome
+        self._store, self._editor = faq.store, Editor(name, faq.store, "")
+        self._entries, self._finder = dict(faq.store.entries), _finder(faq)
+        self._has_ids = bool(faq.store.sheet_names.id_column or layout.id)
+        self._named = are_names(entry.answer for entry in faq.store.served.values())
+        self._places = question_places(faq)
+        retired = (entry for entry in self._entries.values() if entry.retired)
+        self._retired = Finder((entry.id, entry.answer, (), entry.former) for entry in retired)
+        rows = list(sheet_rows(sheet, split, find_ids(sheet, layout.id is not None)))
         corrected = {row.line for row in rows if self._corrects(row)}
         for row in rows:
             self._take(row, row.line in corrected)
-        outcome.new = len(faq.wordings)
 
-    def _corrects(self, row: Row) -> bool:
-        """A new text corrects an entry if two of these agree: id, question and likeness."""
-        faq, had = self.faq, self._asked.get(wording(row.question or ""), {})
-        if (
-            not row.answer
-            or faq.finder.exactly(row.id, row.answer)
-            or self.sheet.shape == "intents"
-        ):
+    def _corrects(self, row: SheetRow) -> bool:
+        """Corrects an entry by a new text if two of these agree: id, question and likeness."""
+        finder, corrected = self._finder, self._outcome.corrected
+        owners = self._places[mark(row.question)]
+        if not row.answer or finder.exactly(row.id, row.answer) or self._sheet.shape == "intents":
             return False
-        if row.id and row.id not in faq.finder.ids and self._has_ids:
+        if row.id and row.id not in finder.ids and self._has_ids:
             return False
-        kin = [own for own in had if not _differ(faq.entries[own].fields, row.fields)]
-        own = faq.finder.ids.get(row.id) or (kin[0] if len(kin) == 1 else None)
-        if own is None or any(one["id"] == own for one in self.outcome.corrected):
+        kin = [id_ for id_ in owners if not _differ(self._entries[id_].fields, row.fields)]
+        entry_id = finder.ids.get(row.id) or (kin[0] if len(kin) == 1 else None)
+        if entry_id is None or any(entry["id"] == entry_id for entry in corrected):
             return False
-        before = faq.entries[own].text
-        if (row.id in faq.finder.ids) + (own in had) + alike(before, row.answer) < 2:
+        before = self._entries[entry_id].answer
+        if (row.id in finder.ids) + (entry_id in owners) + alike(before, row.answer) < 2:
             return False
-        faq.edit(own, row.answer, self._origin(row))
-        faq.finder.add(own, row.answer)
-        self.outcome.corrected.append({"id": own, "before": before, "answer": row.answer})
+        editor = replace(self._editor, origin=_origin(self._sheet, row.line))
+        self.changes += editor.edit(entry_id, row.answer, {})
+        self._entries[entry_id] = replace(self._entries[entry_id], answer=row.answer)
+        finder.add(entry_id, row.answer)
+        corrected.append({"id": entry_id, "before": before, "answer": row.answer})
         return True
 
-    def _take(self, row: Row, corrected: bool) -> None:
-        faq, question = self.faq, row.question or ""
-        had, found = self._asked[wording(question)], faq.finder.exactly(row.id, row.answer)
-        if (row.id and not (row.answer or found)) or (
-            row.id in faq.notes and not faq.catalogue.leads_to(row.id) and self._has_ids
-        ):
-            _require_entry(faq, self.sheet, row)
-        fresh_id = bool(self._has_ids and row.id and row.id not in faq.notes)
-        found = [] if fresh_id else found
-        if not had.keys().isdisjoint(found):
-            self.outcome.repeated += not corrected
+    def _take(self, row: SheetRow, corrected: bool) -> None:
+        owners, meant = self._places[mark(row.question)], self._finder.exactly(row.id, row.answer)
+        is_retired = row.id in self._store.entries and not self._store.served_id(row.id)
+        if (row.id and not (row.answer or meant)) or (is_retired and self._has_ids):
+            try:
+                self._editor.served(row.id)
+            except UserError as error:
+                raise self._sheet.grid.fault(row.line, str(error).rstrip(".")) from None
+        has_new_id = bool(self._has_ids and row.id and row.id not in self._entries)
+        meant = [] if has_new_id else meant
+        if not owners.keys().isdisjoint(meant):
+            self._outcome.repeated += not corrected
             return None
-        old = [own for own in had if own in faq.entries]
-        apart = fresh_id or all(_differ(faq.entries[own].fields, row.fields) for own in old)
+        earlier = [self._entries[id_] for id_ in owners if id_ in self._store.entries]
+        apart = has_new_id or all(_differ(entry.fields, row.fields) for entry in earlier)
         # A batch may give a new question several right answers, though not several intents.
-        if had and (not apart or (self.sheet.shape == "intents" and not old)):
-            return self._contradict(row, *next(iter(had.items())))
-        if not found and not fresh_id:
-            taken = row.id if self._has_ids and row.id in faq.notes else None
-            if rival := taken or self._retired.get(digest(row.answer)):
-                return self._contradict(row, rival, None)
-        given = row.id if row.id not in faq.notes else ""
-        own = (
-            found[0]
-            if found
-            else faq.create(row.answer, question, given, row.fields, self._origin(row))
-        )
-        faq.wordings.append(
-            Wording(left=question, id=own, source=self._origin(row), also=bool(old))
-        )
-        had[own] = row
+        if owners and (not apart or (self._sheet.shape == "intents" and not earlier)):
+            return self._contradict(row, *next(iter(owners.items())))
+        if not meant and not has_new_id:
+            taken = [row.id] if self._has_ids and row.id in self._entries else []
+            for rival in taken or self._retired.exactly("", row.answer):
+                return self._contradict(row, rival, (None, None))
+        entry_id, origin = meant[0] if meant else self._create(row), _origin(self._sheet, row.line)
+        self.changes.append(Change(None, Wording(entry_id, row.question, origin, row.split)))
+        owners[entry_id] = row.file, row.line
+        self._outcome.new += 1
         return None
 
-    def _contradict(self, row: Row, own: str, earlier: Row | None) -> None:
-        file, line = (
-            place_in(earlier.origin, earlier.file, earlier.line) if earlier else (None, None)
-        )
-        said = row.answer or row.id
+    def _create(self, row: SheetRow) -> str:
+        entry_id = row.id
+        if not entry_id or entry_id in self._entries:
+            named = self._named and are_names([row.answer])
+            entry_id = mint(row.answer, row.question, named, self._entries)
+        origin = _origin(self._sheet, row.line)
+        self._entries[entry_id] = Entry(entry_id, validated(row.answer), row.fields, origin)
+        self.changes.append(Change(None, self._entries[entry_id]))
+        self._finder.add(entry_id, row.answer)
+        return entry_id
+
+    def _contradict(self, row: SheetRow, entry_id: str, place: tuple[object, object]) -> None:
+        said, (file, line) = row.answer or row.id, place
         theirs = {
-            "id": own,
+            "id": entry_id,
             "file": file,
             "line": line,
-            "label": self.faq.catalogue.text_of(own) or "",
+            "label": self._entries[entry_id].answer,
         }
         ours = {"line": row.line, "left": row.question, "right": said, "label": said}
-        self.outcome.contradicting.append(ours | {"earlier": theirs})
-
-    def _origin(self, row: Row) -> str:
-        return f"{self.sheet.grid.file}, {self.sheet.grid.unit} {row.line}"
+        self._outcome.contradicting.append(ours | {"earlier": theirs})
 
 
-def real_questions(faq: OpenFaq, sheet: Sheet) -> list[Line]:
-    """Gives every row, repeats too; but none if this very file was appended before."""
-    rows: list[tuple[int, str, str | None]] = [(r.line, r.left, None) for r in sheet.unanswerable]
-    for row in sheet_rows(sheet, "", "", sheet.id_column):
-        if not (found := faq.finder.roughly(row.id, row.answer)):
+def real_questions(name: str, faq: Faq, sheet: Sheet) -> list[Change]:
+    """Labels every row, repeats too, but for those that the FAQ has from another file or clone."""
+    finder, entries = _finder(faq), faq.store.entries
+    rows: list[tuple[int, str, str | None, Fields]]
+    rows = [(r.line, r.left, None, sheet.fields_of(r)) for r in sheet.unanswerable]
+    for row in sheet_rows(sheet, "train", sheet.id_column):
+        if not (meant := finder.roughly(row.id, row.answer)):
             what = f"answer {row.answer[:60]!r}" if row.answer else f"entry {row.id[:60]!r}"
             raise sheet.grid.fault(
                 row.line,
                 f"the FAQ has no {what}. If that marks a question with no answer, pass it as "
                 "--out-of-scope; else append the answer first",
             )
-        kin = (own for own in found if not _differ(faq.entries[own].fields, row.fields))
-        rows.append((row.line, row.question or "", next(kin, found[0])))
+        kin = (id_ for id_ in meant if not _differ(entries[id_].fields, row.fields))
+        rows.append((row.line, row.question, next(kin, meant[0]), row.fields))
     rows.sort(key=lambda row: row[0])
-    batches = ([one.left for _, one in read_lines(path, Line)] for path in asked_files(faq.folder))
-    if [left for _, left, _ in rows] in batches:
-        return []
-    origin = f"{sheet.grid.file}, {sheet.grid.unit}"
-    return [Line(left=q, id=own, kind="traffic", source=f"{origin} {n}") for n, q, own in rows]
+    changes = {}
+    for (line, question, entry_id, fields), made_up in zip(
+        rows, reply_ids(row[1] for row in rows), strict=True
+    ):
+        editor, reply = (
+            Editor(name, faq.store, _origin(sheet, line)),
+            fields.get(_REPLY_ID, made_up),
+        )
+        changes[str(reply)] = editor.label(entry_id, question, [str(reply)])
+    return [change for listed in changes.values() for change in listed]
 
 
 def unanswerable(
-    faq: OpenFaq, sheet: Sheet | None, file: Path | None, layout: Layout, split: str
-) -> list[Line]:
-    """Gives the new examples among a sheet's marked rows and in a file of one column."""
-    rows = (
-        [(r.left, f"{sheet.grid.file}, line {r.line}") for r in sheet.unanswerable] if sheet else []
-    )
+    faq: Faq, sheet: Sheet | None, file: Path | None, layout: Layout, split: str
+) -> list[Change]:
+    """Adds the new examples among a sheet's marked rows and in a file of one column."""
+    rows = [(r.left, _origin(sheet, r.line)) for r in sheet.unanswerable] if sheet else []
     if file:
         cells = read_column(file, Layout(encoding=layout.encoding) if sheet else layout)
         rows += [(text, f"{file.name}, line {n}") for n, text in cells]
-    files, found = faq.source.files, []
-    seen = {wording(row.text) for row in files.asked}
-    seen |= {wording(row.left) for one in files.sheets.values() for row in one.unanswerable}
-    for text, source in rows:
-        if wording(text) not in seen:
-            seen.add(wording(text))
-            found.append(Line(left=text, kind="test" if split == "test" else "dev", source=source))
-    return found
+    seen, changes = {mark(asked.text) for asked in faq.asked()}, []
+    for text, origin in rows:
+        if mark(text) not in seen:
+            seen.add(mark(text))
+            label = Label(None, text, origin, "test" if split == "test" else "dev")
+            changes.append(Change(None, label))
+    return changes
 
 
-def _require_entry(faq: OpenFaq, sheet: Sheet, row: Row) -> None:
-    try:
-        faq.served(row.id)
-    except UserError as error:
-        raise sheet.grid.fault(row.line, str(error).rstrip(".")) from None
+def _finder(faq: Faq) -> Finder:
+    return Finder((e.id, e.text, e.aliases, e.former) for e in faq.entries.values())
+
+
+def _origin(sheet: Sheet, line: int) -> str:
+    return f"{sheet.grid.file}, {sheet.grid.unit} {line}"
 
 
 def _differ(ours: Fields, theirs: Fields) -> bool:

@@ -42,8 +42,13 @@ def key(text: str) -> str:
     return " ".join(text.casefold().split()).rstrip("?!.？。 ") or text
 
 
+def lot_of(reply: Logged) -> float:
+    """Draws a reply's lot by its id alone, so that its confidence and its label have no say."""
+    return zlib.crc32(reply["reply_id"].encode()) / 2**32
+
+
 def tally(replies: list[Logged], decided: Container[str]) -> dict[str, Question]:
-    """Each reply is drawn by its own id, so neither its doubt nor its label has a say in that."""
+    """Counts the replies to each question that is not decided, and those drawn at random."""
     found: dict[str, Question] = {}
     share = min(DRAWN_SHARE, _MOST_DRAWN / max(1, len(replies)))
     for reply in replies:
@@ -52,7 +57,7 @@ def tally(replies: list[Logged], decided: Container[str]) -> dict[str, Question]
         if (one := found.get(name)) is None:
             one = found[name] = Question(text.strip(), reply.get("confidence", 0))
         one.count += 1
-        if (lot := zlib.crc32(reply["reply_id"].encode()) / 2**32) < share:
+        if (lot := lot_of(reply)) < share:
             one.drawn, one.lot = one.drawn + 1, min(one.lot, lot)
         if "right" in reply:
             one.said_right.append(reply["right"])

@@ -12,12 +12,10 @@ from lineage.promotion import promote
 from lineage.recorded import Recorded
 from lineage.releases import production
 from lineage.status import with_ancestors
-from pairflow.datasets.faq import open_faq
 from pairflow.projects.repro import repro
 from pairflow.projects.wiring.lock import editing
 from pairflow.review.commit import commit_run
 from pairflow.review.desk import Desk
-from pairflow.review.writing import carry_out, due
 from pipeline.core.errors import UserError
 from pipeline.core.events import last_event
 
@@ -52,10 +50,7 @@ class Publisher:
         desk, before = self.desk, self.desk.run()
         with suppress(UserError):  # DVC is about to replace the record that this reads
             before.metrics()
-        with open_faq(desk.root, desk.dataset) as faq, desk.turn:
-            faults = carry_out(faq, desk.steps, listed := due(desk.steps.all()))
-            faq.save()
-            desk.steps.mark([step for step in listed if step.number not in faults])
+        desk.apply()
         self._build(before)
         desk.open_model()
         self._compare(before)

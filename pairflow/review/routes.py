@@ -6,9 +6,9 @@ from typing import Any
 from fastapi import FastAPI
 from pydantic import Base64Bytes, BaseModel, Field
 
+from pairflow.review.actions import Action
 from pairflow.review.desk import Desk
 from pairflow.review.publishing import Publisher
-from pairflow.review.steps import Action
 from pairflow.service import web
 from pairflow.service.guard import Guard
 from pipeline.core.progress import say
@@ -65,8 +65,7 @@ def make_app(desk: Desk) -> FastAPI:
 
     @app.post("/undo")
     def undo(body: Undo) -> None:
-        with desk.turn:
-            desk.steps.undo(body.number)
+        desk.undo(body.number)
 
     @app.post("/upload")
     def upload(body: Upload) -> Any:

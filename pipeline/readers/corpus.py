@@ -36,7 +36,7 @@ def values_of(field: str | list[str]) -> list[str]:
     return [field] if isinstance(field, str) else field
 
 
-class Entry(NamedTuple):
+class IngestedEntry(NamedTuple):
     """One answer of a FAQ, and where its text stands in the project."""
 
     text: str
@@ -89,7 +89,7 @@ class Corpus:
     is_cut: bool = False
     """Whether its reader has applied `resplit` already."""
     asked: list[Asked] = field(default_factory=list)
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[IngestedEntry] = field(default_factory=list)
     """All the answers of a FAQ."""
 
     @property

@@ -88,11 +88,12 @@ def pushed(founded, tmp_path_factory, prefect_api):
 def test_only_pushed_commits_added_rows_and_results_reach_origin(pushed):
     office, _, night = pushed
     assert SECRET.encode() not in office.on_origin()
+    [batch] = office.root.glob("sources/tickets/train-0001-*.jsonl")
     assert office.git("diff", "--name-only", "origin/main", f"origin/{SCHEDULED}").split() == [
         "dvc.lock",
         f"runs/{RUN}/metrics.json",
-        "sources/tickets/splits.json",
-        "sources/tickets/train-0001.jsonl",
+        "sources/tickets/splits.ledger",
+        f"sources/tickets/{batch.name}",
     ]
     left_out = "1 commit of main that origin/main lacks; the uncommitted models/scratch.env, params"
     assert f"Left out: {left_out}.yaml." in night.message

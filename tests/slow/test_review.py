@@ -9,14 +9,12 @@ import requests
 from benchmarks.service import serving
 from lineage.releases import production
 from lineage.snapshot import Snapshot
-from pairflow.datasets.faq import open_faq
 from pairflow.logs.reading import LogReader
 from pairflow.logs.writing import Keeping, Log
+from pairflow.review.actions import Action
 from pairflow.review.desk import Desk
 from pairflow.review.expiry import STEPS
 from pairflow.review.publishing import Publisher
-from pairflow.review.steps import Action
-from pairflow.review.writing import carry_out, due
 from pipeline.core.errors import UserError
 from pipeline.core.params import parse_yaml
 from tests.faqs import save
@@ -85,15 +83,9 @@ def test_two_desks_lose_no_step_and_any_step_can_be_taken_back(desk_of, tmp_path
         listed = json.loads(project.pairflow("entry", "list", "desk", "--json").stdout)
         return {one["id"]: (one["answer"], {*one["questions"]}) for one in listed}
 
-    def apply():
-        with open_faq(project.root, "desk") as faq:
-            listed = due(one.steps.all())
-            assert not carry_out(faq, one.steps, listed)
-            faq.save()
-            one.steps.mark(listed)
-
     project = desk_of("faq")
     one, other = (Desk(project.root, project.run, None) for _ in "ab")
+    unchanged = shutil.copy(project / "sources/desk/train.csv", tmp_path / "first.csv")
     a, b, c, d, *_ = before = entries()
     asked = [[f"may I see my card number {n}"] for n in range(40)]
     assert one.upload("x.csv", save(tmp_path / "x.csv", ["question"], asked).read_bytes()) == 40
@@ -112,7 +104,8 @@ def test_two_desks_lose_no_step_and_any_step_can_be_taken_back(desk_of, tmp_path
         other.decide(Action(kind="label", id=b, questions=group[:1]))
     with pytest.raises(UserError, match="Somebody else"):
         one.decide(Action(kind="edit", id=b, before=before[b][0], answer="Otherwise."))
-    apply()
+    one.apply()
+    project.pairflow("sync", "desk", unchanged)
     after = entries()
     assert after[a][1] == before[a][1] | {*group} and after.keys() == before.keys() - {c, d}
     assert after[b] == ("Changed.", before[b][1] | before[c][1])
@@ -121,8 +114,8 @@ def test_two_desks_lose_no_step_and_any_step_can_be_taken_back(desk_of, tmp_path
         (drawn, "traffic")
     ]
     for number in steps:
-        other.steps.undo(number)
-    apply()
+        other.undo(number)
+    one.apply()
     assert entries() == before
 
 
@@ -133,11 +126,11 @@ def test_a_question_typed_into_ask_is_masked_as_the_log_would(desk_of, tmp_path)
     desk = Desk(project.root, project.run, log.keeping.folder)
     desk.decide(Action(kind="create", answer="Install KB5034441.", questions=["Which update?"]))
     typed = "KB5034441 fails, mail ann@example.org or call 030 1234567"
-    desk.decide(Action(kind="label", id=next(iter(desk.draft()[0].notes)), questions=[typed]))
+    desk.decide(Action(kind="label", id=next(iter(desk.draft()[0].questions)), questions=[typed]))
     desk.decide(Action(kind="label", questions=[unmasked]))
     faq, _ = desk.draft()
-    assert faq.wordings[-1].left == "KB5034441 fails, mail [mail] or call [number]"
-    assert [line.left for line in faq.asked] == [unmasked] and desk.cards()["waiting"] == 0
+    assert faq.pairs[-1].left == "KB5034441 fails, mail [mail] or call [number]"
+    assert [asked.text for asked in faq.asked()] == [unmasked] and desk.cards()["waiting"] == 0
 
 
 def test_a_skipped_question_goes_with_its_log_though_it_was_skipped_later(

@@ -17,7 +17,7 @@ function step(one) {
     retire: ["Retired", one.entry], restore: ["Restored", one.entry], skip: ["Skipped", asked],
   }[one.kind];
   return make("article.card", {}, make("strong", {}, one.undone ? `To be taken back: ${title.toLowerCase()}` : title), text(detail ?? ""),
-    one.fault && make("p.bad", {}, `This cannot be applied. ${one.fault}`), !one.undone && button("Undo", () => undo(one.number)));
+    one.fault && make("p.bad", {}, `This cannot be applied. ${one.fault}`), (!one.undone || one.fault) && button(one.undone ? "Leave it as it is" : "Undo", () => undo(one.number)));
 }
 
 function comparison({flips, live}) {

@@ -8,8 +8,9 @@ from pipeline.core.progress import say
 from pipeline.readers.corpus import Corpus
 from pipeline.readers.params import IngestParams
 from pipeline.readers.sources.fetch import Files, Origin
-from pipeline.readers.table.folder import read_source, stray_warnings
-from pipeline.readers.table.ledger import Ledger, leaks, uncut_rows
+from pipeline.readers.store.folder import stray_warnings
+from pipeline.readers.store.ledger import Ledger, leaks, uncut_rows
+from pipeline.readers.store.source import load_ledger, read_source
 
 ORIGIN = Origin(folder="table", terms="Your own.", urls={})
 
@@ -34,7 +35,7 @@ def read(files: Files) -> Corpus:
             file = folder / source.sheets[split].grid.file
             raise UserError(f"{file} would be replaced. Take `{split}` out of `resplit`.")
     files.reconcile(Counter(pair.split for pair in corpus.pairs))
-    if (ledger := Ledger.load(folder, params.resplit)) is None:
+    if (ledger := load_ledger(folder, params.resplit, corpus)) is None:
         (ledger := Ledger(params.resplit)).extend(corpus)
         corpus.warnings.append(
             f"{folder} has no record of these splits, so rows will move when it changes. "

@@ -9,26 +9,24 @@ from typing import Any
 from pipeline.core.conflicts import require_merged
 from pipeline.core.errors import UserError
 from pipeline.core.tables import SPLITS
-from pipeline.readers.corpus import Answer, Corpus
+from pipeline.readers.corpus import Answer
 from pipeline.readers.sources.archives import PACKED, is_data
-from pipeline.readers.table import labels, ledger
-from pipeline.readers.table.asked import asked_files, read_asked
+from pipeline.readers.store.ledger import LEDGER
+from pipeline.readers.store.lines import STORE
+from pipeline.readers.store.migration import OLD_LEDGER, old_faq_files
+from pipeline.readers.table import labels
 from pipeline.readers.table.column import read_column
-from pipeline.readers.table.dataset import as_corpus
-from pipeline.readers.table.entries.catalogue import Catalogue
-from pipeline.readers.table.entries.record import FILE as RECORD
-from pipeline.readers.table.entries.record import EntryRecord
-from pipeline.readers.table.entries.source import FaqFiles, read_appended, require_plain
 from pipeline.readers.table.formats.files import SUFFIXES
 from pipeline.readers.table.params import Layout, TableParams, Task
-from pipeline.readers.table.reading import READINGS, Reading, Sheet, load_readings
+from pipeline.readers.table.reading import READINGS, Reading, Sheet
 from pipeline.readers.table.sheet import read_sheet
 
 _ROLES = (*SPLITS, "answers", "unanswerable")
 _ENDING = re.compile(
     "({})?({})?$".format(*("|".join(map(re.escape, some)) for some in (SUFFIXES, PACKED)))
 )
-BATCH = re.compile(r"(train|dev|test)-([0-9]{4,})\.jsonl")
+_BATCH = re.compile(r"(train|dev|test)-[0-9]{4,}(-[0-9a-f]{6})?\.jsonl")
+"""Appended pairs. A digest of the rows follows the number, so that two clones' names differ."""
 
 
 @dataclass(frozen=True)
@@ -37,22 +35,6 @@ class Contents:
     """Each split's file; and a FAQ's `answers` and `unanswerable`."""
     batches: list[Path]
     strays: list[Path]
-
-
-@dataclass(frozen=True)
-class Source:
-    contents: Contents
-    sheets: dict[str, Sheet]
-    added: list[tuple[str, Sheet]]
-    corpus: Corpus
-    """Before any split is cut from train."""
-
-
-@dataclass(frozen=True)
-class FaqSource:
-    contents: Contents
-    files: FaqFiles
-    record: EntryRecord | None
 
 
 def stored_name(role: str, path: Path) -> str:
@@ -66,26 +48,27 @@ def contents_of(folder: Path, task: str) -> Contents:
     paths = sorted(path for path in folder.glob("*") if is_data(path.name))
     files: dict[str, Path] = {}
     for role in _ROLES if task == "faq" else SPLITS:
-        found = [path for path in paths if path.name.lower() == stored_name(role, path)]
-        found = [path for path in found if path.suffix.lower() in SUFFIXES] or found
-        if len(found) > 1 or (role == "train" and not found):
+        copies = [path for path in paths if path.name.lower() == stored_name(role, path)]
+        copies = [path for path in copies if path.suffix.lower() in SUFFIXES] or copies
+        if len(copies) > 1 or (role == "train" and not copies):
             pull = " `dvc pull` fetches it." if Path(f"{folder}.dvc").exists() else ""
             raise UserError(f"{folder} must hold one {role} file, such as {role}.csv.{pull}")
-        files |= {role: found[0]} if found else {}
-    batches = batches_in(folder)
-    known = {*files.values(), *batches, *asked_files(folder), folder / ledger.FILE, folder / RECORD}
-    known.add(folder / READINGS)
+        files |= {role: copies[0]} if copies else {}
+    batches = [] if task == "faq" else batches_in(folder)
+    known = {*files.values(), *batches, folder / LEDGER, folder / OLD_LEDGER, folder / READINGS}
+    known |= {folder / STORE, *old_faq_files(folder)} if task == "faq" else set()
     return Contents(
         files, batches, [p for p in paths if p not in known and p.suffix not in (".dvc", ".md")]
     )
 
 
 def batches_in(folder: Path) -> list[Path]:
-    return sorted((p for p in folder.glob("*") if BATCH.fullmatch(p.name)), key=batch_number)
+    paths = (path for path in folder.glob("*") if _BATCH.fullmatch(path.name))
+    return sorted(paths, key=lambda path: (batch_number(path), path.name))
 
 
 def batch_number(path: Path) -> int:
-    return int(path.stem.rpartition("-")[2])
+    return int(path.stem.split("-")[1])
 
 
 def read_splits(
@@ -114,12 +97,12 @@ def table_params(
 
 
 def read_answers(path: Path, layout: Layout) -> list[Answer]:
-    found = read_column(
+    cells = read_column(
         path,
         Layout(**layout.model_dump(include={"encoding", "serve", "expired_through"})),
         answers=True,
     )
-    return [Answer(text, path.name, line) for line, text in found]
+    return [Answer(text, path.name, line) for line, text in cells]
 
 
 def read_batch(path: Path, written: set[str], params: TableParams) -> Sheet:
@@ -128,45 +111,6 @@ def read_batch(path: Path, written: set[str], params: TableParams) -> Sheet:
     known = sorted({*map(labels.plain, [*written, *(params.classes or ())])})
     layout = layout.model_copy(update={"classes": known, "skip_bad_rows": params.skip_bad_rows})
     return read_sheet(path, layout, asking=False)
-
-
-def read_faq(folder: Path, params: TableParams) -> FaqSource:
-    contents, sheets = _read_files(folder, params)
-    answers = read_answers(path, params) if (path := contents.files.get("answers")) else []
-    asked = [row for path in asked_files(folder) for row in read_asked(path)]
-    files = FaqFiles(params, sheets, answers, read_appended(contents.batches), asked)
-    return FaqSource(contents, files, EntryRecord.load(folder))
-
-
-def read_catalogue(folder: Path, params: TableParams) -> tuple[FaqSource, Catalogue]:
-    source = read_faq(folder, params)
-    catalogue = source.files.catalogue(source.record)
-    sheet = f"sources/{folder.name}/{source.contents.files['train'].name}"
-    require_plain(catalogue, f"pairflow sync {folder.name} {sheet}")
-    return source, catalogue
-
-
-def read_source(folder: Path, params: TableParams) -> Source:
-    if params.task == "faq":
-        source, catalogue = read_catalogue(folder, params)
-        return Source(source.contents, {**source.files.sheets}, [], source.files.corpus(catalogue))
-    contents, sheets = _read_files(folder, params)
-    written = {record.label for record in sheets["train"].records if record.label}
-    added = [
-        (path.name.partition("-")[0], read_batch(path, written, params))
-        for path in contents.batches
-        if path.stat().st_size
-    ]
-    return Source(contents, sheets, added, as_corpus(sheets, params, added))
-
-
-def _read_files(folder: Path, params: TableParams) -> tuple[Contents, dict[str, Sheet]]:
-    contents = contents_of(folder, params.task)
-    sheets = read_splits(contents.files, params, params.task, False, load_readings(folder))
-    for path in contents.batches:
-        if (split := path.name.partition("-")[0]) not in sheets:
-            raise UserError(f"{path} adds to a {split} file, and there is none. Move it away.")
-    return contents, sheets
 
 
 def stray_warnings(contents: Contents) -> list[str]:

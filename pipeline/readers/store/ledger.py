@@ -5,22 +5,22 @@ that row alone, so no edit of the other rows can move it.
 """
 
 import hashlib
+import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
 from pipeline.core.conflicts import require_merged
 from pipeline.core.errors import UserError
-from pipeline.core.formats import checked, read_json, stamped, write_json
+from pipeline.core.formats import checked, stamped
 from pipeline.core.tables import SPLITS
 from pipeline.readers.corpus import Corpus, Pair
 from pipeline.readers.resplit import Resplit
-from pipeline.readers.table.groups import clusters_of, family, identity, linked
+from pipeline.readers.store.groups import clusters_of, family, identity, linked
 
-FILE = "splits.json"
-_VERSION = 2
-"""Version 1 knows no families, and draws an unknown row's lot by its identity."""
+LEDGER = "splits.ledger"
 
 
 @dataclass
@@ -30,47 +30,40 @@ class Ledger:
     """Whether a right text counts too. Else rows go by their left one alone."""
     splits: dict[str, str] = field(default_factory=dict)
     """The split of each text's identity and family; and of a row that is not its left text's."""
-    version: int = _VERSION
 
     @classmethod
-    def load(cls, folder: Path, resplit: Resplit) -> "Ledger | None":
-        """None if there is none, or if params.yaml has since asked for another cut."""
-        if not (path := folder / FILE).exists():
-            return None
+    def read(cls, path: Path) -> "Ledger":
+        """Reads the file. A question that two clones gave different splits gets the earliest.
+
+        So no model is tested on what it may have learnt in the other clone.
+        """
         require_merged(path)
         try:
-            held = checked(read_json(path), "splits", path, _VERSION)
-            splits = {name: split for split in SPLITS for name in held[split]}
-            ledger = cls(Resplit(**held["resplit"]), held["clustered"], splits, held["version"])
-        except (UserError, KeyError, TypeError, ValueError):
-            raise UserError(
-                f"{path}, the record of the splits, is damaged or from a later pairflow. Restore "
-                "it from git or DVC; without it, the splits are cut anew."
-            ) from None
-        return ledger if ledger.resplit == resplit else None
-
-    @property
-    def is_current(self) -> bool:
-        return self.version == _VERSION
+            lines = [*filter(None, path.read_text(encoding="utf-8-sig").splitlines())]
+            header = next(line for line in lines if line.startswith("#"))
+            about = checked(json.loads(header[1:]), "ledger", path)
+            rows = [line.rsplit(" ", 1) for line in lines if not line.startswith("#")]
+            splits = dict(sorted(rows, key=lambda row: -SPLITS.index(row[1])))
+            return cls(Resplit(**about["resplit"]), about["clustered"], splits)
+        except (UserError, LookupError, StopIteration, TypeError, ValueError):
+            raise damaged_ledger(path) from None
 
     def write(self, path: Path) -> None:
+        """Writes sorted lines, which git merges as a set."""
         about = {"resplit": self.resplit.model_dump(), "clustered": self.clustered}
-        names = {s: sorted(name for name, at in self.splits.items() if at == s) for s in SPLITS}
-        write_json(path, stamped("splits", about | names, self.version))
+        lines = [f"# {json.dumps(stamped('ledger', about))}", *map(" ".join, self.splits.items())]
+        path.write_bytes("\n".join([*sorted(lines), ""]).encode())
 
     def recorded(self, pair: Pair) -> str | None:
-        left, right = identity(pair.left), identity(pair.right)
-        found = self.splits.get(f"{left} {right}") or self.splits.get(left)
-        found = found or (self.splits.get(right) if self.clustered else None)
-        if found or not self.is_current:
-            return found
         sides = (pair.left, pair.right)[: 1 + self.clustered]
-        return next(filter(None, (self.splits.get(family(text)) for text in sides)), None)
+        row = f"{identity(pair.left)} {identity(pair.right)}"
+        names = chain([row], map(identity, sides), map(family, sides))
+        return next(filter(None, map(self.splits.get, names)), None)
 
     def split_of(self, pair: Pair) -> str:
-        if found := self.recorded(pair):
-            return found
-        name = (family if self.is_current else identity)(pair.left)
+        return self.recorded(pair) or self.by_lot(family(pair.left))
+
+    def by_lot(self, name: str) -> str:
         draw = int.from_bytes(self._draw(name)[:8]) / 2**64
         dev, test = self.resplit.dev, self.resplit.test
         return "dev" if draw < dev else "test" if draw < dev + test else "train"
@@ -85,10 +78,6 @@ class Ledger:
             left = identity(pair.left)
             if self.splits.setdefault(left, pair.split) != pair.split:
                 self.splits[f"{left} {identity(pair.right)}"] = pair.split
-
-    def place(self, questions: Iterable[str]) -> None:
-        """Records for new questions the splits that they would get by lot, if added by hand."""
-        self.keep(self.cut(Pair("train", text, "", 1, None, "", 0) for text in questions))
 
     def extend(self, corpus: Corpus) -> None:
         """Places the new questions: with known ones that they are paired with, or else by lot."""
@@ -120,7 +109,6 @@ class Ledger:
             free = free[due:]
         self.splits |= {name: placed.get(root(name), "train") for name in new}
         self._join_families(families)
-        self.version = _VERSION
 
     def _join_families(self, families: dict[str, str]) -> None:
         """Gives a new text the split of a known one that differs only in its punctuation."""
@@ -131,8 +119,15 @@ class Ledger:
                 self.splits.setdefault(name, self.splits[kin])
 
     def _draw(self, name: str) -> bytes:
-        """The order in which `resplit` takes groups, so that a first cut is the same as its."""
+        """Orders groups as `resplit` does, so that a first cut is the same as its."""
         return hashlib.sha256(f"{self.resplit.seed}:train-{name}".encode()).digest()
+
+
+def damaged_ledger(path: Path) -> UserError:
+    return UserError(
+        f"{path}, the record of the splits, is damaged or from a later pairflow. Restore it from "
+        "git or DVC; without it, the splits are cut anew."
+    )
 
 
 def uncut_rows(corpus: Corpus) -> list[Pair]:
@@ -140,7 +135,7 @@ def uncut_rows(corpus: Corpus) -> list[Pair]:
 
 
 def leaks(corpus: Corpus, cut: Sequence[Pair]) -> list[str]:
-    """A warning, if the cut of `corpus` has held out rows that share a question with train."""
+    """Warns if the cut of `corpus` has held out rows that share a question with train."""
     both = corpus.task == "pairs"
 
     def questions(pair: Pair) -> list[str]:

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from pipeline.core.errors import UserError
 from pipeline.readers.corpus import RIGHT_OR_NOT, SAME_OR_NOT, Answer, Corpus, Pair
+from pipeline.readers.store.groups import groups_of
 from pipeline.readers.table.classes import find_classes
-from pipeline.readers.table.groups import groups_of
 from pipeline.readers.table.params import TableParams
 from pipeline.readers.table.reading import Sheet
 

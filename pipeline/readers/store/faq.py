@@ -1,0 +1,158 @@
+"""A FAQ is its store, with the sheet merged in. This gives it as the later stages read it."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from pipeline.core.errors import UserError
+from pipeline.core.tables import SPLITS
+from pipeline.readers.corpus import (
+    RIGHT_OR_NOT,
+    Answer,
+    Asked,
+    Corpus,
+    IngestedEntry,
+    Pair,
+    place_in,
+)
+from pipeline.readers.ids import digest
+from pipeline.readers.store.changes import apply
+from pipeline.readers.store.groups import identity
+from pipeline.readers.store.lines import STORE, StoreFile
+from pipeline.readers.store.matching import Doubt, Matching
+from pipeline.readers.store.merge import SheetMerge
+from pipeline.readers.store.records import Entry, Label, Record, SheetNames, Store, Wording, mark
+from pipeline.readers.store.rows import FaqFiles
+from pipeline.readers.table.publication import expiry_of
+
+_SHOWN = 10
+
+
+@dataclass(frozen=True)
+class Faq:
+    store: Store
+    files: FaqFiles
+    stored: StoreFile
+    """The store before the sheet was merged into it."""
+    matching: Matching
+    doubts: Sequence[Doubt]
+    warnings: Sequence[str]
+
+    @classmethod
+    def merged(cls, stored: StoreFile, files: FaqFiles, names: SheetNames) -> "Faq":
+        """Merges the files into the store. `sync` and the ingest stage both come through here."""
+        matching = Matching(stored.store, files.rows(names.id_column))
+        merge = SheetMerge(stored.store, matching, names)
+        store, _ = apply(stored.store, merge.changes)
+        return cls(store, files, stored, matching, merge.doubts, stored.warnings + merge.warnings)
+
+    def with_store(self, store: Store) -> "Faq":
+        return self if store is self.store else replace(self, store=store)
+
+    def require_no_doubt(self, sync: str, even_slight: bool = False) -> None:
+        """Stops at a change that may mean two things. `sync` is the command that accepts it."""
+        if doubts := [doubt.message for doubt in self.doubts if doubt.grave or even_slight]:
+            more = [f"There are {len(doubts) - _SHOWN:,} more such."] * (len(doubts) > _SHOWN)
+            listed = "\n".join([*doubts[:_SHOWN], *more])
+            raise UserError(f"{listed}\nCorrect the sheet, or take its side with `{sync} --force`.")
+
+    @cached_property
+    def pairs(self) -> list[Pair]:
+        """Lists each question of a served entry: the sheet's in its order, and then the others."""
+        store, pairs, seen = self.store, list[Pair](), set[tuple[str, str]]()
+        owners = {id(r): id_ for id_, group in self.matching.groups.items() for r in group.rows}
+
+        def add(split: str, question: str, served: str, *place: Any) -> None:
+            file, line, origin = place
+            answer, group = store.entries[served].answer, f"{split}-{identity(question)}"
+            pairs.append(Pair(split, question, answer, 1, group, file, line, served, origin))
+
+        for row in self.matching.rows:
+            entry_id, question = owners[id(row)], mark(row.question)
+            served = store.served_id(entry_id)
+            if served and ("wording", entry_id, question) in store.records:
+                add(row.split, row.question, served, row.file, row.line, None)
+                seen.add((served, question))
+        others = (w for w in store.all(Wording) if (w.id, mark(w.text)) not in seen)
+        for wording in sorted(others, key=lambda w: (place_in(w.origin, "", 0), w.key)):
+            served = store.served_id(wording.id)
+            if served and (served, mark(wording.text)) not in seen:
+                add(wording.split, wording.text, served, *self._place(wording), wording.origin)
+                seen.add((served, mark(wording.text)))
+        return sorted(pairs, key=lambda pair: SPLITS.index(pair.split))
+
+    @cached_property
+    def questions(self) -> dict[str, list[str]]:
+        """Gives each served entry's questions. The entries come in the order of their rows."""
+        asked: dict[str, dict[str, None]] = defaultdict(dict)
+        for pair in self.pairs:
+            asked[pair.entry or ""][pair.left] = None
+        served = self.store.served
+        in_files = (entry_id for entry_id in self.matching.groups if entry_id in served)
+        return {id_: list(asked.get(id_, ())) for id_ in (*asked, *in_files, *sorted(served))}
+
+    @cached_property
+    def entries(self) -> dict[str, IngestedEntry]:
+        merged = defaultdict(list)
+        for entry in sorted((e for e in self.store.entries.values() if e.into), key=lambda e: e.id):
+            merged[self.store.served_id(entry.id)].append(entry)
+        served = self.store.served
+        return {id_: self._served(served[id_], merged.get(id_, ())) for id_ in self.questions}
+
+    def described(self, entry_id: str) -> dict[str, Any]:
+        """Gives an entry as the commands and the review page list it, served or not."""
+        entry, questions = self.store.entries[entry_id], self.questions.get(entry_id)
+        if questions is None:
+            questions = sorted(w.text for w in self.store.wordings_by_entry.get(entry_id, ()))
+        listed = {"id": entry_id, "answer": entry.answer, "fields": entry.fields}
+        return listed | {"questions": questions}
+
+    def corpus(self) -> Corpus:
+        sheets = self.files.sheets.values()
+        corpus = Corpus("qa", self.files.params.language, RIGHT_OR_NOT, self.pairs, directed=True)
+        corpus.entries, corpus.asked = list(self.entries.values()), list(self.asked())
+        corpus.unpaired = [Answer(*e[:3]) for e in corpus.entries if not self.questions[e.id]]
+        corpus.notes = [sheet.describe() for sheet in sheets]
+        corpus.warnings = [warning for sheet in sheets for warning in sheet.grid.warnings]
+        corpus.warnings += [
+            *self.warnings,
+            *(f"{d.message} The sheet's side is taken." for d in self.doubts),
+        ]
+        return corpus
+
+    def asked(self) -> Iterator[Asked]:
+        """Lists the rows that the files mark as unanswerable, and then the labels."""
+        for split, sheet in self.files.sheets.items():
+            kind, file = "test" if split == "test" else "dev", sheet.grid.file
+            yield from (Asked(row.left, None, kind, file, row.line) for row in sheet.unanswerable)
+        labels = [(place_in(x.origin, *self._place(x)), x) for x in self.store.all(Label)]
+        labels.sort(key=lambda placed: (not placed[1].reply, placed[0], placed[1].key))
+        for place, label in labels:
+            yield Asked(label.text, self.store.served_id(label.id) or label.id, label.split, *place)
+
+    def _served(self, entry: Entry, merged: Sequence[Entry]) -> IngestedEntry:
+        params, group = self.files.params, self.matching.groups.get(entry.id)
+        (file, line), origin = self._place(entry), entry.origin
+        if not origin and group and (row := group.answers.get(digest(entry.answer))):
+            copy, slash, inner = row.file.partition("/")
+            name = self.store.sheet_names.files.get(copy)
+            file, line, origin = (
+                row.file,
+                row.line,
+                name and f"{name}{slash}{inner}, line {row.line}",
+            )
+        former = [*entry.former, *(text for other in merged for text in other.former_to(""))]
+        return IngestedEntry(
+            *(entry.answer, file, line, entry.id, entry.fields, origin),
+            appended=bool(place_in(entry.origin, "", 0)[0]),
+            aliases=[other.id for other in merged],
+            former=former,
+            public=params.public or (),
+            expires=expiry_of(entry.fields, params.serve),
+            original=entry.original,
+        )
+
+    def _place(self, record: Record) -> tuple[str, int]:
+        return STORE, self.stored.lines.get(record.key, 1)

@@ -1,0 +1,100 @@
+"""store.jsonl holds a store as sorted lines, one for each record.
+
+Git merges the file as a set of lines. What two clones did at odds is therefore found here.
+"""
+
+import json
+from dataclasses import MISSING, dataclass, field, fields, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from pipeline.core.conflicts import require_merged
+from pipeline.core.errors import UserError
+from pipeline.core.formats import checked, stamped
+from pipeline.readers.store.changes import agree
+from pipeline.readers.store.records import Entry, Key, Label, Record, Store, Wording
+
+STORE = "store.jsonl"
+_RECORD: TypeAdapter[Record] = TypeAdapter(Record)
+_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+
+
+@dataclass(frozen=True)
+class StoreFile:
+    store: Store
+    lines: dict[Key, int] = field(default_factory=dict)
+    """The line of each record."""
+    warnings: list[str] = field(default_factory=list)
+
+
+def write_store(path: Path, store: Store) -> None:
+    lines = [_encode(stamped("store", {})), *map(_line, store.records.values())]
+    path.write_bytes(b"\n".join(sorted(line.encode() for line in lines)) + b"\n")
+
+
+def read_store(path: Path) -> StoreFile:
+    records, lines = dict[Key, Record](), dict[Key, int]()
+    header, *rest = path.read_bytes().removeprefix(b"\xef\xbb\xbf").split(b"\n")
+    number = 1
+    try:
+        checked(json.loads(header), "store", path)
+        for number, line in enumerate(rest, 2):
+            if not line.strip():
+                continue
+            record = _RECORD.validate_json(line)
+            first = records.setdefault(key := record.key, record)
+            # Either version of what the sheet said will do, since the sheet is merged anew.
+            is_rival = lines.setdefault(key, number) != number and isinstance(record, Entry | Label)
+            if is_rival and not agree(first, record):
+                raise UserError(
+                    f"{path}, lines {lines[key]} and {number}, are two versions of one "
+                    f"{record.type}, as after a git merge. Delete the one that is wrong.\n"
+                    f"  {_line(first)[:300]}\n  {_line(record)[:300]}"
+                )
+    except (ValueError, ValidationError):
+        require_merged(path)
+        raise UserError(
+            f"{path}, line {number}, is damaged. Correct it, or restore the file from git or DVC."
+        ) from None
+    for key, record in records.items():
+        if isinstance(record, Wording) and ("entry", record.id) not in records:
+            raise UserError(
+                f"{path}, line {lines[key]}: no entry has the id {record.id[:60]!r}. Correct or "
+                "delete that line."
+            )
+    store, warnings = _without_cycles(Store(records))
+    return StoreFile(store, lines, warnings)
+
+
+def _without_cycles(store: Store) -> tuple[Store, list[str]]:
+    """Keeps the entry with the least id, where two clones have merged entries into each other."""
+    warnings = []
+    for entry_id in sorted(entry.id for entry in store.entries.values() if entry.into):
+        entry, *others = path = store.merge_path(entry_id)
+        if path[-1].into == entry_id:
+            store = Store({**store.records, entry.key: replace(entry, into=None)})
+            names = ", ".join(other.id for other in others)
+            warnings.append(
+                f"{entry_id} and {names} were merged into each other. {entry_id} stays."
+            )
+    return store, warnings
+
+
+def _line(record: Record) -> str:
+    kind: type = type(record)
+    values = ((name, getattr(record, name), default) for name, default in _defaults(kind))
+    return _encode({name: value for name, value, default in values if value != default})
+
+
+@cache
+def _defaults(kind: Any) -> list[tuple[str, Any]]:
+    """Lists each attribute of a kind of record, with the value that a line leaves out."""
+    return [
+        (f.name, MISSING if f.name == "type" else f.default)
+        if f.default_factory is MISSING
+        else (f.name, f.default_factory())
+        for f in fields(kind)
+    ]

@@ -1,1 +1,0 @@
-"""A FAQ's rows as entries, whose ids outlast changes of its files."""
