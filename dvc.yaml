@@ -188,6 +188,7 @@ stages:
         - pipeline/learning/clusters.py
         - pipeline/learning/predictions.py
         - pipeline/learning/scores.py
+        - pipeline/learning/seeds.py
         - pipeline/learning/untrained.py
         - pipeline/stages/untrained.py
       outs:
@@ -403,6 +404,7 @@ stages:
         - pipeline/learning/clusters.py
         - pipeline/learning/curves.py
         - pipeline/learning/matcher
+        - pipeline/learning/predictions.py
         - pipeline/learning/scores.py
         - pipeline/learning/seeds.py
         - pipeline/learning/workplace.py
@@ -511,6 +513,8 @@ stages:
         - pipeline/core/memory.py
         - pipeline/core/params.py
         - pipeline/core/progress.py
+        - pipeline/core/tracking.py
+        - pipeline/core/witness.py
         - pipeline/features/faq/conversion.py
         - pipeline/features/faq/encoder.py
         - pipeline/features/faq/params.py
@@ -741,20 +745,43 @@ stages:
       - pipeline/__main__.py
       - pipeline/compute/params.py
       - pipeline/core
+      - pipeline/features/faq/bank.py
+      - pipeline/features/faq/confidence.py
+      - pipeline/features/faq/encoder.py
+      - pipeline/features/faq/filters.py
+      - pipeline/features/faq/heads.py
+      - pipeline/features/faq/index.py
       - pipeline/features/faq/migration.py
       - pipeline/features/faq/params.py
+      - pipeline/features/faq/parts.py
+      - pipeline/features/faq/ranking.py
+      - pipeline/features/faq/signals.py
+      - pipeline/features/faq/texts.py
       - pipeline/features/pretrained/params.py
+      - pipeline/features/retrieval/bm25.py
+      - pipeline/features/retrieval/search.py
+      - pipeline/features/runtime.py
       - pipeline/learning/bootstrap.py
       - pipeline/learning/caveats.py
       - pipeline/learning/clusters.py
       - pipeline/learning/curves.py
       - pipeline/learning/cuts.py
+      - pipeline/learning/differences.py
+      - pipeline/learning/faq/calibration.py
       - pipeline/learning/faq/confusions.py
+      - pipeline/learning/faq/priors.json
+      - pipeline/learning/faq/priors.py
+      - pipeline/learning/faq/ranks.py
+      - pipeline/learning/faq/scoring.py
       - pipeline/learning/matcher/params.py
       - pipeline/learning/predictions.py
+      - pipeline/learning/rescoring.py
       - pipeline/learning/scores.py
+      - pipeline/learning/seeds.py
       - pipeline/learning/untrained.py
+      - pipeline/readers/corpus.py
       - pipeline/readers/ids.py
+      - pipeline/readers/sources/lines.py
       - pipeline/readers/spelling.py
       - pipeline/stages/report
     outs:

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lineage import releases, rivalry, standard
-from lineage.kinds.find import find_run, in_both
+from lineage.checks.finding import OTHER_CODE, UNCHECKED
+from lineage.checks.result import check_result
+from lineage.kinds.find import find_run, in_both, runs_of
 from lineage.kinds.run import Run
 from lineage.promotion import OutdatedError, promote
 from lineage.recorded import Recorded
@@ -33,8 +35,16 @@ class Verdict:
 def objections(root: Path, accepted: Recorded, now: Recorded, margin: float) -> dict[str, str]:
     """Says why each rejected run is rejected. Every run is judged by itself."""
     reasons = {}
+    for run in (run for run in runs_of(now) if run.is_scored):
+        # A night that runs only some stages need not have the files of the others.
+        untouched = accepted.snapshot.records.get(run.scoring) == now.snapshot.records[run.scoring]
+        for finding in check_result(run)[:1]:
+            if not (untouched and finding.kind in (UNCHECKED, OTHER_CODE)):
+                reasons[run.name] = f"it fails its check. {str(finding).rstrip('.')}"
     for old, new in in_both(accepted, now):
         path = f"runs/{new.name}/predictions.parquet"
+        if new.name in reasons:
+            continue
         if accepted.hash_of(path) == now.hash_of(path) and (
             accepted.model(new.name) == now.model(new.name)
         ):

@@ -14,7 +14,9 @@ from prefect.client.schemas.objects import State
 from prefect.exceptions import FailedRun
 from prefect.states import Completed, Failed
 
-from lineage.results import run_scores
+from lineage.checks.result import check_result
+from lineage.kinds.find import runs_of
+from lineage.recorded import Recorded
 from pipeline.core.errors import PassingError, UserError
 
 P = ParamSpec("P")
@@ -83,7 +85,8 @@ def server_faults() -> Iterator[None]:
 
 
 def publish_scores(root: Path, leave_out: set[str]) -> None:
-    scored = {r: s for r, s in run_scores(root).items() if s and r.scoring not in leave_out}
+    runs = (r for r in runs_of(Recorded(root)) if r.is_scored and r.scoring not in leave_out)
+    scored = {run: run.recorded.scores(run.name) for run in runs if not check_result(run)}
     names = dict.fromkeys(name for run in scored for name in run.SCORES)
     rows = [
         {"run": run.name, "split": split}

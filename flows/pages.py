@@ -12,8 +12,8 @@ from prefect.assets import Asset, AssetProperties
 from flows import ROOT
 from lineage.kinds.find import runs_of
 from lineage.recorded import Recorded
-from lineage.render import flattened
 from pipeline.core.declarations import Declaration, is_receipt
+from pipeline.learning.differences import flattened
 
 
 def tag(*tags: str) -> None:

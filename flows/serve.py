@@ -25,8 +25,9 @@ from flows.reproduce import MARGIN, reproduce
 from flows.server import prefect_server
 from flows.silence import expect_success, usual_wait
 from flows.start import choose_start, current_branch
+from lineage.kinds.find import runs_of
 from lineage.nights import Branches
-from lineage.results import run_scores
+from lineage.recorded import Recorded
 from lineage.status import dvc_repo
 from lineage.tools import git
 from pipeline.core.dvc_adapter import RemoteStore
@@ -79,7 +80,7 @@ def serve(root: Path, plan: Plan) -> None:
     if plan.push:
         with dvc_repo(root) as repo:
             RemoteStore(repo)
-    runs = [run.name for run in run_scores(root)]
+    runs = [run.name for run in runs_of(Recorded(root))]
     if unknown := [run for run in plan.promote if run not in runs]:
         raise UserError(f"'{unknown[0]}' is no run; those are {', '.join(runs)}.")
     if plan.git_remote and plan.git_remote not in git(root, "remote").split():

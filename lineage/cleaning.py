@@ -12,7 +12,7 @@ from pathlib import Path
 
 from lineage.git_files import listed
 from lineage.nights import BRANCH, Branches
-from lineage.published import publishing_commits
+from lineage.published import Published
 from lineage.releases import standing, tags
 from lineage.snapshot import Snapshot
 from lineage.storage import objects
@@ -78,7 +78,7 @@ def _kept_commits(root: Path, keep: int) -> set[str]:
         commits |= {*git(root, *log).split()}
     for releases in standing(root).values():  # a rollback needs the one before production
         commits |= {release.commit for release in releases[-max(keep, 2) :]}
-    return commits | publishing_commits(root)
+    return commits | Published(root).commits()
 
 
 def _locks(root: Path, commit: str) -> list[str]:

@@ -7,12 +7,12 @@ from lineage.changes import row_changes
 from lineage.kinds.find import in_both
 from lineage.kinds.run import Run
 from lineage.recorded import Recorded
-from lineage.render import flattened
 from lineage.rivalry import flipped, shared_scores
 from lineage.snapshot import CODE, Snapshot
 from lineage.status import with_ancestors
 from lineage.tools import call
 from pipeline.core.errors import UserError
+from pipeline.learning.differences import flattened
 
 _ENVIRONMENT = (
     "libraries",

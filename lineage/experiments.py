@@ -1,29 +1,62 @@
-"""`dvc exp show` with few columns. DVC has no setting for them."""
+"""DVC's experiments as a short table: what differs, and then the headline score."""
 
 import csv
 import io
-import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
-from lineage.kinds.find import KINDS
+from lineage.checks.result import check_result
+from lineage.kinds.find import runs_of
+from lineage.recorded import Recorded
 from lineage.tools import DVC, call
+from pipeline.core.progress import progress
+from pipeline.learning.differences import flattened
 
-_ALWAYS = "Experiment|rev|typ|parent|Created|State"
-_HEADLINE = rf"(.*:)?(dev|test)\.({'|'.join(name for k in KINDS for name in k.TOLERANCES)})"
-_OTHER_SCORES_AND_PATHS = r"(.*:)?(dev|test|seeds|selection)\..*|.*/.*|.*\.(py|txt)"
-_NOTHING = {"", "!"}
+Row = dict[str, Any]
 
 
-def show_command(root: Path, options: Sequence[str]) -> list[str]:
-    """Builds a command that keeps the headline scores, and the params that have varied."""
-    rows_only = (option for option in options if option not in ("--json", "--md", "--csv"))
-    table = call(root, *DVC, "exp", "show", "--csv", *rows_only).decode()
-    kept = []
-    for name, *values in zip(*csv.reader(io.StringIO(table)), strict=True):
-        count = len({*values} - _NOTHING)
-        is_param = "." in name and not re.fullmatch(_OTHER_SCORES_AND_PATHS, name)
-        if (count and re.fullmatch(_HEADLINE, name)) or (count > 1 and is_param):
-            kept.append(re.escape(name))
-    wanted = "|".join([_ALWAYS, *kept])
-    return [*DVC, "exp", "show", "--drop", f"(?!({wanted})$)", *options]
+def experiments(root: Path, options: Sequence[str] = ()) -> list[Row]:
+    """Gives a row for each run of each version that `dvc exp show` lists with these options.
+
+    Where the scores of only some runs differ between the versions, it leaves the others out.
+    """
+    table = call(root, *DVC, "exp", "show", "--csv", *options).decode()
+    listed = list(csv.DictReader(io.StringIO(table)))
+    versions = [Recorded(root, None if row["rev"] == "workspace" else row["rev"]) for row in listed]
+    params = _varying([dict(flattened(version.snapshot.params)) for version in versions])
+    scored = [{run.name: run for run in runs_of(version) if run.is_scored} for version in versions]
+    hashes = [
+        {n: r.recorded.hash_of(f"runs/{n}/metrics.json") for n, r in s.items()} for s in scored
+    ]
+    changed = {name for varying in _varying([h for h in hashes if h]) for name in varying}
+    rows, base = [], dict[str, str]()
+    for n, (row, version) in enumerate(zip(listed, progress(versions, "reading"), strict=True)):
+        sources = _sources(version)
+        base = base if row["Experiment"] else sources
+        files = [path for path, md5 in sources.items() if base.get(path, md5) != md5]
+        opening = {"experiment": row["Experiment"] or row["rev"], **params[n], "files": files}
+        runs = [run for name, run in scored[n].items() if name in changed or not changed]
+        if (state := row.get("State", "")) not in ("", "Success") or not runs:
+            rows.append(opening | {"note": state.lower() or "not scored"})
+            continue
+        for run in runs:
+            if findings := check_result(run):
+                rows.append(opening | {"run": run.name, "note": findings[0].cause})
+            else:
+                rows.append(opening | {"run": run.name} | run.headline())
+    return rows
+
+
+def _varying(mappings: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Keeps of each mapping the keys whose value is not the same in all."""
+    keys = dict.fromkeys(key for mapping in mappings for key in mapping)
+    varying = [key for key in keys if any(m.get(key) != mappings[0].get(key) for m in mappings)]
+    return [{key: mapping.get(key) for key in varying} for mapping in mappings]
+
+
+def _sources(version: Recorded) -> dict[str, str]:
+    """Gives the hashes of the data and code that the recorded stages read, and none wrote."""
+    snapshot = version.snapshot
+    read = {path: md5 for record in snapshot.records.values() for path, md5 in record.deps.items()}
+    return {path: md5 for path, md5 in read.items() if not snapshot.makers(path)}

@@ -3,16 +3,15 @@
 import hashlib
 from collections.abc import Callable
 from functools import cache
-from pathlib import Path
 
 from lineage.recorded import Recorded
-from lineage.render import flattened
-from lineage.snapshot import Snapshot
+from lineage.snapshot import CODE, Snapshot
 from lineage.sources import pointed_to
 from lineage.status import with_ancestors
 from lineage.tools import call, git
 from pipeline.core.declarations import is_address
-from pipeline.core.hashing import listing_hash
+from pipeline.core.hashing import is_in, listing_hash
+from pipeline.learning.differences import flattened
 
 
 def changes_since(snapshot: Snapshot, name: str, hash_of: Callable[[str], str | None]) -> list[str]:
@@ -24,6 +23,20 @@ def changes_since(snapshot: Snapshot, name: str, hash_of: Callable[[str], str | 
     if declared.command != record.command or {*declared.outs} != record.outs.keys():
         changed.append("its entry in dvc.yaml")
     return changed
+
+
+def is_stale(snapshot: Snapshot, name: str) -> bool:
+    """Says whether a stage has yet to run with the workspace's data, params and code."""
+    return name not in snapshot.records or bool(changes_since(snapshot, name, snapshot.hash_of))
+
+
+def other_code_in(commit: Recorded, recorded: Recorded, stage: str) -> list[str]:
+    """Lists where a commit's code is not that which a recorded stage and its sources ran."""
+    records, hashes = recorded.snapshot.records, _Commit(commit).hashes
+    stages = records.keys() & with_ancestors([stage], recorded.snapshot.parents)
+    used = {dep for name in stages for dep in records[name].deps.items() if dep[0].startswith(CODE)}
+    # Of other files than code, such as weights under models/, git may know nothing.
+    return sorted(p for p, md5 in used if md5 not in (hashes(p) or [md5] * (p[-3:] != ".py")))
 
 
 def outdated_in_commit(recorded: Recorded, stage: str) -> list[str]:
@@ -59,12 +72,12 @@ class _Commit:
         snapshot = self.recorded.snapshot
         if snapshot.makers(path):
             return [*filter(None, [self.recorded.hash_of(path)])]
-        if not (inside := [file for file in self.files if Path(file).is_relative_to(path)]):
+        if not (inside := [file for file in self.files if is_in(file, path)]):
             # A commit leaves edits of such a source behind, though its author may not think so.
             at_hand = snapshot.hash_of(path) if self.is_head else None
             return [*filter(None, [pointed_to(snapshot, path), at_hand])]
         # Git may hold only a part of a folder, or a link. The workspace then shows the whole.
-        if not any(Path(file).is_relative_to(path) for file in self.edited):
+        if not any(is_in(file, path) for file in self.edited):
             at_hand = snapshot.hash_of(path) or ""
             if self.is_head or any(r.deps.get(path) == at_hand for r in snapshot.records.values()):
                 return [at_hand]

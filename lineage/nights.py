@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lineage.git_files import is_ancestor, tip_of
-from lineage.tools import call, git, identity
+from lineage.tools import call, git, identity, signs
 from pipeline.core.errors import UserError
 
 BRANCH = "pairflow/scheduled"
@@ -74,7 +74,7 @@ class Branches:
             return parents[0]
         if (again := self.rejected) and self._show(again, "%T %P") == " ".join([tree, *parents]):
             return again
-        return commit_tree(self.root, tree, parents, message)
+        return commit_tree(self.root, tree, parents, message, signs(self.root, "commit.gpgSign"))
 
     def accept(self, commit: str, previous: str | None) -> None:
         """Moves the branch, and drops a rejected result, since to accept it now would go back."""
@@ -118,7 +118,14 @@ class Branches:
         return git(self.root, "log", "-1", "--no-show-signature", f"--format={form}", commit, "--")
 
 
-def commit_tree(root: Path, tree: str, parents: Sequence[str], message: str) -> str:
+def commit_tree(
+    root: Path, tree: str, parents: Sequence[str], message: str, sign: bool = False
+) -> str:
     """Makes a commit that no branch holds."""
-    options = [*(part for parent in parents for part in ("-p", parent)), "-m", message]
+    options = [
+        *(part for parent in parents for part in ("-p", parent)),
+        "-m",
+        message,
+        *["-S"] * sign,
+    ]
     return git(root, *identity(root), "commit-tree", tree, *options)

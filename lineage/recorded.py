@@ -12,8 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from lineage.render import flattened
-from lineage.snapshot import CODE, Record, Snapshot
+from lineage.snapshot import CODE, Record, Snapshot, is_score_file
 from lineage.status import with_ancestors
 from lineage.tools import git
 from pipeline.core.dvc_adapter import RemoteStore, config_of, dvc_repo
@@ -21,6 +20,7 @@ from pipeline.core.errors import UserError
 from pipeline.core.formats import checked, read_json, require
 from pipeline.core.hashing import Hasher, file_digest
 from pipeline.core.progress import say
+from pipeline.learning.differences import flattened
 
 _COMMITS_SEARCHED = 50
 
@@ -67,6 +67,19 @@ class Recorded:
             raise UserError(f"DVC's cache lacks {path}. Run `dvc commit`, or `dvc pull`.")
         entries = json.loads(listing.read_bytes())
         return {entry["md5"]: found / entry["relpath"] for entry in entries} | {md5: listing}
+
+    def source(self, path: str, md5: str) -> bytes:
+        """Reads one version of a source file, which git may hold in place of DVC."""
+        data = self.snapshot.read(path) or b""
+        return data if hashlib.md5(data).hexdigest() == md5 else self.path(path, md5).read_bytes()
+
+    def sha256(self, path: str) -> str | None:
+        """Hashes the recorded version of an output."""
+        if is_score_file(path):
+            return hashlib.sha256(self.snapshot.read(path) or b"").hexdigest()
+        if (place := self.path(path)) == self.root / path:
+            return self.snapshot.hash_of.sha256(path)
+        return Hasher(place).sha256("")
 
     def receipt(self, stage: str) -> dict[str, Any]:
         path = f"receipts/{stage}.json"

@@ -9,16 +9,9 @@ from urllib.parse import quote
 from rich.text import Text
 from rich.tree import Tree
 
+from pipeline.learning.differences import flattened
+
 Trace = dict[str, Any]
-
-
-def flattened(value: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Nested mappings as dotted paths."""
-    if isinstance(value, dict) and value:
-        for key, inner in value.items():
-            yield from flattened(inner, f"{prefix}.{key}" if prefix else str(key))
-    else:
-        yield prefix, value
 
 
 def as_tree(trace: Trace) -> Tree:

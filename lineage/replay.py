@@ -7,7 +7,6 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from lineage.render import flattened
 from lineage.snapshot import CODE, Snapshot
 from lineage.tools import stages_path
 from pipeline.core.declarations import is_address
@@ -15,12 +14,16 @@ from pipeline.core.formats import read_json
 from pipeline.core.hashing import IGNORE_FILE, Hasher
 from pipeline.core.params import read_yaml
 from pipeline.core.progress import say
+from pipeline.core.tracking import TRACKERS
+from pipeline.learning.differences import differences, flattened
 
 _SETTING = ("libraries", "device_name", "precision", "machine")
+_FACTS = ("settings", "seeds", "rows", "options", "epochs", "caveats", "pretrained")
+"""The fields of a receipt that a replay must give again."""
 
 
 def replay(snapshot: Snapshot, name: str) -> list[tuple[str, str]]:
-    """Each output that differs, with what is known of the cause."""
+    """Lists each output or receipt that differs, with what is known of the cause."""
     stage, receipt = snapshot.graph[name], snapshot.receipt(name) or {}
     (base := snapshot.root / ".pairflow").mkdir(exist_ok=True)
     say(f"Replaying {name}…")
@@ -46,7 +49,7 @@ def replay(snapshot: Snapshot, name: str) -> list[tuple[str, str]]:
             stage.command,
             shell=True,  # as DVC runs it
             cwd=folder / stage.folder,
-            env=os.environ | {"PATH": stages_path()} | threads,
+            env=os.environ | dict.fromkeys(TRACKERS, "") | {"PATH": stages_path()} | threads,
             stdout=sys.stderr,
         ).returncode:
             return [(name, "its replay failed, as the lines above show")]
@@ -56,11 +59,15 @@ def replay(snapshot: Snapshot, name: str) -> list[tuple[str, str]]:
             f"{key} was {then.get(key)}, now {now[key]}" for key in now if now[key] != then.get(key)
         ]
         why = "; ".join(c for c in changes if not c.startswith("machine.host"))
-        return [
+        outputs = [
             (path, f"a replay of {name} wrote other bytes ({why or 'in the same environment'})")
             for path, md5 in snapshot.records[name].products.items()
             if hash_of(path) != md5
         ]
+    # No two kinds of device train to the very same weights.
+    facts = (*_FACTS, "device") if "epochs" in again else _FACTS
+    stated, replayed = ({key: r.get(key) for key in facts} for r in (receipt, again))
+    return outputs or [(stage.receipt, f"{d}, by a replay") for d in differences(stated, replayed)]
 
 
 def _variable_files(snapshot: Snapshot) -> list[str]:

@@ -2,38 +2,51 @@
 
 import hashlib
 import json
-import re
+from dataclasses import replace
 from functools import reduce
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from lineage.audit import staleness
+from lineage.checks.finding import OTHER_CODE, UNCHECKED
+from lineage.checks.receipts import Receipts
+from lineage.checks.result import refuse, require_sound, with_receipts
+from lineage.freshness import is_stale
 from lineage.kinds.find import runs_of
 from lineage.kinds.pairs import training_facts
 from lineage.kinds.run import Run
-from lineage.published import keeps_figures
 from lineage.recorded import Recorded
 from lineage.status import with_ancestors
-from lineage.tools import git
 from pipeline.core.declarations import Declaration
-from pipeline.core.errors import UserError
-from pipeline.core.formats import damaged, read_json, write_json
-from pipeline.core.params import NAME_PATTERN
-from pipeline.core.progress import say
+from pipeline.core.formats import damaged, read_json
 from pipeline.features.pretrained.params import PINNED
 from pipeline.migration import migrate_params
 from pipeline.wiring import without_empty
 
 LABELER, _LABELER_SCORES = "ewt-labeler", "runs/labeler.json"
+REFERENCE = "pairflow/reference"
+"""Holds the results that ship with pairflow, apart from the project's own in results/."""
+SPLITS = ("dev", "test", "traffic")
 
 Entry = dict[str, Any]
 
 
 def run_scores(root: Path) -> dict[Run, dict[str, Any] | None]:
-    """Reads each run's metrics; None for one that has not been scored."""
-    paths = {run: root / "runs" / run.name / "metrics.json" for run in runs_of(Recorded(root))}
-    return {run: read_scores(path) if path.exists() else None for run, path in paths.items()}
+    """Reads and checks each run's metrics; None for one that has not been scored.
+
+    Scores lie in git, so a clone that lacks the other files still gets them, with a warning.
+    """
+    scores: dict[Run, dict[str, Any] | None] = dict.fromkeys(runs_of(Recorded(root)))
+    for run in scores:
+        if (path := root / scores_path(run.name)).exists():
+            scores[run] = read_scores(path)
+            require_sound(run, tolerated=(UNCHECKED, OTHER_CODE))
+            if (baseline := f"untrained@{run.dataset}") in run.recorded.snapshot.records:
+                refuse(baseline, Receipts(run.recorded.snapshot).findings(baseline))
+    return scores
+
+
+def scores_path(run: str) -> str:
+    return _LABELER_SCORES if run == LABELER else f"runs/{run}/metrics.json"
 
 
 def read_scores(path: Path) -> dict[str, Any]:
@@ -78,56 +91,58 @@ def _unpinned(params: Any) -> Any:
     return {k: _unpinned(v) for k, v in params.items() if (k, v) != ("revision", usual)}
 
 
-def is_current(run: Run) -> bool:
-    """Whether the run's score file is what today's data, params and code made."""
-    snapshot, stage = run.recorded.snapshot, run.scoring
-    for name in with_ancestors([stage], snapshot.parents):
-        if name not in snapshot.records or any(staleness(snapshot, name)):
+def current_runs(runs: list[Run]) -> list[Run]:
+    """Chooses the runs whose score files are what today's data, params and code made."""
+
+    def is_current(run: Run) -> bool:
+        snapshot = run.recorded.snapshot
+        if any(
+            is_stale(snapshot, name) for name in with_ancestors([run.scoring], snapshot.parents)
+        ):
             return False
-    return all(snapshot.hash_of(out) == md5 for out, md5 in snapshot.records[stage].outs.items())
+        outputs = snapshot.records[run.scoring].outs
+        return all(snapshot.hash_of(path) == md5 for path, md5 in outputs.items())
+
+    return list(filter(is_current, runs))
 
 
-def publish(root: Path, name: str) -> Path:
-    """Adds the up-to-date runs to the file. The commit that an entry names can reproduce it."""
-    if not re.fullmatch(NAME_PATTERN, name):
-        raise UserError("A results file's name is made of ASCII letters, digits, _ and -.")
-    if git(root, "status", "--porcelain", "--", "dvc.yaml", "dictionaries", "models", "pipeline"):
-        raise UserError("The code has uncommitted changes. Commit them, then publish.")
-    scores = run_scores(root)
-    if not (current := [run for run in scores if is_current(run)]):
-        raise UserError("The scores are missing or out of date. Run `dvc repro`, then publish.")
-    if left_out := [run.name for run in scores if run not in current]:
-        say(f"Left out, since they are missing or out of date: {', '.join(left_out)}.")
-    recorded = current[0].recorded
-    fresh = {run.name: _entry(recorded, run.name, run.published(), scores[run]) for run in current}
-    if "srl_train" in with_ancestors([run.scoring for run in current], recorded.snapshot.parents):
-        about = {"dataset": "ewt", "model": "labeler"} | training_facts(
-            recorded.receipt("srl_train")
-        )
-        fresh[LABELER] = _entry(recorded, LABELER, about, read_json(root / _LABELER_SCORES))
-    for kind, runs in groupby(current, lambda run: type(run)):
-        for run, statistics in kind.statistics(root, [one.name for one in runs]).items():
-            fresh[run] |= statistics
-
-    path = root / "results" / f"{name}.json"
-    merged = {entry["run"]: entry for entry in (read_json(path) if path.exists() else [])}
-    for run, entry in fresh.items():
-        old = merged.get(run, {})
-        if old.get("recipe") == entry["recipe"] and keeps_figures(entry, old):
-            entry["commit"] = old["commit"]
-            if "p" in entry:
-                entry["p"] = old.get("p", {}) | entry["p"]
-        else:  # tests against its earlier predictions no longer hold
-            for other in merged.values():
-                other.get("p", {}).pop(run, None)
-    merged |= fresh
-    order = dict.fromkeys([*(run.name for run in scores), *merged])
-    write_json(path, [merged[run] for run in order if run in merged])
-    return path
+def is_checkout(root: Path) -> bool:
+    """Says whether this is pairflow's own repository, whose results/ are the reference results."""
+    return (root / "results/claims.yaml").exists() and not (root / REFERENCE).exists()
 
 
-def _entry(recorded: Recorded, run: str, about: Entry, scores: Any) -> Entry:
-    made = recipe(run, recorded.snapshot.graph, recorded.snapshot.parents)
-    origin = {"commit": git(recorded.root, "rev-parse", "HEAD"), "recipe": made}
-    splits = {split: scores[split] for split in ("dev", "test", "traffic") if split in scores}
-    return {"run": run, **about, **splits, **origin}
+def own_files(root: Path) -> list[str]:
+    """Lists the files that the project has published."""
+    return [] if is_checkout(root) else _files(root, "results")
+
+
+def reference_files(root: Path) -> list[str]:
+    """Lists the files of results that came with pairflow."""
+    return _files(root, "results" if is_checkout(root) else REFERENCE)
+
+
+def entry_of(run: Run) -> Entry:
+    """Gives what results/ says of a run, but for its commit and its paired tests."""
+    return _entry(run.recorded, run.name, run.published()) | run.statistics()
+
+
+def labeler_entry(recorded: Recorded) -> Entry:
+    about = {"dataset": "ewt", "model": "labeler"} | training_facts(recorded.receipt("srl_train"))
+    return _entry(recorded, LABELER, about)
+
+
+def _entry(recorded: Recorded, run: str, about: Entry) -> Entry:
+    snapshot = recorded.snapshot
+    scores = json.loads(snapshot.read(path := scores_path(run)) or b"")
+    ran = {n: replace(snapshot.graph[n], params=r.params) for n, r in snapshot.records.items()}
+    return {
+        "run": run,
+        **about,
+        **{split: scores[split] for split in SPLITS if split in scores},
+        "recipe": recipe(run, snapshot.graph | ran, snapshot.parents),
+        "sha256": Receipts(snapshot).seal(with_receipts(recorded, snapshot.makers(path)[0])),
+    }
+
+
+def _files(root: Path, folder: str) -> list[str]:
+    return [f"{folder}/{path.name}" for path in sorted((root / folder).glob("*.json"))]

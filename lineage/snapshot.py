@@ -23,7 +23,7 @@ from pipeline.core.declarations import (
 from pipeline.core.dvc_adapter import cache_folder
 from pipeline.core.errors import UserError
 from pipeline.core.formats import checked
-from pipeline.core.hashing import Hasher, file_digest
+from pipeline.core.hashing import Hasher, file_digest, is_in
 from pipeline.core.params import parse_yaml
 from pipeline.learning.matcher.params import lessons_path
 
@@ -108,11 +108,10 @@ class Snapshot:
 
     def makers(self, path: str) -> list[str]:
         """The stages that write `path`, or something in it, or the folder that it is in."""
-        wanted = Path(path)
         return [
             name
             for name, stage in self.graph.items()
-            if any(wanted.is_relative_to(o) or Path(o).is_relative_to(wanted) for o in stage.outs)
+            if any(is_in(path, out) or is_in(out, path) for out in stage.outs)
         ]
 
     @cached_property

@@ -42,6 +42,14 @@ def dvc(root: Path, *arguments: str) -> str:
     return call(root, *DVC, *arguments).decode().strip()
 
 
+def signs(root: Path, *settings: str) -> bool:
+    """Says whether git is set up to sign. The first of the settings that has a value decides."""
+    answer = "false"
+    for setting in reversed(settings):
+        answer = git(root, "config", "--type=bool", f"--default={answer}", "--get", setting)
+    return answer == "true"
+
+
 def identity(root: Path) -> list[str]:
     """git's options for a commit. Where the user has set no name, it is made as pairflow."""
     try:

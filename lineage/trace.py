@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Any
 
+from lineage.checks.receipts import Receipts
 from lineage.snapshot import CODE, Snapshot
 from lineage.status import with_ancestors
-from pipeline.core.declarations import is_address
 from pipeline.core.errors import UserError
 from pipeline.core.formats import stamped
 from pipeline.core.params import NONE, UNUSED
@@ -31,7 +31,8 @@ def trace(snapshot: Snapshot, path: str) -> dict[str, Any]:
         raise UserError(f"{snapshot.name} has no record of {unrun[0]}. {advice}")
     names = [n for n in with_ancestors(makers, snapshot.parents) if n in snapshot.records]
     stages = {name: _stage(snapshot, name) for name in names}
-    doubts = [doubt for name in names for doubt in _doubts(snapshot, name)]
+    receipts = Receipts(snapshot)
+    doubts = [doubt for name in names for doubt in _doubts(receipts, name)]
     hashes = {
         out: md5
         for name in makers
@@ -66,7 +67,8 @@ def _stage(snapshot: Snapshot, name: str) -> dict[str, Any]:
     }
 
 
-def _doubts(snapshot: Snapshot, name: str) -> list[str]:
+def _doubts(receipts: Receipts, name: str) -> list[str]:
+    snapshot = receipts.snapshot
     record, doubts = snapshot.records[name], []
     for parent in sorted(snapshot.parents[name]):
         if parent not in snapshot.records:
@@ -78,9 +80,4 @@ def _doubts(snapshot: Snapshot, name: str) -> list[str]:
                     f"{name} read another version of {path} ({record.deps[path][:8]}) than the one "
                     f"shown ({md5[:8]}); an earlier commit may hold its lineage"
                 )
-    if receipt := snapshot.receipt(name):
-        told = receipt["inputs"] | receipt["outputs"]
-        for path, md5 in (record.deps | record.products).items():
-            if told.get(path) != md5 and not is_address(path):
-                doubts.append(f"{name}'s receipt and dvc.lock disagree about {path}")
-    return doubts
+    return doubts + [str(finding) for finding in receipts.findings(name)]

@@ -19,6 +19,7 @@ from pairflow.commands import (
     production,
     projects,
     release,
+    results,
     runs,
     services,
     texts,
@@ -35,7 +36,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for commands in (
-    *(projects, data, entries, models, faq, production),
+    *(projects, results, data, entries, models, faq, production),
     *(runs, flows, cleaning, lineage, texts, services, release),
 ):
     app.add_typer(commands.app)

@@ -83,6 +83,7 @@ def built(shared_folder):
             path = f"{programs}{os.pathsep}{os.environ['PATH']}"
             with earlier_runs(made):
                 made.call("dvc", "repro", env={"PAIRFLOW_DATA": "/nonexistent", "PATH": path})
+            made.pairflow("scores")  # checks what came from the cache, once for all copies
             made.commit()
             (shared_folder / "built").touch()
     return made

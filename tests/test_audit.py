@@ -10,19 +10,28 @@ from importlib import metadata
 import pytest
 
 from lineage.audit import audit
+from lineage.nights import Branches
+from lineage.releases import production
 from pipeline.core.errors import UserError
 from pipeline.core.hashing import file_digest
 from pipeline.core.job import running
+from tests.desks import PairDesk
+from tests.forgery import Forger, command
 from tests.support import MINILM, Project
 
-RUN = "sample_bq-mriim"
+RUN = PairDesk.run
 WEIGHTS, METRICS = f"runs/{RUN}/model/seed-1.safetensors", f"runs/{RUN}/metrics.json"
 
 
-def found(project, stale=False):
+@pytest.fixture
+def desk(desk_of):
+    return desk_of("pairs")
+
+
+def found(project, stale=False, **options):
     """Less the stages that a fault makes stale in consequence."""
-    findings = audit(project.root).findings
-    return {(one.kind, one.artifact) for one in findings if stale or one.kind != "stale"}
+    findings = audit(project.root, **options).findings
+    return {(f.kind, f.artifact) for f in findings if stale or f.kind != "stale"}
 
 
 def flip_a_byte(path):
@@ -35,7 +44,7 @@ def flip_a_byte(path):
 
 
 def test_an_untouched_project_and_a_pulled_clone_are_clean(project, tmp_path):
-    result = project.json("pairflow", "audit")
+    result = project.json("pairflow", "audit", "--strict")
     assert result["findings"] == result["warnings"] == []
     project.call("dvc", "remote", "add", "--default", "store", tmp_path / "store")
     project.commit()
@@ -44,119 +53,126 @@ def test_an_untouched_project_and_a_pulled_clone_are_clean(project, tmp_path):
     clone = Project(tmp_path / "clone")
     assert ("missing", "data/labeler") in found(clone)
     clone.call("dvc", "pull")
-    assert clone.json("pairflow", "audit") == result
+    assert json.loads(clone.pairflow("audit", "--json").stdout) == result
 
 
-def test_changed_and_missing_outputs(project):
-    flip_a_byte(project / WEIGHTS)
-    (project / "data/wordnet/sample_wikiqa_3.parquet").unlink()
-    assert found(project) == {
+def test_changed_and_missing_outputs(desk):
+    flip_a_byte(desk / WEIGHTS)
+    (desk / "data/tokens/desk.parquet").unlink()
+    assert found(desk) == {
         ("changed", f"runs/{RUN}/model"),
-        ("missing", "data/wordnet/sample_wikiqa_3.parquet"),
+        ("missing", "data/tokens/desk.parquet"),
     }
-    said = project.call("pairflow", "audit", code=1).stdout
-    assert f"runs/{RUN}/model: it was changed after train@{RUN} wrote it" in said
+    said = command(desk, "audit")
+    assert (
+        said.exit_code == 1 and f"model: it was changed after train@{RUN} wrote it" in said.stdout
+    )
 
 
-def test_corrupt_and_missing_cache_objects(project):
+def test_corrupt_and_missing_cache_objects(desk):
     def cached(path):
-        md5 = file_digest(project / path)
-        return project / f".dvc/cache/files/md5/{md5[:2]}/{md5[2:]}"
+        md5 = file_digest(desk / path)
+        return desk / f".dvc/cache/files/md5/{md5[:2]}/{md5[2:]}"
 
     flip_a_byte(cached(WEIGHTS))
-    cached("data/frames.parquet").unlink()
-    assert found(project, stale=True) == {("corrupt", WEIGHTS), ("uncached", "data/frames.parquet")}
+    cached(card := "data/cards/desk.json").unlink()
+    assert found(desk, stale=True) == {("corrupt", WEIGHTS), ("uncached", card)}
     assert cached(WEIGHTS).exists()
 
 
-def test_stale_stages_are_those_that_dvc_names(project):
-    project.set(f"runs.{RUN}.epochs", 2)
-    project.replace("dictionaries/finance.txt", "\n", "\n新词\n")
-    project.replace("models/maii.py", "(3) to (5)", "(3) to (5).")
-    result = audit(project.root)
-    causes = {one.artifact: one.cause for one in result.findings}
-    assert causes.keys() == project.json("dvc", "status").keys()
+def test_stale_stages_are_those_that_dvc_names(desk):
+    desk.set(f"runs.{RUN}.epochs", 2)
+    desk.correct()
+    desk.replace("models/bigru.py", '"""', '"""Mine. ')
+    result = audit(desk.root)
+    causes = {finding.artifact: finding.cause for finding in result.findings}
+    assert causes.keys() == desk.json("dvc", "status").keys()
     assert f"param runs.{RUN}.epochs changed" in causes[f"train@{RUN}"]
-    assert "dictionaries/finance.txt changed" in causes["segment@sample_bq"]
-    assert [(one.kind, one.artifact) for one in result.warnings] == [
-        ("uncommitted", "models/maii.py")
-    ]
+    assert "sources/desk changed" in causes["ingest@desk"]
+    assert [(w.kind, w.artifact) for w in result.warnings] == [("uncommitted", "models/bigru.py")]
 
 
-def test_a_score_or_param_passed_off_with_dvc_commit(project):
-    project.replace(METRICS, '"accuracy": 0.', '"accuracy": 0.99')
-    project.set("vectors.sample_bq.window", 9)
-    project.call("dvc", "commit", "--force")
-    assert project.json("dvc", "status") == {}
-    assert found(project, stale=True) == {
+def test_a_score_or_param_passed_off_with_dvc_commit(desk):
+    desk.replace(METRICS, '"accuracy": ', '"accuracy": -')
+    desk.set("vectors.desk.window", 9)
+    desk.call("dvc", "commit", "--force")
+    assert found(desk, stale=True) == {
         ("disagrees", METRICS),
-        ("disagrees", "word2vec@sample_bq"),
+        ("disagrees", "word2vec@desk"),
         ("input_edited", "runs"),
     }
 
 
-def test_an_input_edited_during_its_stage(project):
+def test_an_input_edited_during_its_stage(desk):
     """The stage itself notices, unless the edit falls between its end and DVC's hashing."""
-    edit = "echo 新词 >> dictionaries/finance.txt"
-    project.replace("dvc.yaml", "pipeline segment@${key}", f"pipeline segment@${{key}} && {edit}")
-    project.repro("--single-item", "segment@sample_bq")
-    assert found(project) == {("input_edited", "dictionaries/finance.txt")}
-    with chdir(project.root), pytest.raises(UserError), running("ingest_ewt"):
-        (project / "sample/ewt/new.txt").touch()
-    assert ("input_edited", "sample/ewt") in found(project)
+    edit = "echo >> models/bigru.py"
+    desk.replace("dvc.yaml", "pipeline evaluate@${key}", f"pipeline evaluate@${{key}} && {edit}")
+    desk.call("dvc", "repro", "--single-item", f"evaluate@{RUN}")
+    assert found(desk) == {("input_edited", "models/bigru.py")}
+    with chdir(desk.root), pytest.raises(UserError), running("ingest@desk"):
+        (desk / "sources/desk/new.txt").touch()
+    assert ("input_edited", "sources/desk") in found(desk)
 
 
-def test_other_libraries_and_leftovers_are_warnings(project, monkeypatch):
+def test_other_libraries_and_leftovers_are_warnings_that_strict_fails_on(desk, monkeypatch):
     version = metadata.version
     monkeypatch.setattr(
         metadata, "version", lambda name: "0.1" if name == "jieba" else version(name)
     )
-    (project / "runs/old").mkdir()
-    (project / "runs/old/metrics.json").write_text("{}")
-    library, leftover = audit(project.root).warnings
+    (desk / "runs/old").mkdir()
+    (desk / "runs/old/metrics.json").write_text("{}")
+    library, leftover = audit(desk.root).warnings
     assert library.artifact == "jieba" and "used 0.42.1, but 0.1 is installed" in library.cause
     assert leftover.artifact == "runs/old"
+    (desk / "runs/old/metrics.json").unlink()
+    assert [command(desk, "audit", *flags).exit_code for flags in ([], ["--strict"])] == [0, 1]
+    for arguments in (["publish", "mine"], ["verify"]):
+        assert f"warning: {library}" in desk.pairflow(*arguments).stderr
+
+
+def test_a_dry_run_notices_another_library(desk):
+    stage = "segment@desk"
+    Forger(desk).rewrite_receipt(stage, lambda receipt: receipt["libraries"].update(jieba="0.1"))
+    assert f"jieba: {stage} used 0.1" in desk.call("pairflow", "run", stage, "--dry-run").stderr
 
 
 @pytest.mark.slow
-def test_a_replay_exposes_a_forged_receipt(project):
-    replays = ["word2vec@sample_bq", f"train@{RUN}", "report"]
-    options = [part for name in replays for part in ("--replay", name)]
-    assert project.json("pairflow", "audit", *options)["replayed"] == replays
-    stage, output = "card@sample_bq", "data/cards/sample_bq.json"
-    honest = file_digest(project / output)
-    project.replace(output, '"rows": 1600', '"rows": 1601')
-    project.replace(f"receipts/{stage}.json", honest, file_digest(project / output))
-    project.call("dvc", "commit", "--force", stage)
-    assert found(project) == set()
-    [finding] = [one for one in audit(project.root, [stage]).findings if one.kind != "stale"]
-    assert (finding.kind, finding.artifact) == ("replay", output)
+def test_a_replay_exposes_what_no_other_check_computes(desk):
+    stage, output, train = "card@desk", "data/cards/desk.json", f"train@{RUN}"
+    assert audit(desk.root, ["word2vec", "report"]).replayed == ["word2vec@desk", "report"]
+    desk.replace(output, '"rows": 320', '"rows": 321')
+    (forger := Forger(desk)).cover_up(output)
+    gpu = {"device": "cuda", "device_name": "NVIDIA H100", "libraries": {}}
+    forger.rewrite_receipt(train, lambda receipt: receipt.update(gpu))
+    assert found(desk) == set()
+    assert found(desk, replays=[stage, train]) == {
+        ("replay", output),
+        ("replay", f"receipts/{train}.json"),
+    }
 
 
-@pytest.mark.parametrize("when", ["shipped", "before its commit", "after its commit"])
-def test_an_edited_published_score_is_found_even_once_committed(project, when):
-    path = "results/laptop.json" if when == "shipped" else "results/mine.json"
-    if when != "shipped":
-        project.pairflow("publish", "mine")
-    if when == "after its commit":
-        project.commit()
-        assert found(project) == set()
-    project.replace(path, '"accuracy": 0.', '"accuracy": 0.99')
-    assert found(project) == {("results", path)}
-    project.commit()
-    assert found(project) == {("results", path)}
-
-
-def test_intervals_that_are_published_anew_are_no_edit(project):
-    project.pairflow("publish", "mine")
-    entries = project.read(path := "results/mine.json")
-    wide, entries[0]["intervals"] = entries[0]["intervals"], {"accuracy": [0.5, 0.51]}
-    (project / path).write_text(json.dumps(entries))
-    head = project.commit("Publish intervals that were drawn in another way")
-    project.pairflow("publish", "mine")
-    first, second, *_ = project.read(path)
-    assert (first["intervals"], first["commit"]) == (wide, head) and second == entries[1]
-    assert found(project) == set()
+def test_only_allowed_keys_vouch_for_a_commit_a_night_and_a_promotion(desk, tmp_path):
+    for name in ("ours", "theirs"):
+        desk.call("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", tmp_path / name)
+        key = (tmp_path / f"{name}.pub").read_text()
+        (tmp_path / f"{name}.txt").write_text(f"tests@localhost {key}")
+    ours, theirs = tmp_path / "ours.txt", tmp_path / "theirs.txt"
+    assert found(desk, signers=ours) == {("unsigned", "HEAD")}
+    signing = {"gpg.format": "ssh", "user.signingKey": tmp_path / "ours", "commit.gpgSign": "true"}
+    for setting in signing.items():
+        desk.call("git", "config", *setting)
+    night = Branches(desk.root).commit("HEAD^{tree}", "HEAD", [], "Record the flow run")
+    desk.call("git", "merge", "--quiet", "--ff-only", night)
+    desk.pairflow("promote", RUN)
+    desk.pairflow("audit", "--signers", ours)
+    assert desk.call("gto", "show", f"{RUN}#production", "--version").stdout.split() == ["v0.0.1"]
+    assert production(desk.root, RUN).reason == f"Promote {RUN}: by hand"
+    assert found(desk, signers=theirs) == {
+        ("unsigned", "HEAD"),
+        ("unsigned", f"{RUN}#production#1"),
+    }
+    desk.pairflow("publish", "mine")
+    assert found(desk, signers=ours) == {("unsigned", "results/")}
 
 
 @pytest.mark.slow

@@ -110,7 +110,7 @@ def test_the_untrained_encoder_is_scored_on_the_runs_own_rows(project):
 
 
 def test_scores_are_published_only_when_they_are_up_to_date(project):
-    project.call("pairflow", "publish", "mine")
+    project.pairflow("publish", "mine")
     published = project.read("results/mine.json")
     assert [entry["run"] for entry in published] == [*RUNS, "ewt-labeler"]
     assert published[1]["test"] == project.read(f"runs/{RUN}/metrics.json")["test"]
@@ -130,14 +130,14 @@ def test_scores_are_published_only_when_they_are_up_to_date(project):
 
 def test_verify_holds_scores_against_published_ones(project):
     assert "Nothing to compare" in project.call("pairflow", "verify", code=1).stderr
-    project.call("pairflow", "publish", "mine")
+    project.pairflow("publish", "mine")
     assert "OFF" not in project.call("pairflow", "verify", "--tolerance", "0").stdout
     published = project.read("results/mine.json")
     published[1]["test"]["accuracy"] -= 0.02
-    (project / "results/mine.json").write_text(json.dumps(published))
-    said = project.call("pairflow", "verify", "mine", code=1).stdout
-    assert [line.split()[:3] for line in said.splitlines() if "OFF" in line] == [
-        [RUN, "mine", "accuracy"]
+    (project / "pairflow/reference/theirs.json").write_text(json.dumps(published))
+    said = project.call("pairflow", "verify", "theirs", code=1).stdout
+    assert [line.split()[:4] for line in said.splitlines() if "OFF" in line] == [
+        [RUN, "theirs", "(reference)", "accuracy"]
     ]
     project.set("vectors.sample_bq.size", 10)
     assert (

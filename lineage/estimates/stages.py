@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 
 from lineage.estimates.probes import Pace, encoder_shape, layer_pace, model_pace, slowness
 from lineage.estimates.sizes import Size, size_of, treebank_sentences
-from lineage.results import recipe
+from lineage.results import own_files, recipe, reference_files
 from lineage.status import Status
 from pipeline.compute.device import Compute, choose
 from pipeline.core.errors import UserError
@@ -59,7 +59,8 @@ class Estimator:
         self._status, self._params = status, read_yaml(Path("params.yaml"))
         self._size: Callable[[str], Size] = cache(lambda name: size_of(name, self._params))
         self._pace: Callable[[str], Pace] = cache(self._run_pace)
-        entries = (entry for file in Path("results").glob("*.json") for entry in read_json(file))
+        files = (*reference_files(Path()), *own_files(Path()))
+        entries = (entry for file in files for entry in read_json(Path(file)))
         self._epochs = {e["recipe"]: e["epochs"] for e in entries if {"recipe", "epochs"} <= {*e}}
 
     def __call__(self, stage: str) -> Estimate:

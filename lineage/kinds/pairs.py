@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import chdir, contextmanager
 from functools import cached_property
-from itertools import combinations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +13,6 @@ import numpy as np
 from lineage.kinds.run import Answer, Examined, Opened, Outcome, Run, Scores
 from pipeline.compute.params import DeviceName
 from pipeline.core.formats import read_json
-from pipeline.core.params import read_yaml
 from pipeline.core.progress import progress, say
 from pipeline.core.tables import read_about, read_table
 from pipeline.learning import bootstrap
@@ -126,28 +124,30 @@ class PairRun(Run):
         about = {key: params[key] for key in ("dataset", "model", "teacher") if params.get(key)}
         return about | training_facts(trained)
 
-    @classmethod
-    def statistics(cls, root: Path, names: list[str]) -> dict[str, Scores]:
-        from pipeline.learning.matcher.params import RunParams
-        from pipeline.stages.report.runs import read_run
-        from pipeline.stages.report.tables import headline
+    def statistics(self) -> Scores:
+        metrics = super().metrics()
+        drawn = {s: values for s, values in self._draws.scores.items() if s in metrics["test"]}
+        ends = {s: [round(end, 5) for end in bootstrap.interval(drawn[s])] for s in drawn}
+        seeds = [scores["test"] for scores in metrics.get("seeds", {}).values()]
+        spread = {s: float(np.std([seed[s] for seed in seeds], ddof=1)) for s in drawn if seeds}
+        return {"intervals": ends, **({"spread": spread} if seeds else {}), "p": {}}
 
-        params, found = read_yaml(root / "params.yaml")["runs"], dict[str, Scores]()
-        with chdir(root):
-            runs = {name: read_run(name, RunParams(**params[name])) for name in names}
-        draws = {name: bootstrap.resample(runs[name].test) for name in progress(runs, "resampling")}
-        for name, run in runs.items():
-            drawn = {
-                s: values for s, values in draws[name].scores.items() if s in run.metrics["test"]
-            }
-            ends = {s: [round(end, 5) for end in bootstrap.interval(drawn[s])] for s in drawn}
-            spread = {"spread": {s: run.spread(s) for s in drawn}} if run.params.seeds[1:] else {}
-            found[name] = {"intervals": ends, **spread, "p": {}}
-        for a, b in progress(list(combinations(names, 2)), "paired tests"):
-            if runs[a].params.dataset == runs[b].params.dataset:
-                p = bootstrap.compare(draws[a], draws[b], headline(runs[a])).p
-                found[a]["p"][b] = found[b]["p"][a] = round(p, 4)
-        return found
+    def p_against(self, rival: Run) -> float | None:
+        if not isinstance(rival, PairRun) or not np.array_equal(
+            self._test.units, rival._test.units
+        ):
+            return None
+        deciding = self._test.deciding
+        name = deciding if deciding in super().metrics()["dev"] else "accuracy"
+        return round(bootstrap.compare(self._draws, rival._draws, name).p, 4)
+
+    @cached_property
+    def _test(self) -> Scored:
+        return read_predictions(self.input(f"runs/{self.name}/predictions")).scored
+
+    @cached_property
+    def _draws(self) -> bootstrap.Draws:
+        return bootstrap.resample(self._test)
 
     def examine(self, file: Path, layout: Layout, seed: int | None, device: DeviceName) -> Examined:
         """Scores the file as metrics.json has a split: as the mean over the seeds."""
@@ -200,8 +200,9 @@ class PairRun(Run):
         return _scores(self._scored(rows))
 
     def deciding(self) -> str:
-        path = self.recorded.root / f"runs/{self.name}/predictions.parquet"
-        return read_predictions(path).scored.deciding if path.exists() else super().deciding()
+        path = f"runs/{self.name}/predictions.parquet"
+        file = self.recorded.snapshot.version(path, self.recorded.hash_of(path))
+        return read_predictions(file).scored.deciding if file else super().deciding()
 
     def lead(self, ours: Sequence[Outcome], theirs: Sequence[Outcome]) -> tuple[str, float]:
         first, second = self._scored(ours), self._scored(theirs)

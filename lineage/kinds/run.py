@@ -191,10 +191,25 @@ class Run(ABC):
     def published(self) -> dict[str, Any]:
         """Gives what results/ says of the run, beside its scores."""
 
-    @classmethod
-    def statistics(cls, root: Path, names: list[str]) -> dict[str, Scores]:
-        """Works out, for results/, the intervals and tests that metrics.json lacks."""
+    def statistics(self) -> Scores:
+        """Computes, for results/, the intervals that metrics.json lacks."""
         return {}
+
+    def headline(self) -> Scores:
+        """Gives the deciding score on dev and on test, with the interval of the latter."""
+        metrics, name = self.recorded.scores(self.name), self.deciding()
+        test = metrics[metrics.get("headline", "test")]
+        interval = (self.statistics() or test).get("intervals", {}).get(name)
+        figures = {"dev": metrics["dev"].get(name), "test": test.get(name), "interval": interval}
+        return {"score": name, **figures}
+
+    def p_against(self, rival: "Run") -> float | None:
+        """Tests the gap to another run on the same rows, if this kind publishes such tests."""
+        return None
+
+    def caveats(self) -> list[str]:
+        """Gives the warnings that go with the scores, if the receipt is at hand."""
+        return list((self.recorded.snapshot.receipt(self.scoring) or {}).get("caveats", []))
 
     @abstractmethod
     def examine(self, file: Path, layout: Layout, seed: int | None, device: DeviceName) -> Examined:

@@ -27,6 +27,7 @@ def upgrade(
     ] = False,
 ) -> None:
     """Merge the installed release into the project, as one commit."""
+    from lineage.published import Published
     from pairflow.datasets.migration import migrate
     from pairflow.projects.project import project_root
     from pairflow.projects.template import CHANGELOG, template_files
@@ -48,7 +49,8 @@ def upgrade(
             f"{planned.fault} Nothing was changed. Pass --markers to settle them by hand."
         )
     if not dry_run:
-        apply(root, planned, migrate, markers)
+        separate = Published(root).remove_reference_entries
+        apply(root, planned, lambda folder: [*migrate(folder), *separate()], markers)
         remaining = read_graph(root)
         stages = [name for name in stages if name in remaining]
         print("Upgraded, in one commit. `git revert HEAD` takes it back.")

@@ -13,6 +13,7 @@ from pairflow.commands.prefect_setup import (
     report_flow,
     require_shared_server,
 )
+from pairflow.commands.results import warn_of_libraries
 
 app = typer.Typer()
 
@@ -36,6 +37,7 @@ def run(
     root = enter_project()
     check(read_yaml(root / "params.yaml"), root, models=False)
     require_all_pulled(root)
+    warn_of_libraries(root)
     with nullcontext() if dry_run else alone(root), dvc_repo(root) as repo:
         status = Status(repo, stages or [])
         planned = status.to_run()

@@ -7,7 +7,7 @@ CHANGELOG = "pairflow/CHANGELOG.md"
 _OTHERS = """
     .dvcignore .gitattributes .gitignore compose.yaml dvc.yaml hatch_build.py params.yaml
     wiring.yaml prefect.yaml pyproject.toml requirements.lock dictionaries/* presets/*
-    results/*.json sample/README.md sample/*/**/* tests/test_models.py
+    sample/README.md sample/*/**/* tests/test_models.py
 """
 
 
@@ -18,4 +18,6 @@ def template_files(root: Path) -> dict[str, Path]:
     found = {p.relative_to(root).as_posix(): p for p in paths if "__pycache__" not in p.parts}
     # At a project's top, these would seem to be about the user's own work.
     beside = [CHANGELOG, *(f"{package}/LICENSE" for package in CODE)]
-    return {path: root / Path(path).name for path in beside} | found
+    moved = {path: root / Path(path).name for path in beside}
+    moved |= {f"pairflow/reference/{path.name}": path for path in root.glob("results/*.json")}
+    return moved | found

@@ -13,7 +13,6 @@ def model_card(run: Run, lineage: Any, cut: float | None) -> str:
     receipts = [stage["receipt"] or {} for stage in lineage["stages"].values()]
     terms = {s["terms"] for r in receipts for s in r.get("sources", []) if "terms" in s}
     encoders = {model["name"] for r in receipts for model in r.get("pretrained", [])}
-    caveats = run.recorded.receipt(run.scoring).get("caveats", [])
     metrics, (summary, *facts) = run.metrics(), run.describe()
     head, *rows = score_rows("split", run.SCORES, {s: metrics[s] for s in SCORED if s in metrics})
     if cut is not None:
@@ -35,7 +34,7 @@ def model_card(run: Run, lineage: Any, cut: float | None) -> str:
             "\nThe scores hold for text like its dataset's, and for no other.\n",
             *(
                 f"**Warning:** {as_markdown(sentence)}\n"
-                for sentence in (*run.recorded.warnings(run.scoring), *caveats)
+                for sentence in (*run.recorded.warnings(run.scoring), *run.caveats())
             ),
             *(f"- {fact}" for fact in facts),
             "- `requirements.txt` pins the packages that it takes to answer.",

@@ -3,6 +3,8 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from lineage.checks.finding import OTHER_CODE
+from lineage.checks.result import require_sound
 from lineage.kinds.find import find_run
 from lineage.kinds.run import Run
 from lineage.releases import recorded_at
@@ -34,15 +36,7 @@ def export_run(
         raise UserError(f"{name} is a dataset. Name a file ending in {', '.join(TABLE_SUFFIXES)}.")
     run = find_run(name, recorded)
     require_empty(folder)
-    run.metrics()
-    for stage, record in recorded.snapshot.records.items():
-        own = any(path.startswith(f"runs/{name}/") for path in record.outs)
-        receipt = own and recorded.snapshot.graph[stage].has_receipt and recorded.receipt(stage)
-        if receipt and receipt["outputs"] != record.products:
-            raise UserError(
-                f"dvc.lock records other files than {stage} wrote, as after `dvc commit` of an "
-                f"edit. Run `dvc repro --force --single-item {stage}`, then `dvc repro`."
-            )
+    require_sound(run, tolerated=(OTHER_CODE,))
     lineage = trace(recorded.snapshot, f"runs/{name}/metrics.json")
     for receipt in filter(None, (stage["receipt"] for stage in lineage["stages"].values())):
         for part, key in _OF_THIS_SITE:

@@ -59,5 +59,22 @@ def score_rows(title: str, names: Sequence[str], scored: Mapping[str, Any]) -> T
     return [row[:width] for row in ([title, *names, f"95% of {names[0]}"], *rows)]
 
 
+def experiment_table(rows: Sequence[Mapping[str, Any]]) -> Table:
+    """Gives a head and the rows, without the columns that are empty throughout."""
+
+    def cell(name: str, value: Any) -> str:
+        if name == "interval":
+            return " to ".join(map(figure, value or ()))
+        if name == "files":
+            return ", ".join(value[:3]) + f" and {len(value) - 3} more" * bool(value[3:])
+        return "" if value is None else figure(value) if name in SCORED else str(value)
+
+    last = ["run", "score", "dev", "test", "interval", "note"]
+    names = [*(name for name in rows[0] if name not in last), *last]
+    columns = {name: [cell(name, row.get(name)) for row in rows] for name in names}
+    titled = [["95% of test" if n == "interval" else n, *c] for n, c in columns.items() if any(c)]
+    return [list(cells) for cells in zip(*titled, strict=True)]
+
+
 def figure(value: float | None) -> str:
     return "-" if value is None else f"{value:.4f}"

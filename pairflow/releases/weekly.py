@@ -8,6 +8,8 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+from lineage.checks.finding import OTHER_CODE, UNCHECKED
+from lineage.checks.result import require_sound
 from lineage.history import Version, predecessor, versions
 from lineage.kinds.find import find_run, runs_of
 from lineage.kinds.run import Run
@@ -39,6 +41,8 @@ def write_weekly(root: Path, since: str | None = None, log: Path | None = None) 
         raise UserError("There is no report of this release yet. Run `dvc repro`, or `dvc pull`.")
     now, released = Recorded(root), releases(root)
     scored = [run for run in runs_of(now) if run.is_scored]
+    for run in scored:
+        require_sound(run, tolerated=(UNCHECKED, OTHER_CODE))
     runs = [_run(run, since, released) for run in progress(scored, "reading git")]
     history = render("history.html", runs=runs, promotions=_promotions(root, released))
     weeks = week_tables(log, scored) if log else []

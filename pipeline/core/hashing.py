@@ -1,10 +1,10 @@
-"""Content hashes in DVC's own form, so that a receipt can be held against dvc.lock."""
+"""Content hashes: MD5 in DVC's own form, to compare with dvc.lock, and SHA-256 beside it."""
 
 import hashlib
 import json
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
@@ -16,6 +16,11 @@ _NEVER_SEEN = (".git", ".git/", ".hg/", ".dvc/")
 _LARGE = 2**23
 _TICK_S, _COARSE_TICK_S = 0.05, 2
 """Two writes within so long can share a timestamp: with fractions of a second, and without."""
+
+
+def is_in(path: str, folder: str) -> bool:
+    """Says whether a normalised path is the folder, or lies in it. pathlib is slow at this."""
+    return folder == "." or f"{path}/".startswith(f"{folder}/")
 
 
 def file_digest(path: Path, algorithm: str = "md5") -> str:
@@ -39,6 +44,12 @@ def listing_hash(files: dict[str, str]) -> str:
     return hashlib.md5(json.dumps(listing, sort_keys=True).encode()).hexdigest() + ".dir"
 
 
+def listing_sha256(files: Mapping[str, str]) -> str:
+    """Hashes the lines that `sha256sum` prints for these files, sorted by path."""
+    lines = "".join(f"{digest}  {path}\n" for path, digest in sorted(files.items()))
+    return hashlib.sha256(os.fsencode(lines)).hexdigest()
+
+
 class Hasher:
     """Hashes a project's files and folders, reading a file again only once it was touched."""
 
@@ -53,6 +64,13 @@ class Hasher:
         if full.is_dir():
             return listing_hash(self.listing(path))
         return self._file(full) if full.is_file() else None
+
+    def sha256(self, path: str) -> str | None:
+        """Gives the SHA-256 of a file or folder; None if nothing is there."""
+        full = self.root / path
+        if full.is_dir():
+            return listing_sha256({f: file_digest(full / f, "sha256") for f in self.files(path)})
+        return file_digest(full, "sha256") if full.is_file() else None
 
     def ignores(self, path: str) -> bool:
         """Says whether DVC passes over a path. A folder's path ends in a slash."""

@@ -9,13 +9,14 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pipeline.core import machine
+from pipeline.core import machine, witness
 from pipeline.core.declarations import Declaration, is_address, is_receipt, read_stage
 from pipeline.core.errors import UserError
 from pipeline.core.formats import stamped, write_json
-from pipeline.core.hashing import Hasher, remembered_md5
+from pipeline.core.hashing import Hasher, file_digest, remembered_md5
 from pipeline.core.params import NONE, Params, validate
 from pipeline.core.progress import say
+from pipeline.core.tracking import Trackers
 
 T = TypeVar("T")
 
@@ -65,7 +66,7 @@ class Job:
 @contextmanager
 def running(name: str) -> Iterator[Job]:
     """Writes the receipt, if one is declared, on success. On failure, leaves no output."""
-    started, clock = datetime.now(UTC), time.monotonic()
+    started, clock = datetime.now(UTC).isoformat(timespec="milliseconds"), time.monotonic()
     if (declared := read_stage(name)) is None:
         raise UserError(f"There is no stage '{name}'. `dvc stage list` shows the stages.")
     job = Job(declared)
@@ -78,7 +79,10 @@ def running(name: str) -> Iterator[Job]:
     note = Path(f".pairflow/edited/{name}.json")  # for the audit, since a failure has no receipt
     fresh = tuple(path for path in declared.outs if path not in declared.persistent)
     _remove((*fresh, str(note)))
+    opening = {"stage": name, "started": started, "inputs": inputs, "params": declared.params}
+    trackers = Trackers()
     try:
+        trackers.report("START", opening)
         yield job
         # DVC hashes the inputs only after the command ends, and would record an edit as used.
         params = (read_stage(name) or declared).params
@@ -88,23 +92,24 @@ def running(name: str) -> Iterator[Job]:
             write_json(note, edited)
             raise UserError(f"{', '.join(edited)} changed while {name} ran. Run it again.")
         duration = round(time.monotonic() - clock, 2)
-        receipt = {
-            "stage": name,
-            "inputs": inputs,
-            "params": declared.params,
-            "outputs": {path: hash_of(path) for path in declared.outs if not is_receipt(path)},
+        outputs = {path: hash_of(path) for path in declared.outs if not is_receipt(path)}
+        receipt = opening | {
+            "outputs": outputs,
+            "sha256": {path: hash_of.sha256(path) for path in outputs},
             **job.facts,
             "libraries": {**machine.loaded_libraries(), **job.facts.get("libraries", {})},
             "machine": machine.describe(),
-            "started": started.isoformat(timespec="seconds"),
             "duration_s": duration,
             "peak_memory_mb": machine.peak_memory_mb(),
         }
         if any(map(is_receipt, declared.outs)):
             write_json(Path(declared.receipt), stamped("receipt", receipt))
+            witness.record(Path(), [(receipt, file_digest(Path(declared.receipt), "sha256"))])
     except BaseException:
         _remove(fresh)
+        trackers.report("FAIL", opening)
         raise
+    trackers.report("COMPLETE", receipt)
     say(f"{name}: done in {duration:.1f} s")
 
 

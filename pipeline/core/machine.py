@@ -16,11 +16,13 @@ from platformdirs import user_cache_path
 # The libraries that can change a result, by import name.
 _LIBRARIES = {
     "elastic_transport": "elastic-transport",
+    "sentence_transformers": "sentence-transformers",
+    "sklearn": "scikit-learn",
     **{
         name: name
         for name in (
-            *("gensim", "jieba", "numba", "numpy", "opencc", "pyarrow"),
-            *("safetensors", "tokenizers", "torch", "transformers"),
+            *("gensim", "jieba", "nltk", "numba", "numpy", "onnxruntime", "opencc", "pyarrow"),
+            *("safetensors", "scipy", "tokenizers", "torch", "transformers"),
         )
     },
 }
@@ -54,6 +56,12 @@ def _quota(top: Path = Path("/sys/fs/cgroup"), own: Path = Path("/proc/self/cgro
 def user_cache() -> Path:
     """Downloads and other things that projects share and that can be made again."""
     return Path(os.environ.get("PAIRFLOW_CACHE") or user_cache_path("pairflow"))
+
+
+def home_project(folder: Path) -> Path:
+    """Finds the project that a scheduled run's or an experiment's copy belongs to."""
+    scratch = (above for above in folder.absolute().parents if above.name in (".pairflow", ".dvc"))
+    return next((above.parent for above in scratch), folder.absolute())
 
 
 def processor() -> str:

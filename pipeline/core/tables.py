@@ -23,6 +23,12 @@ def write_table(path: Path, kind: str, table: pa.Table, **about: Any) -> None:
         writer.write_table(table)
 
 
+def kind_of(path: Path) -> str:
+    """Says what kind of table a file holds."""
+    about = json.loads((pq.read_schema(path).metadata or {}).get(b"pairflow", b"{}"))
+    return str(about.get("format")).removeprefix("pairflow/")
+
+
 def read_about(path: Path, kind: str, newest: int = 1) -> dict[str, Any]:
     """The settings stored with a table."""
     try:

@@ -1,7 +1,8 @@
-"""A run's stored answers to one split, in the form that the statistics take."""
+"""A run's stored answers: their scores, and the form that the statistics take."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -9,6 +10,8 @@ import pyarrow.compute as pc
 
 from pipeline.core.tables import read_table
 from pipeline.learning.bootstrap import Scored
+from pipeline.learning.scores import score
+from pipeline.learning.seeds import mean_scores
 
 
 @dataclass(frozen=True)
@@ -21,7 +24,26 @@ class Stored:
 
 
 def read_predictions(path: Path, split: str = "test") -> Stored:
-    table = read_table(path, "predictions").filter(pc.field("split") == split)
+    return split_of(read_table(path, "predictions"), split)
+
+
+def metrics_of(predictions: pa.Table) -> dict[str, Any]:
+    """Computes the content of metrics.json: the mean over the seeds, and each seed's scores."""
+    by_seed: dict[str, dict[str, Any]] = {}
+    for seed in predictions["seed"].unique().to_pylist():
+        for split in ("dev", "test"):
+            table = predictions.filter((pc.field("seed") == seed) & (pc.field("split") == split))
+            rows = split_of(table, split).scored
+            scores = score(rows.labels, rows.probabilities[0], rows.groups)
+            if not table["stage"].null_count:
+                scores["first_stage_share"] = float((table["stage"].to_numpy() == 1).mean())
+            by_seed.setdefault(str(seed), {})[split] = scores
+    means: dict[str, Any] = mean_scores(list(by_seed.values()))
+    return means | ({"seeds": by_seed} if len(by_seed) > 1 else {})
+
+
+def split_of(predictions: pa.Table, split: str) -> Stored:
+    table = predictions.filter(pc.field("split") == split)
     seeds = len(table["seed"].unique())
     first = table.slice(0, len(table) // seeds)
 

@@ -4,11 +4,11 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
+from pipeline.core.machine import home_project
+
 
 def workplace() -> dict[str, Any]:
     """The project's name, and the commit that it stands on; None outside git."""
-    here = Path.cwd()
-    root = here.parent.parent if here.parent.name == ".pairflow" else here  # an unattended copy
     asked = ["git", "rev-parse", "--verify", "--quiet", "HEAD"]
-    commit = subprocess.run(asked, cwd=here, capture_output=True, text=True).stdout.strip()
-    return {"project": root.name, "base_commit": commit or None}
+    commit = subprocess.run(asked, capture_output=True, text=True).stdout.strip()
+    return {"project": home_project(Path()).name, "base_commit": commit or None}

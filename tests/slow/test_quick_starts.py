@@ -7,8 +7,8 @@ import shlex
 import pytest
 from openpyxl import Workbook
 
-from lineage.render import flattened
 from lineage.snapshot import Snapshot
+from pipeline.learning.differences import flattened
 from tests.support import RELEASES, ROOT, Project, released_code
 
 

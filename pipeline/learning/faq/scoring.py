@@ -44,13 +44,13 @@ def score(
     for split in ("dev", "test"):
         held_out = [row for row in rows if row["split"] == split]
         asked = [row for row in held_out if row["answerable"] and row["signals"]]
-        metrics[split] = _beside_baselines(asked) | {
+        metrics[split] = beside_baselines(asked) | {
             "declining": _declining_on_split(held_out, calibration),
             "unasked": sum(row["answerable"] for row in held_out) - len(asked),
         }
     if traffic := data.traffic:
         right, answerable = np.array([(r["rank"] == 1, r["answerable"]) for r in traffic]).T
-        metrics[TRAFFIC] = _beside_baselines([row for row in traffic if row["answerable"]]) | {
+        metrics[TRAFFIC] = beside_baselines([row for row in traffic if row["answerable"]]) | {
             "rows": len(traffic),
             "declining": declining(right, answerable, confidence[is_real], threshold),
         }
@@ -109,7 +109,7 @@ def _declining_on_split(rows: Sequence[OutcomeRow], calibration: Calibration) ->
     return figures | ({} if others is None else {"unanswerable_recall": others})
 
 
-def _beside_baselines(rows: Sequence[OutcomeRow]) -> dict[str, Any]:
+def beside_baselines(rows: Sequence[OutcomeRow]) -> dict[str, Any]:
     if not (ours := [row["rank"] for row in rows]):
         return {"questions": 0, "baselines": {}}
     baselines = {}

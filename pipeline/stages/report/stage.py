@@ -1,11 +1,15 @@
 from pathlib import Path
 from typing import Any
 
+from pipeline.core.errors import UserError
 from pipeline.core.formats import checked, read_json
 from pipeline.core.job import Job
 from pipeline.core.progress import progress
+from pipeline.core.tables import kind_of, read_table
 from pipeline.learning.bootstrap import resample
+from pipeline.learning.differences import differences
 from pipeline.learning.matcher.params import RunParams
+from pipeline.learning.rescoring import rescored
 from pipeline.learning.untrained import TITLE as UNTRAINED
 from pipeline.stages.report import charts, diagram, faqs, tables, thresholds
 from pipeline.stages.report.about import about
@@ -21,6 +25,8 @@ def run(job: Job) -> None:
     cards, receipts = _stamped("data/cards", "card"), _stamped("receipts", "receipt")
     stages = (name.partition("@") for name in receipts)
     banks = [faqs.read_faq(key) for kind, _, key in stages if kind == "faq_evaluate"]
+    for name in (*params, *(bank.name for bank in banks)):
+        _require_true_scores(Path("runs", name))
     sections = [
         _faq_section(name, [one for one in banks if one.metrics["dataset"] == name])
         for name in dict.fromkeys(one.metrics["dataset"] for one in banks)
@@ -48,6 +54,13 @@ def run(job: Job) -> None:
     for name in ("index.html", "index.md"):
         Path("reports", name).write_text(render(name, **content), encoding="utf-8")
     job.count_rows(len(runs) + len(banks), len(runs) + len(banks))
+
+
+def _require_true_scores(folder: Path) -> None:
+    metrics, predictions = folder / "metrics.json", folder / "predictions.parquet"
+    table = read_table(predictions, kind_of(predictions))
+    for difference in differences(*rescored(read_json(metrics), table)):
+        raise UserError(f"{metrics} is not of its predictions: {difference}. Run `pairflow audit`.")
 
 
 def _stamped(folder: str, kind: str) -> dict[str, dict[str, Any]]:

@@ -1,0 +1,1 @@
+"""The check of a result, which everything that states or ships a score calls."""
