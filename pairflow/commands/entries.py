@@ -28,7 +28,7 @@ FieldValues = Annotated[
     typer.Option("--field", metavar="KEY=VALUE", help="Repeat it. An empty value deletes it."),
 ]
 _SHOWN = 20
-_NEXT = "Next: dvc repro, or `pairflow reindex RUN` to skip the training"
+_NEXT = "Next: dvc repro"
 
 
 @entry.command("list")

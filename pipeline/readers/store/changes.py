@@ -58,7 +58,8 @@ def apply(store: Store, changes: Iterable[Change]) -> tuple[Store, list[Change]]
 def difference(before: Store, after: Store) -> list[Change]:
     """Lists the changes that turn one store into the other."""
     old, new = before.records, after.records
-    return [Change(old.get(k), new.get(k)) for k in {**old, **new} if old.get(k) != new.get(k)]
+    pairs = ((old.get(key), new.get(key)) for key in {**old, **new})
+    return [Change(was, now) for was, now in pairs if was is not now and was != now]
 
 
 def agree(first: Record, second: Record) -> bool:

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Annotated, Literal, Self, TypeVar
 
 from pydantic import Field
@@ -16,6 +16,7 @@ Key = tuple[str, ...]
 """Names a record. A store has one record for each key."""
 
 
+@cache
 def mark(question: str) -> str:
     """Names a question, whatever its case, spacing and sentence punctuation."""
     return family(question)[:12]
