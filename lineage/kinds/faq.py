@@ -63,7 +63,7 @@ class FaqRun(Run):
             read_manifest(Path(self.name), self.EXPORT)
             return Path(self.name, "model"), Path(self.name, _CALIBRATION)
         recorded, paths = self.recorded, [f"runs/{self.name}/{p}" for p in ("model", _CALIBRATION)]
-        if not all(recorded.hash_of(path) or (recorded.root / path).exists() for path in paths):
+        if not (self.is_scored or all((recorded.root / path).exists() for path in paths)):
             raise UserError(f"{self.name} is not built yet. Run `dvc repro`, or `dvc pull`.")
         self.warn_if_stale()
         calibration = self.input(paths[1]) if self.is_scored else recorded.path(paths[1])

@@ -13,6 +13,7 @@ from lineage.tools import call, git, identity
 from pairflow.launcher import installed_code, version_of
 from pairflow.projects.template import CODE, template_files
 from pairflow.projects.upgrade.base import FOLDER, read_base, write_base
+from pairflow.projects.upgrade.former_stages import forget_former_stages
 from pairflow.projects.upgrade.recipes import migrate_recipes
 from pairflow.projects.upgrade.trees import Listing, listing_of, merged, stored, tree_of
 from pairflow.projects.wiring.lock import editing, lent
@@ -102,6 +103,7 @@ def apply(root: Path, planned: Plan, migrate: Callable[[Path], list[Path]], mark
             for path in migrate(root):
                 with suppress(UserError):  # git refuses it where the user keeps the sources out
                     git(root, "add", "--", str(path))
+            unused = [] if fault else forget_former_stages(root)
             write_base(root, planned.template, listing_of(root, git(root, "write-tree")))
             git(root, "add", "--all", "--force", FOLDER)
             if not fault:
@@ -112,6 +114,8 @@ def apply(root: Path, planned: Plan, migrate: Callable[[Path], list[Path]], mark
             if isinstance(error, UserError):
                 raise UserError(f"{error} The project is as it was.") from None
             raise
+        for path in unused:
+            path.unlink()
     if fault:
         raise UserError(
             f"{fault} Settle that, run `pairflow check --fix`, and commit with "
