@@ -39,11 +39,11 @@ class _Lookout:
                 self._seen[run] = client.read_flow_run(run)
             elif time.monotonic() - self._asked >= _POLL_S:
                 waiting = list(self._seen)
-                found: dict[UUID, FlowRun] = {}
+                fresh: dict[UUID, FlowRun] = {}
                 for start in range(0, len(waiting), _PAGE):
                     ids = FlowRunFilter.model_validate({"id": {"any_": waiting[start:][:_PAGE]}})
-                    found |= {one.id: one for one in client.read_flow_runs(flow_run_filter=ids)}
-                self._seen, self._asked = found, time.monotonic()
+                    fresh |= {each.id: each for each in client.read_flow_runs(flow_run_filter=ids)}
+                self._seen, self._asked = fresh, time.monotonic()
             if run not in self._seen:
                 raise UserError("Its flow run was deleted from the server.")
             return self._seen[run]
@@ -91,8 +91,8 @@ def await_outputs(
         while not stopping.wait(_POLL_S):
             try:
                 with server_faults():
-                    found = _lookout.read(client, run)
-                    state = found.state
+                    flow_run = _lookout.read(client, run)
+                    state = flow_run.state
                     assert state
                     if state.is_completed():
                         mine = ArtifactFilter.model_validate({"flow_run_id": {"any_": [run]}})
@@ -108,11 +108,11 @@ def await_outputs(
             if state.is_final():
                 passing = state.is_crashed() or state.name == PASSING
                 raise (PassingError if passing else UserError)(state.message or state.name)
-            if sign != (sign := (state.type, (found.labels or {}).get(BEAT))):
+            if sign != (sign := (state.type, (flow_run.labels or {}).get(BEAT))):
                 heard = answered
             elif state.is_scheduled() and answered - heard > _REMIND_S:
                 heard = answered
-                log(f"Waiting for a free worker on the {found.work_queue_name} queue.")
+                log(f"Waiting for a free worker on the {flow_run.work_queue_name} queue.")
             elif not state.is_scheduled() and answered - heard > patience:
                 cause = f"Its worker was silent for {patience} s."
                 client.set_flow_run_state(run, Crashed(message=cause), force=True)

@@ -44,11 +44,11 @@ class Share:
 def gpu_wish(stage: Declaration) -> float | None:
     """Reads the megabytes that a stage's `meta` asks for: 0 for no card, None if it is silent."""
     meta = stage.meta if isinstance(stage.meta, dict) else {}
-    settings = [one for one in stage.params.values() if isinstance(one, dict)]
-    if any(one.get("device") == "cpu" for one in settings):
+    settings = [section for section in stage.params.values() if isinstance(section, dict)]
+    if any(section.get("device") == "cpu" for section in settings):
         return 0
     wish = meta.get("gpu")
-    if any(one.get("encoder") for one in settings):
+    if any(section.get("encoder") for section in settings):
         wish = meta.get("gpu_with_encoder", wish)
     if not isinstance(wish, int | None) or (wish or 0) < 0:
         raise UserError(f"{stage.file}: {stage.name}'s `meta.gpu` is true, false or megabytes.")

@@ -49,7 +49,7 @@ class Tuning:
     @property
     def best(self) -> Tried:
         """The best trial; of equals the first, so the present settings stay unless beaten."""
-        scores = {n: one.score for n, one in enumerate(self.tried) if one.score is not None}
+        scores = {n: trial.score for n, trial in enumerate(self.tried) if trial.score is not None}
         choose = min if self.params.select_by == "loss" else max
         return self.tried[choose(scores, key=scores.__getitem__)]
 
@@ -69,9 +69,9 @@ def tune(run: str, minutes: float, trials: int | None = None, jobs: int | None =
         finally:
             search.machine.children.stop()
             shutil.rmtree(ROOT / ".pairflow" / _FOLDER, ignore_errors=True)
-    if (first := search.found.tried[0]).score is None:
+    if (first := search.tuning.tried[0]).score is None:
         raise UserError(f"{run} was not trained with its present settings: {first.fault}")
-    return search.found
+    return search.tuning
 
 
 class _Search:
@@ -79,8 +79,8 @@ class _Search:
         self.name, self.most = run, trials
         self.deadline = time.monotonic() + 60 * minutes
         self.stamp = f"{datetime.now(UTC):%m%d-%H%M%S}"
-        self.found = Tuning(RunParams(**read_yaml(ROOT / "params.yaml")["runs"][run]))
-        self.present = present_settings(self.found.params)
+        self.tuning = Tuning(RunParams(**read_yaml(ROOT / "params.yaml")["runs"][run]))
+        self.present = present_settings(self.tuning.params)
         self.stage = read_graph(ROOT)[f"train@{run}"]
         self.machine = ThisMachine(ROOT, jobs)
         count = min(self.machine.resources.jobs, trials or self.machine.resources.jobs)
@@ -92,7 +92,7 @@ class _Search:
 
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         self.study = optuna.create_study(
-            direction="minimize" if self.found.params.select_by == "loss" else "maximize",
+            direction="minimize" if self.tuning.params.select_by == "loss" else "maximize",
             sampler=optuna.samplers.TPESampler(seed=1, n_startup_trials=_RANDOM_TRIALS),
         )
         self.study.enqueue_trial(self.present)
@@ -109,7 +109,7 @@ class _Search:
             self._collect(number)
 
     def _start_one(self) -> bool:
-        tried, left = self.found.tried, self.deadline - time.monotonic()
+        tried, left = self.tuning.tried, self.deadline - time.monotonic()
         usual = statistics.median(self.epoch_s or [0]) * self.present["epochs"]
         over = tried and (len(tried) == self.most or left <= usual or tried[0].fault)
         if over or not self.free:
@@ -129,7 +129,7 @@ class _Search:
             bench.keep(name, dev)
             took = read_json(bench.checkout.folder / self.stage.receipt)["duration_s"]
             self.epoch_s.append(took / settings["epochs"])
-            return dev[self.found.params.select_by]
+            return dev[self.tuning.params.select_by]
 
         task = Task(work, name="trial", task_run_name=name, cache_policy=NO_CACHE)
         future = task.submit(return_state=False)
@@ -141,7 +141,7 @@ class _Search:
         trial, bench, share, future = self.running.pop(number)
         self.machine.resources.give_back(share)
         self.free.append(bench)
-        result, entry = future.result(raise_on_failure=False), self.found.tried[number]
+        result, entry = future.result(raise_on_failure=False), self.tuning.tried[number]
         if isinstance(result, float):
             entry.score = result
             self.study.tell(trial, result)

@@ -1,22 +1,25 @@
 """What a confidence and a cut are worth, against independent answers."""
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from scipy.stats import binomtest
 from sklearn.linear_model import LogisticRegression
 
 from pipeline.core.errors import UserError
 from pipeline.core.formats import stamped, write_json
+from pipeline.core.tables import write_table
 from pipeline.features.faq.bank import Bank, Question, ServedEntry
 from pipeline.features.faq.confidence import DEFAULT_THRESHOLD, Calibration
 from pipeline.features.faq.index import FLOORS
+from pipeline.features.faq.migration import read_outcomes
 from pipeline.features.faq.parts import PARTS, Part
 from pipeline.features.faq.ranking import Ranker, Shortlist
 from pipeline.features.faq.signals import SIGNALS, Signal, SignalReader, fitted_names
 from pipeline.learning.cuts import Graded
 from pipeline.learning.faq.calibration import CalibrationData, WeightedReply, fit, graded
 from pipeline.learning.faq.folds import Folds
-from pipeline.learning.faq.priors import prior_for
+from pipeline.learning.faq.priors import Prior, prior_for
 
 PRIOR = prior_for(None, "several wordings")
 NOTHING = Calibration(weights={}, bias=0)
@@ -88,6 +91,23 @@ def test_a_new_part_or_signal_cannot_misalign_a_saved_calibration(tmp_path, monk
     assert fitted_names()[0] == "length" and "loud" in fitted_names() and 0.1 < before < 0.9
     for path in (named, older):
         assert [confidence(path), confidence(path, length=0)] == pytest.approx([before] * 2)
+
+
+def test_outcomes_with_signals_by_position_give_the_same_confidence(tmp_path):
+    def row(lead, code, rank):
+        signals = [0.5, 0.25, 0, 0, 0, lead, 0, code]
+        return {"split": "dev", "question": "q", "answerable": True, "rank": rank} | {
+            "signals": signals,
+            "hidden_signals": signals if rank == 1 else None,
+        }
+
+    prior = {"weights": {}, "shares": [0, 1], "confidence": [[2, 0, 0, 0, 0, 1, 0, -3]] * 2}
+    table = pa.Table.from_pylist([row(2.0, 0, 1), row(2.0, 1, 2)])
+    write_table(path := tmp_path / "outcomes.parquet", "faq_outcomes", table, prior=prior)
+    outcomes, about = read_outcomes(path)
+    calibration = Prior(**about["prior"]).calibration(0.1)
+    assert [calibration(row["signals"]) for row in outcomes.to_pylist()] == [0.5, 0.5 * 0.4]
+    assert outcomes["hidden_signals"].to_pylist() == [outcomes["signals"][0].as_py(), None]
 
 
 def test_a_precision_counts_the_unanswerable_questions_at_their_share():

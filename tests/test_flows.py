@@ -5,6 +5,7 @@ import json
 import os
 import re
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
@@ -14,10 +15,13 @@ from benchmarks.gpu_peers import busy_share
 from flows.processes import Children
 from flows.resources import WHOLE, Resources, Share, gpu_wish, visible_gpus
 from pairflow.projects.template import CODE
+from pairflow.review.desk import Desk
+from pairflow.review.publishing import Publisher
 from pipeline.compute.device import Compute
 from pipeline.core.declarations import read_graph
 from pipeline.core.errors import PassingError, UserError
 from tests.faqs import intents, save
+from tests.servers.prefect_support import wait_for
 from tests.support import ROOT
 
 RUN = "sample_bq-mriim"
@@ -259,3 +263,40 @@ def test_no_source_file_imports_a_mock():
         for name in (getattr(node, "module", None) or "", *(alias.name for alias in node.names))
     }
     assert "dvc.repo" in imported and not {"unittest", "unittest.mock", "mock"} & imported
+
+
+WAIT = """
+import pathlib, time
+from pipeline.core.errors import UserError
+def run(job):
+    pathlib.Path("begun").touch()
+    while not pathlib.Path("go on").exists():
+        time.sleep(0.05)
+    raise UserError("That will do.")
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("way", ["reindex", "threshold", "apply"])
+def test_the_guard_against_two_runs_sees_each_command_that_runs_stages(desk_of, way):
+    desk = desk_of("faq")
+    (desk / "pipeline/stages/faq_evaluate.py").write_text(WAIT)
+    publisher, flags = Publisher(Desk(desk.root, desk.run, None)), ["--threshold=0.7"]
+    with ThreadPoolExecutor() as pool:
+        if way == "apply":
+            running = pool.submit(publisher.apply)
+        else:
+            command = ["pairflow", way, desk.run, *flags * (way == "threshold")]
+            running = pool.submit(desk.call, *command, code=1)
+        try:
+            wait_for(lambda: (desk / "begun").exists() or running.done(), "the stage")
+            entry = desk.rows("data/answers/desk.parquet")[0]["id"]
+            for second in (["entry", "retire", "desk", entry], ["reindex", desk.run]):
+                with pytest.raises(UserError, match=r"DVC \(process \d+\) is running"):
+                    desk.pairflow(*second)
+            assert way != "apply" or publisher.state()["doing"] == "faq_evaluate"
+        finally:
+            (desk / "go on").touch()
+    assert "That will do." in (
+        str(running.exception()) if way == "apply" else running.result().stderr
+    )

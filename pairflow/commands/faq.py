@@ -41,7 +41,7 @@ def ask(
     if bool(question and question.strip()) == (file is not None):
         raise UserError('Give either a question, as in `pairflow ask MODEL "…"`, or --file.')
     questions, wanted = [question or ""], dict[str, list[str]]()
-    for name, equals, value in (one.partition("=") for one in where or ()):
+    for name, equals, value in (condition.partition("=") for condition in where or ()):
         if not equals:
             raise UserError("--where takes a field and its value, as in `--where product=reader`.")
         wanted.setdefault(name, []).append(value)
@@ -68,11 +68,11 @@ def _print_reply(reply: dict[str, Any], with_question: bool) -> None:
         print("No entry has those fields.")
     elif not reply["confident"]:
         print("Nothing fits well. The nearest answers:")
-    for place, one in enumerate(reply["answers"], 1):
-        print(f"{place}. {_plain(one['answer'])}")
-        source = f"{one['file']}, line {one['line']}  id {one['id']}"
-        print(f"   {one['score']:.2f}  {_plain(source)}")
-        for name, value in (field for field in one["fields"].items() if field[0] != "html"):
+    for place, answer in enumerate(reply["answers"], 1):
+        print(f"{place}. {_plain(answer['answer'])}")
+        source = f"{answer['file']}, line {answer['line']}  id {answer['id']}"
+        print(f"   {answer['score']:.2f}  {_plain(source)}")
+        for name, value in (field for field in answer["fields"].items() if field[0] != "html"):
             print("  ", _plain(f"{name}: {value if isinstance(value, str) else ', '.join(value)}"))
 
 
@@ -86,7 +86,7 @@ def _plain(text: str) -> str:
 def reindex(
     run: str,
     retrain: Annotated[
-        bool, typer.Option("--retrain", help="Let the encoder learn from the sources again.")
+        bool, typer.Option("--retrain", help="Tune the encoder on the FAQ as it is now.")
     ] = False,
 ) -> None:
     """Take up a FAQ's edited or added rows, without training again."""

@@ -10,6 +10,8 @@ from lineage.kinds.faq import FaqRun
 from lineage.kinds.find import find_run, require_kind
 from lineage.recorded import Recorded
 from lineage.sources import in_dvc, require_all_pulled
+from pairflow.datasets.faq import drop_originals
+from pairflow.datasets.splits import own_ingest
 from pairflow.datasets.storage import store, store_beside
 from pairflow.projects.repro import repro
 from pairflow.projects.wiring.draft import Draft
@@ -66,9 +68,13 @@ def _keep_mined(root: Path, run: str) -> None:
 
 
 def _learn_again(root: Path, run: str) -> None:
+    """Has training read today's wordings, and the answers as they were corrected."""
     require_all_pulled(root)
     faq = (draft := Draft(root)).params["faqs"][run]
-    kept = faq["mine"].pop("keep", None)
+    ingest = own_ingest(draft.params, faq["dataset"])
+    if ingest and ingest.table and ingest.table.task == "faq":
+        drop_originals(root, faq["dataset"])
+    kept = faq.get("mine", {}).pop("keep", None)
     draft.fix(models=False)
     if kept == kept_path(run):
         discard_kept(root, run)

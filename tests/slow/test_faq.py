@@ -42,14 +42,11 @@ def bank(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def edited(bank, tmp_path_factory):
-    """With one answer reworded, in a second commit."""
+    """With two answers corrected, one of which tuning read, in a second commit."""
     project = bank.copy(tmp_path_factory.mktemp("edited") / "desk")
-    answer_id = next(
-        e["id"] for e in project.rows("data/answers/bank.parquet") if e["text"] == SPARE
-    )
-    project.pairflow(
-        "entry", "edit", "bank", answer_id, "--answer", "The office is shut at Christmas."
-    )
+    spare = next(e for e in project.rows("data/answers/bank.parquet") if e["text"] == SPARE)
+    project.pairflow("entry", "edit", "bank", spare["id"], "--answer", "We shut at Christmas.")
+    project.pairflow("entry", "edit", "bank", "card_a", "--answer", "Cards are changed online.")
     project.ran = project.repro(f"faq_evaluate@{RUN}")
     project.commit()
     return project
@@ -129,10 +126,25 @@ def test_an_export_answers_alike_from_python_and_over_http_with_no_torch(bank, t
 
 def test_an_edited_answer_is_indexed_without_training(bank, edited):
     assert edited.ran == ["ingest@bank", f"faq_select@{RUN}", f"faq_evaluate@{RUN}"]
-    assert edited.read(f"receipts/faq_select@{RUN}.json")["encoded"] == {"untrained": 1, "tuned": 1}
-    assert "The office is shut at Christmas." in api.load(edited / "runs" / RUN).classes
+    assert edited.read(f"receipts/faq_select@{RUN}.json")["encoded"] == {"untrained": 2, "tuned": 2}
+    assert "We shut at Christmas." in api.load(edited / "runs" / RUN).classes
     assert SPARE in api.load(bank / "runs" / RUN).classes
     assert edited.json("pairflow", "diff", "HEAD~")["flipped"][RUN]["compared"] == 160
+
+
+def test_reindex_takes_up_a_wording_and_trains_only_when_told(edited, tmp_path):
+    def tuned_on():
+        return {row["right"] for row in project.rows(f"data/pairs/{RUN}_mined.parquet")}
+
+    project, receipt = edited.copy(tmp_path / "desk"), f"receipts/faq_train@{RUN}.json"
+    project.pairflow("append", "bank", save(tmp_path / "more.csv", ["text", "id"], NEW[:9]))
+    project.call("pairflow", "reindex", RUN)
+    assert project.read(receipt) == edited.read(receipt)
+    assert ask(project, RUN, NEW[0][0])["confidence"] == 1 and "card_a" in tuned_on()
+    project.set(f"faqs.{RUN}.tune.epochs", 0)
+    project.call("pairflow", "reindex", RUN, "--retrain")
+    assert project.read(receipt) != edited.read(receipt)
+    assert "Cards are changed online." in tuned_on() and "card_a" not in tuned_on()
 
 
 def test_a_promotion_under_load_and_the_nightly_rule(edited, tmp_path):

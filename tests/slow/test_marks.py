@@ -11,7 +11,10 @@ import pytest
 import requests
 
 from benchmarks.service import serving
+from lineage.kinds.faq import FaqRun
 from pipeline.core.tables import read_table, write_table
+from pipeline.features.faq.confidence import Calibration
+from pipeline.features.faq.migration import current_model
 from pipeline.serving.faq import asker
 from tests.desks import FaqDesk, tiny_encoder
 from tests.faqs import TOPICS
@@ -96,16 +99,20 @@ def test_an_export_has_no_draft_and_its_card_names_the_private_fields(team, expo
 
 def test_a_model_from_before_public_fields_carries_only_its_links(team, tmp_path):
     shutil.copytree(team / "runs/desk-faq/model", model := tmp_path / "model")
+    config = json.loads((model / "faq.json").read_text())
+    (model / "faq.json").unlink()
+    (model / "faq.json").write_text(json.dumps(config | {"version": 2}))
     entries = read_table(path := model / "answers.parquet", "faq_answers")
     path.unlink()
     write_table(path, "faq_answers", entries.drop_columns(["public", "expires"]))
-    with asker.open_asker(model, team / "runs/desk-faq/calibration.json") as ask:
+    calibration = Calibration.read(team / "runs/desk-faq/calibration.json")
+    with asker.open_asker(current_model(model, lambda: tmp_path / "now"), calibration) as ask:
         assert [*ask(QUESTIONS[:1])[0]["answers"][0]["fields"]] == ["Link"]
         assert PRIVATE in json.dumps(ask(QUESTIONS[:1], private=True))
 
 
 def test_an_entry_expires_while_its_model_is_served(export, monkeypatch):
-    with asker.open_asker(export / "model", export / "calibration.json") as ask:
+    with FaqRun(str(export), None).asker() as ask:
         for day, served in ((LAST_DAY, True), (LAST_DAY + timedelta(1), False)):
             monkeypatch.setattr(asker, "date", type("Later", (date,), {"today": day.replace}))
             for where in (None, {"Desk": "desk 0"}):

@@ -169,6 +169,8 @@ class Asker:
 
 
 @contextmanager
-def open_asker(folder: Path, calibration: Calibration, index: IndexPlace) -> Iterator[Asker]:
+def open_asker(
+    folder: Path, calibration: Calibration, index: IndexPlace = "local"
+) -> Iterator[Asker]:
     with open_reranker(folder, read_config(folder).parts) as scorer:
         yield Asker(folder, calibration, scorer, index)
