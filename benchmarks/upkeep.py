@@ -18,7 +18,7 @@ from benchmarks.inputs import timed
 from benchmarks.real_faqs import rows_of
 from benchmarks.runner import ROOT
 from benchmarks.service import serving
-from pairflow.logs.writing import Keeping, Log
+from pairflow.logs.writing import Log, LogSettings
 from pipeline.core.formats import read_json, write_json
 from pipeline.core.machine import cores, processor
 from tests.support import RELEASES, Project, released_code
@@ -82,7 +82,10 @@ def inbox(folder, data):
     """The first look at an inbox of 100,000 different logged questions, and the next."""
     made, draw = project(folder / "project", data / "hint3/curekart_train.csv"), random.Random(1)
     made.repro("faq_evaluate@help-faq")
-    texts, log = [t for t, _ in rows_of(data / "banking77/train.csv")], Log(Keeping(folder / "log"))
+    texts, log = (
+        [t for t, _ in rows_of(data / "banking77/train.csv")],
+        Log(LogSettings(folder / "log")),
+    )
     for n in range(MANY):
         reply = {"question": f"{draw.choice(texts)} {n}", "answers": [{"id": "a"}] * 3}
         log.record(reply | {"confident": (sure := draw.random()) > 0.5, "confidence": sure}, "v1")

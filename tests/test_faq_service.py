@@ -96,8 +96,12 @@ def test_feedback_outlives_a_kill_and_is_counted(service, tmp_path):
     assert statuses == [422, 404, 200]
     logged = LogReader(tmp_path / "log").replies()
     assert logged[0]["right"] == right["id"] and logged[1]["question"].endswith("to [mail]")
-    assert counts['requests_total{route="/ask",status="200"}'] == counts["feedback_total"] == "1"
-    assert counts["request_seconds_count"] == counts['request_seconds_bucket{le="+Inf"}'] == "4"
+    assert counts['requests_total{route="/ask",status="200"}'] == counts["feedback_total"] == "1.0"
+    assert counts["request_seconds_count"] == counts['request_seconds_bucket{le="+Inf"}'] == "4.0"
+    assert {name.partition("{")[0] for name in counts} == {
+        *("model_info", "requests_total", "replies_total", "feedback_total", "waiting_requests"),
+        *("log_dropped_total", *(f"request_seconds_{part}" for part in ("bucket", "sum", "count"))),
+    }
     Project(tmp_path).call("git", "init")
     assert not Project(tmp_path).call("git", "status", "--porcelain").stdout
 

@@ -9,7 +9,7 @@ from pairflow.logs import writing
 from pairflow.logs.masking import Masker
 from pairflow.logs.reading import LogReader
 from pairflow.logs.retention import DAY
-from pairflow.logs.writing import Keeping, Log
+from pairflow.logs.writing import Log, LogSettings
 from pairflow.releases.week import week_table
 from pairflow.review.inbox import tally
 from tests.faqs import intents
@@ -75,7 +75,7 @@ def test_what_the_faq_itself_holds_is_not_masked():
 
 @pytest.mark.parametrize("mask", [True, False])
 def test_the_log_is_private_and_gives_feedback_with_its_question(tmp_path, mask):
-    log = Log(Keeping(tmp_path / "log", mask=mask))
+    log = Log(LogSettings(tmp_path / "log", mask=mask))
     first, _ = (log.record(reply(text), "v1") for text in ("I am a@b.example", "two\nlines"))
     assert log.feedback(first, "e-2") and log.feedback(first, None)
     assert not log.feedback(first[:-4] + "0000", None) and not log.feedback("../x", None)
@@ -95,7 +95,7 @@ def test_old_files_go_and_the_size_is_kept(tmp_path):
     )
     for file in (old, recent, notes := tmp_path / "notes.txt"):
         file.touch()
-    log = Log(Keeping(tmp_path, megabytes=1))
+    log = Log(LogSettings(tmp_path, megabytes=1))
     assert (old.exists(), recent.exists(), notes.exists()) == (False, True, True)
     for n in range(4000):
         log.record(reply(f"{n} " + "x" * 900), "v1")
@@ -106,7 +106,7 @@ def test_old_files_go_and_the_size_is_kept(tmp_path):
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="it takes /dev/full")
 def test_a_full_disk_loses_the_questions_meanwhile_and_no_others(tmp_path, monkeypatch):
-    log = Log(Keeping(tmp_path))
+    log = Log(LogSettings(tmp_path))
     before = log.record(reply("before"), "v1")
     log.flush()
     [file] = tmp_path.glob("*.jsonl")

@@ -8,7 +8,7 @@ from contextlib import closing
 
 from pairflow.logs.reading import LogReader
 from pairflow.logs.retention import DAY, RECORD, note_log
-from pairflow.logs.writing import Keeping, Log
+from pairflow.logs.writing import LogSettings, Log
 from pairflow.review.actions import Action
 from pairflow.review.expiry import STEPS
 from pairflow.review.steps import Steps
@@ -28,7 +28,7 @@ def texts_under(*folders):
 
 
 def logged(folder, days):
-    log = Log(Keeping(folder, days))
+    log = Log(LogSettings(folder, days))
     log.record(reply("a zebra bit me"), "v1")
     log.close()
     return folder

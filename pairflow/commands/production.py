@@ -81,11 +81,16 @@ def api(
     ] = True,
 ) -> None:
     """Answer over HTTP. With `--rev production`, it takes up each promotion."""
-    from pairflow.logs.writing import Keeping
+    from pairflow.logs.writing import LogSettings
     from pairflow.service.server import serve
 
     serve(
-        model, host, port, rev, device.value, Keeping(log, log_days, log_mb, mask) if log else None
+        model,
+        host,
+        port,
+        rev,
+        device.value,
+        LogSettings(log, log_days, log_mb, mask) if log else None,
     )
 
 

@@ -1,1 +1,1 @@
-"""The log of the questions that a service was asked."""
+"""The log keeps the questions that a service was asked."""

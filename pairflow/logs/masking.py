@@ -1,4 +1,4 @@
-"""Takes mail addresses, long numbers and secret tokens out of a question."""
+"""This takes mail addresses, long numbers and secret tokens out of a question."""
 
 import unicodedata
 from collections.abc import Callable, Iterable
@@ -40,7 +40,7 @@ MASK = regex.compile(r"\[(?:mail|number|token)\]")
 
 
 class Masker:
-    """Masks questions. What the FAQ's own texts hold is nobody's personal data, and so stays."""
+    """This masks questions. What the FAQ's own texts hold is no personal data, and so stays."""
 
     def __init__(self, faq_texts: Iterable[str] = ()) -> None:
         self._held = set[str]()
@@ -50,7 +50,7 @@ class Masker:
             self._held.update(_key(m[0]) for pattern in patterns for m in pattern.finditer(text))
 
     def __call__(self, text: str) -> str:
-        """Any run of seven digits goes, so an account's or an order's number does too."""
+        """Masks a text. Any run of seven digits goes, so an order's number does too."""
         if _may_link(text):
             return self._replace(_LINK, _bare_link, self._mask_mails, text)
         return self._mask_mails(text)

@@ -1,4 +1,4 @@
-"""Reads the log, while services may be writing it."""
+"""This reads the log, while services may be writing it."""
 
 import json
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from pairflow.logs.retention import expire, recorded_days
 from pipeline.core.errors import UserError
 
 Logged = dict[str, Any]
-"""One reply. With feedback it has `right`: the right entry's id, or None if none fits."""
+"""This is one reply. Feedback adds `right`: the right entry's id, or None if none fits."""
 
 
 class LogReader:
@@ -33,13 +33,13 @@ class LogReader:
 
 
 def _replies(path: Path) -> list[Logged]:
-    found: dict[str, Logged] = {}
+    replies: dict[str, Logged] = {}
     for line in _lines(path.read_bytes().split(b"\n")):
         if "question" in line:
-            found[line["reply_id"]] = line
-        elif line.get("reply_id") in found:
-            found[line["reply_id"]]["right"] = line["right"]
-    return list(found.values())
+            replies[line["reply_id"]] = line
+        elif line.get("reply_id") in replies:
+            replies[line["reply_id"]]["right"] = line["right"]
+    return list(replies.values())
 
 
 def _lines(lines: list[bytes]) -> Iterator[Logged]:

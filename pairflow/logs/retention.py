@@ -1,4 +1,4 @@
-"""How long questions are kept. The log records it, so that all who open it can keep to it."""
+"""A log records how long questions are kept, so that all who open it can keep to that."""
 
 import hashlib
 import os

@@ -1,4 +1,4 @@
-"""Writes the log: files of JSON Lines, each by one process, of one day and a few megabytes."""
+"""This writes the log as JSON Lines. A file has one writer, one day and a few megabytes."""
 
 import json
 import os
@@ -26,7 +26,7 @@ _A_LINE = 200  # bytes, beside its question
 
 
 @dataclass(frozen=True)
-class Keeping:
+class LogSettings:
     folder: Path
     days: int = DEFAULT_DAYS
     megabytes: int = 500
@@ -36,41 +36,41 @@ class Keeping:
 class Log:
     """`record` only queues, so that no answer waits for the disk, or fails with it."""
 
-    def __init__(self, keeping: Keeping) -> None:
-        self.keeping, self.dropped = keeping, 0
+    def __init__(self, settings: LogSettings) -> None:
+        self.settings, self.dropped = settings, 0
         self.masker = Masker()
         """The service gives it the masker of each FAQ that it takes up."""
         self._waiting = deque[tuple[str, dict[str, Any]]]()
         self._file, self._day, self._size = "", 0, 0
         self._writing, self._closed, self._failing = threading.Lock(), threading.Event(), False
         try:
-            keeping.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            _keep_out_of_git(keeping.folder)
-            record_days(keeping.folder, keeping.days)
+            settings.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            _keep_out_of_git(settings.folder)
+            record_days(settings.folder, settings.days)
             self._tidy()
         except OSError as error:
-            raise UserError(f"Cannot keep a log in {keeping.folder}: {error.strerror}.") from None
+            raise UserError(f"Cannot keep a log in {settings.folder}: {error.strerror}.") from None
         threading.Thread(target=self._work, daemon=True).start()
 
     def record(self, reply: dict[str, Any], version: str, where: Any = None) -> str:
-        """Returns the reply's id. One thread calls it."""
+        """Queues a reply, and returns its id. Only one thread may call this."""
         now, question = time.time(), reply["question"][: 2 * _CHARACTERS_KEPT]
-        if now // DAY != self._day or self._size > min(2**22, self.keeping.megabytes * 2**17):
+        if now // DAY != self._day or self._size > min(2**22, self.settings.megabytes * 2**17):
             self._file = f"{day_of(now)}-{secrets.token_hex(6)}"
             self._day, self._size = int(now // DAY), 0
         self._size += _A_LINE + len(question)
-        own = f"{self._file}-{secrets.token_hex(8)}"
-        line = {"reply_id": own, "time": int(now), "version": version, "question": question}
-        line |= {"ids": [one["id"] for one in reply["answers"][:3]], "where": where}
+        reply_id = f"{self._file}-{secrets.token_hex(8)}"
+        line = {"reply_id": reply_id, "time": int(now), "version": version, "question": question}
+        line |= {"ids": [answer["id"] for answer in reply["answers"][:3]], "where": where}
         line |= {key: reply[key] for key in ("confident", "confidence")}
         if len(self._waiting) < _MOST_WAITING:
             self._waiting.append((self._file, line))
         else:
             self.dropped += 1
-        return own
+        return reply_id
 
     def feedback(self, reply_id: str, right: str | None) -> bool:
-        """Puts it on the disk, beside its question. False if the log has no such reply."""
+        """Writes feedback beside its question, and says whether the log has that reply."""
         if not (named := _REPLY_ID.fullmatch(reply_id)):
             return False
         self.flush()
@@ -102,7 +102,7 @@ class Log:
         self.flush()
 
     def _as_kept(self, line: dict[str, Any]) -> dict[str, Any]:
-        text = self.masker(line["question"]) if self.keeping.mask else line["question"]
+        text = self.masker(line["question"]) if self.settings.mask else line["question"]
         kept = line | {"question": text[:_CHARACTERS_KEPT]}
         if where := kept.pop("where"):
             kept["where"] = self.masker(json.dumps(where, ensure_ascii=False))[:_CHARACTERS_KEPT]
@@ -119,8 +119,8 @@ class Log:
 
     def _tidy(self) -> None:
         """Deletes the files that are too old; and the oldest, until one more has room."""
-        room, files = self.keeping.megabytes * 2**20 * 3 // 4, []
-        for path in expire(self.keeping.folder, self.keeping.days):
+        room, files = self.settings.megabytes * 2**20 * 3 // 4, []
+        for path in expire(self.settings.folder, self.settings.days):
             with suppress(FileNotFoundError):  # another service has just deleted it
                 about = path.stat()
                 files.append((path.name.split("-")[1], about.st_mtime, about.st_size, path))
@@ -129,11 +129,11 @@ class Log:
                 path.unlink(missing_ok=True)
 
     def _path(self, name: str) -> Path:
-        return self.keeping.folder / FILES.replace("*", name)
+        return self.settings.folder / FILES.replace("*", name)
 
 
 def _append(path: Path, lines: list[dict[str, Any]], durably: bool) -> None:
-    """Each write begins a line, so one that a full disk cut short spoils no other."""
+    """Appends lines. Each write begins a new one, so a write cut short spoils no other."""
     data = "".join(f"\n{json.dumps(line, ensure_ascii=False)}" for line in lines)
     with open(path, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         file.write(data.encode(errors="replace")[not file.tell() :])

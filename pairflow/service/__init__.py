@@ -1,1 +1,1 @@
-"""A trained model over HTTP."""
+"""The service answers over HTTP with a trained model."""

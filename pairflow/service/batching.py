@@ -1,4 +1,4 @@
-"""The threads that run the model. Requests take turns, so a large one holds up no small one."""
+"""These threads run the model. Requests take turns, so a large one holds up no small one."""
 
 import queue
 import threading
@@ -20,13 +20,13 @@ _PAIRS_AT_ONCE, _PAIRS_A_TURN = 256, 16
 @dataclass(eq=False)
 class Request:
     items: Sequence[Any]
-    """Pairs; or questions, if there is a `top`."""
+    """These are pairs, or questions if there is a `top`."""
     top: int | None = None
     where: Where | None = None
     reply: Future[tuple[Served, list[Any]]] = field(default_factory=Future)
     """To cancel it drops the items that are left."""
     served: Served | None = None
-    """The model that began it, and so finishes it."""
+    """This model began the request, and so finishes it."""
     taken: int = 0
     answers: dict[int, Any] = field(default_factory=dict)
 
@@ -54,7 +54,7 @@ class Batcher:
         """Raises `queue.Full` at once if too many wait."""
         with self._changed:
             if len(self._waiting) >= MOST_WAITING:
-                self._waiting = deque(one for one in self._waiting if not one.reply.done())
+                self._waiting = deque(other for other in self._waiting if not other.reply.done())
             if len(self._waiting) >= MOST_WAITING:
                 raise queue.Full
             self._waiting.append(request)
@@ -88,10 +88,9 @@ class Batcher:
                     if self._waiting.popleft().reply.done():
                         continue
                     start, request.taken = request.taken, request.taken + size
-                    turns.append(
-                        _Turn(self._begun(request), range(len(request.items))[start:][:size])
-                    )
-                    room -= len(turns[-1].places)
+                    places = range(len(request.items))[start : request.taken]
+                    turns.append(_Turn(self._begun(request), places))
+                    room -= len(places)
                     if request.taken < len(request.items):
                         self._waiting.append(request)
         return turns
@@ -130,7 +129,6 @@ class Batcher:
         for request, places in turns:
             request.answers.update({n: next(answers) for n in places})
             if len(request.answers) == len(request.items):
+                in_order = [answer for _, answer in sorted(request.answers.items())]
                 with suppress(InvalidStateError):
-                    request.reply.set_result(
-                        (served, [a for _, a in sorted(request.answers.items())])
-                    )
+                    request.reply.set_result((served, in_order))

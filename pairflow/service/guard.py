@@ -1,4 +1,4 @@
-"""Refuses a request by its headers, before its body is read; or one whose body is late or large."""
+"""The guard refuses a request for its headers, or for a body that is late or too large."""
 
 import asyncio
 import ipaddress
@@ -14,6 +14,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MOST_BYTES = 2_000_000
 BODY_S = 20
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 408: {"Connection": "close"}}
 
 
 def is_loopback(host: str) -> bool:
@@ -30,7 +31,7 @@ class Guard:
     most_bytes: int = MOST_BYTES
     own_pages_only: bool = False
     count: Callable[[str, int, float], None] | None = None
-    """Is told each POST's path, status and seconds."""
+    """This is told each POST's path, status and seconds."""
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -55,14 +56,8 @@ class Guard:
                 refusal = 408, f"The body did not come within {BODY_S} seconds."
         if refusal:
             status, why = refusal
-            headers = (
-                {"WWW-Authenticate": "Bearer"}
-                if status == 401
-                else {"Connection": "close"}
-                if status == 408
-                else {}
-            )
-            return await JSONResponse({"detail": why}, status, headers)(scope, receive, counting)
+            response = JSONResponse({"detail": why}, status, _HEADERS.get(status))
+            return await response(scope, receive, counting)
         if scope["method"] == "HEAD":  # the server's own scope still says so, and it sends no body
             scope = {**scope, "method": "GET"}
         return await self.app(scope, again, counting)
@@ -78,10 +73,8 @@ class Guard:
             return 403, "With no token, this service answers only at localhost."
         if scope["method"] != "POST":
             return None
-        if self.own_pages_only and headers.get("origin") not in (
-            None,
-            f"http://{headers.get('host')}",
-        ):
+        same_origin = headers.get("origin") in (None, f"http://{headers.get('host')}")
+        if self.own_pages_only and not same_origin:
             return 403, "Another site's page may not do this."
         scheme, _, sent = headers.get("authorization", "").encode("latin-1").partition(b" ")
         fits = secrets.compare_digest(sent.strip(), (self.token or "").encode())
@@ -95,7 +88,7 @@ class Guard:
 
 
 async def _whole(receive: Receive, most_bytes: int) -> Message | None:
-    """Reads a body; None once it has more than `most_bytes`, which chunks do not say ahead."""
+    """Reads a body, or gives None once it exceeds `most_bytes`. Chunks tell no size ahead."""
     body = bytearray()
     async with asyncio.timeout(BODY_S):
         while (message := await receive())["type"] == "http.request":

@@ -1,4 +1,4 @@
-"""Gives a replaced model's memory back to the system."""
+"""This gives a replaced model's memory back to the system."""
 
 import ctypes
 import gc
@@ -10,7 +10,7 @@ _M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8
 
 
 def keep_memory_lean() -> None:
-    """glibc would keep large blocks, and a heap for each thread that has loaded a model."""
+    """Stops glibc from keeping large blocks, and a heap for each thread that loaded a model."""
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 2**20)
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 2)

@@ -1,4 +1,4 @@
-"""The routes, and the limits on what they take."""
+"""These are the service's routes, and the limits on what they take."""
 
 import asyncio
 import queue
@@ -11,12 +11,13 @@ from fastapi import Depends, FastAPI, HTTPException, Response
 from fastapi import Request as Client
 from fastapi.responses import HTMLResponse, JSONResponse, PlainTextResponse
 from fastapi.security import HTTPBearer
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from pydantic import BaseModel, ConfigDict, Field
 
 from pairflow.logs.writing import Log
 from pairflow.service.batching import Batcher, Request
 from pairflow.service.guard import Guard
-from pairflow.service.metrics import MEDIA_TYPE, Metrics
+from pairflow.service.metrics import Metrics
 from pairflow.service.served import Served, WithdrawnError
 from pairflow.service.web import PAGES, add_file, new_app, refusal
 from pipeline.core.errors import PassingError
@@ -52,7 +53,7 @@ class Questions(BaseModel):
     where: dict[Text, Text | list[Text]] | None = Field(None, max_length=20)
 
 
-class Answer(BaseModel):
+class RankedAnswer(BaseModel):
     answer: str
     score: float
     file: str
@@ -65,7 +66,7 @@ class Reply(BaseModel):
     question: str
     confident: bool
     confidence: float
-    answers: list[Answer]
+    answers: list[RankedAnswer]
     truncated: bool
     reply_id: str
 
@@ -92,13 +93,8 @@ def make_app(
         if log:
             log.close()
 
-    def count(path: str, status: int, seconds: float) -> None:
-        metrics.count(
-            path if path in ("/ask", "/predict", "/feedback") else "other", status, seconds
-        )
-
-    app, metrics = new_app(f"pairflow: {name}", lifespan=lifespan), Metrics()
-    app.add_middleware(Guard, token=token, count=count)
+    app, metrics = new_app(f"pairflow: {name}", lifespan=lifespan), Metrics(batcher, log)
+    app.add_middleware(Guard, token=token, count=metrics.count)
     described = [Depends(HTTPBearer(auto_error=False))] if token else []
 
     async def answered(request: Request, client: Client) -> tuple[Served, list[Any]]:
@@ -119,14 +115,14 @@ def make_app(
 
     @app.get("/health")
     def health() -> Health:
-        """Whether the service can answer, and the version of the model that does."""
+        """Says whether the service can answer, and gives the model's version."""
         (served := batcher.served).require_model()
         served.check()
         return Health(status="ok", version=served.version)
 
     @app.post("/predict", dependencies=described, response_model=Probabilities)
     async def predict(body: Pairs, client: Client) -> Response:
-        """For a model of pairs: each pair's probability of each class."""
+        """Gives each pair's probability of each class. It needs a model of pairs."""
         if batcher.served.ask:
             raise HTTPException(400, "This model is a FAQ. Send questions to /ask.")
         served, answers = await answered(Request(body.pairs), client)
@@ -135,12 +131,12 @@ def make_app(
 
     @app.post("/ask", dependencies=described, response_model=list[Reply])
     async def ask(body: Questions, client: Client) -> Response:
-        """For a FAQ: each question's best answers, and whether the first can be trusted."""
+        """Gives each question's best answers from a FAQ, and whether the first can be trusted."""
         if batcher.served.predict:
             raise HTTPException(400, "This model scores pairs. Send them to /predict.")
         served, replies = await answered(Request(body.questions, body.top, body.where), client)
         for reply in replies:
-            metrics.replies[reply["confident"]] += 1
+            metrics.replies[reply["confident"]].inc()
             reply["reply_id"] = (
                 log.record(reply, served.version, body.where) if log else token_hex(16)
             )
@@ -158,14 +154,13 @@ def make_app(
                 raise HTTPException(404, "The log has no reply with that reply_id.")
         except OSError as error:
             raise HTTPException(507, f"The feedback was not stored: {error.strerror}.") from None
-        metrics.feedback += 1
+        metrics.feedback.inc()
         return {"stored": True}
 
     @app.get("/metrics", response_class=PlainTextResponse)
     async def counts() -> Response:
-        """Counts and times of the requests, for Prometheus."""
-        text = metrics.text(batcher.served.version, batcher.waiting, log.dropped if log else 0)
-        return Response(text, media_type=MEDIA_TYPE)
+        """Gives the counts and times of the requests, for Prometheus."""
+        return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
     @app.get("/docs", include_in_schema=False)
     async def docs() -> HTMLResponse:

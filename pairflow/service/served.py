@@ -1,4 +1,4 @@
-"""The model that answers, and its exchange for each newly promoted one."""
+"""This loads the model that answers, and exchanges it for each newly promoted one."""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -28,7 +28,7 @@ class WithdrawnError(Exception):
 
 @dataclass(frozen=True)
 class Served:
-    """The model that answers, by `predict` or by `ask`. With neither, nothing is in production."""
+    """A model answers by `predict` or by `ask`. With neither, nothing is in production."""
 
     version: str
     classes: Sequence[str] = ()
@@ -93,6 +93,6 @@ def follow(
 
 
 def _is_withdrawn(root: Path, version: Release) -> bool:
-    """`gto deprecate --delete` leaves no tag at all."""
-    own = [one for one in releases(root) if (one.run, one.commit) == (version.run, version.commit)]
-    return not own or own[-1].withdrawn
+    """Says whether a version is withdrawn or gone: `gto deprecate --delete` leaves no tag."""
+    tags = [tag for tag in releases(root) if (tag.run, tag.commit) == (version.run, version.commit)]
+    return not tags or tags[-1].withdrawn

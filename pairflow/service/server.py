@@ -1,4 +1,4 @@
-"""Starts the service."""
+"""This starts the service."""
 
 import os
 import threading
@@ -10,7 +10,7 @@ from lineage.kinds.run import Run
 from lineage.releases import PRODUCTION, production
 from pairflow.logs.masking import Masker
 from pairflow.logs.retention import note_log
-from pairflow.logs.writing import Keeping, Log
+from pairflow.logs.writing import Log, LogSettings
 from pairflow.releases.finding import find_model
 from pairflow.service import web
 from pairflow.service.batching import Batcher
@@ -32,7 +32,7 @@ def serve(
     port: int,
     revision: str | None,
     device: Any,
-    keeping: Keeping | None = None,
+    settings: LogSettings | None = None,
 ) -> None:
     """Answers over HTTP until it is interrupted."""
     token = os.environ.get(TOKEN, "").strip() or None
@@ -44,7 +44,7 @@ def serve(
     run = find_model(name, revision)
     if release := production(run.recorded.root, name) if revision == PRODUCTION else None:
         run = find_model(name, release.commit)
-    log = _open_log(keeping, run) if keeping else None
+    log = _open_log(settings, run) if settings else None
     keep_memory_lean()
     batcher = Batcher(load(run, device, release.version if release else None))
     listener, address = web.listen(host, port)
@@ -59,11 +59,11 @@ def serve(
         task = (run.recorded.root, release, device, take_up, stopping)
         threading.Thread(target=follow, args=task, daemon=True).start()
     say(f"Serving {name} {batcher.served.version} at {address}. Try it at {address}/docs.")
-    if keeping:
-        how = "masked" if keeping.mask else "not masked"
+    if settings:
+        how = "masked" if settings.mask else "not masked"
         say(
-            f"Questions are kept in {keeping.folder} for {keeping.days} days, "
-            f"up to {keeping.megabytes} MB, {how}."
+            f"Questions are kept in {settings.folder} for {settings.days} days, "
+            f"up to {settings.megabytes} MB, {how}."
         )
     try:
         web.run(make_app(name, batcher, token, log), listener)
@@ -72,11 +72,11 @@ def serve(
         batcher.served.held.close()
 
 
-def _open_log(keeping: Keeping, run: Run) -> Log:
-    masker, log = _masker_of(run), Log(keeping)
+def _open_log(settings: LogSettings, run: Run) -> Log:
+    masker, log = _masker_of(run), Log(settings)
     log.masker = masker
     if not run.exported:
-        note_log(run.recorded.root, keeping.folder)
+        note_log(run.recorded.root, settings.folder)
     return log
 
 

@@ -1,4 +1,4 @@
-"""What the service and the review page share: their files, their refusals and their socket."""
+"""The service and the review page share these ways to listen, send files and refuse."""
 
 import logging
 import os
@@ -35,7 +35,7 @@ def new_app(title: str, **options: Any) -> FastAPI:
 
     @app.exception_handler(RequestValidationError)
     async def refuse(_: Any, error: RequestValidationError) -> JSONResponse:
-        """Without the input itself, which may be large, or no valid text."""
+        """Names the faults without the input itself, which may be large or no valid text."""
         faults = [f"{'.'.join(map(str, f['loc']))}: {f['msg']}" for f in error.errors()[:3]]
         return refusal(422, "; ".join(faults))
 

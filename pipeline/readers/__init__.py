@@ -1,1 +1,1 @@
-"""Users' files and public corpora, as rows that know their source line."""
+"""Readers turn users' files and public corpora into rows that know their source line."""

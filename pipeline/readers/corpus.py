@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from pipeline.readers.sources.lines import Line
+from pipeline.readers.sources.lines import SourceLine
 
 
 class Pair(NamedTuple):
@@ -110,7 +110,7 @@ def place_in(origin: str | None, file: str, line: int) -> tuple[str, int]:
 
 
 def pair_at(
-    line: Line, split: str, left: str, right: str, label: object, group: str | None = None
+    line: SourceLine, split: str, left: str, right: str, label: object, group: str | None = None
 ) -> Pair:
     """A pair with a 0/1 label."""
     try:
@@ -122,7 +122,7 @@ def pair_at(
     return Pair(split, left, right, int(number == 1), group, line.file, line.number)
 
 
-def tab_separated_pairs(lines: Iterator[Line], split: str) -> list[Pair]:
+def tab_separated_pairs(lines: Iterator[SourceLine], split: str) -> list[Pair]:
     pairs = []
     for line in lines:
         left, right, label = line.fields(3)

@@ -1,4 +1,4 @@
-"""Joins PropBank's skeletons, which hold no words, with the treebank's sentences."""
+"""This joins PropBank's skeletons, which hold no words, with the treebank's sentences."""
 
 import re
 from collections import Counter
@@ -8,16 +8,16 @@ from typing import Any
 
 from pipeline.core.errors import UserError
 from pipeline.core.tables import SPLITS
-from pipeline.readers.sources.lines import Line, numbered
+from pipeline.readers.sources.lines import SourceLine, numbered
 
 _PART_OF_SPEECH, _ROLESET, _FIRST_FRAME = 4, 7, 8
 _BRACKET = re.compile(r"(?:\(([^()*]+))?\*(\))?")
 
 
 def read_frames(files: Mapping[str, bytes], dropped: Counter[str]) -> Iterator[dict[str, Any]]:
-    """One row a sentence, with its verbs' frames. `files` holds both repositories' files."""
+    """Yields a row for each sentence, with its verbs' frames. `files` holds both repositories."""
 
-    def lines(name: str) -> Iterator[Line]:
+    def lines(name: str) -> Iterator[SourceLine]:
         if name not in files:
             raise UserError(f"The EWT source has no {name}.")
         return numbered(name, files[name], keep_blank=True)
@@ -48,13 +48,13 @@ def read_frames(files: Mapping[str, bytes], dropped: Counter[str]) -> Iterator[d
                 yield {"split": split, "words": words, **_verb_frames(skeleton), **place}
 
 
-def _blocks(lines: Iterator[Line]) -> list[list[Line]]:
+def _blocks(lines: Iterator[SourceLine]) -> list[list[SourceLine]]:
     content = (line for line in lines if not line.text.startswith("#"))
     runs = groupby(content, lambda line: bool(line.text.strip()))
     return [list(block) for filled, block in runs if filled]
 
 
-def _verb_frames(skeleton: list[Line]) -> dict[str, Any]:
+def _verb_frames(skeleton: list[SourceLine]) -> dict[str, Any]:
     rows = [line.text.split() for line in skeleton]
     for line, row in zip(skeleton, rows, strict=True):
         if len(row) < _FIRST_FRAME or len(row) != len(rows[0]):
@@ -72,7 +72,7 @@ def _verb_frames(skeleton: list[Line]) -> dict[str, Any]:
     return {"predicates": list(verbs), "tags": list(verbs.values())}
 
 
-def _tags(skeleton: list[Line], cells: list[str]) -> list[str]:
+def _tags(skeleton: list[SourceLine], cells: list[str]) -> list[str]:
     tags = []
     role = None
     for line, cell in zip(skeleton, cells, strict=True):

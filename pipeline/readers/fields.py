@@ -1,4 +1,4 @@
-"""Which of an entry's fields a reply may carry: those that the team has named, and its link."""
+"""A reply may carry only the fields that the team has named, and the entry's link."""
 
 import re
 from collections.abc import Collection
@@ -12,7 +12,7 @@ _LINK_NAME = re.compile(
 )
 _ADDRESS = r"(https?://|www\.|/(?!/))[^\s@]*(/\S*)?"
 _LINK = re.compile(rf"{_ADDRESS}|[^\n]{{1,100}} \({_ADDRESS}\)", re.I)
-"""An address with no password in it, or a workbook's cell that links to one."""
+"""A link is an address with no password in it, or a workbook's cell that links to one."""
 
 
 def is_link(name: str, value: str | list[str]) -> bool:

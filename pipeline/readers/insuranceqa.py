@@ -1,4 +1,4 @@
-"""InsuranceQA's official releases, V1 and V2: each question with its right answers.
+"""This reads InsuranceQA's official releases, V1 and V2: each question with its right answers.
 
 The releases' pools of wrong answers are not read, since retrieval chooses the negatives.
 """
@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pipeline.readers.corpus import RIGHT_OR_NOT, Answer, Corpus, pair_at
 from pipeline.readers.records import lines_of
 from pipeline.readers.sources.fetch import Files, Origin
-from pipeline.readers.sources.lines import Line
+from pipeline.readers.sources.lines import SourceLine
 
 _REPOSITORY = (
     "https://raw.githubusercontent.com/shuzi/insuranceQA/5c380dd086067adacc2fec3bfa920a78e57bdcf6"
@@ -19,7 +19,7 @@ TERMS = "InsuranceQA (Feng et al., 2015): as is, for research only."
 
 @dataclass(frozen=True)
 class Questions:
-    """A question file, and where its columns are."""
+    """This names a file of questions, and says where its columns are."""
 
     name: str
     split: str
@@ -37,7 +37,7 @@ def origin(version: str, answers: str, questions: list[Questions]) -> Origin:
 def read_release(files: Files, answer_file: str, questions: list[Questions]) -> Corpus:
     vocabulary = {key: word for _, key, word in _keyed(lines_of(files["vocabulary"]))}
 
-    def decoded(line: Line, encoded: str) -> str:
+    def decoded(line: SourceLine, encoded: str) -> str:
         try:
             return " ".join(vocabulary[key] for key in encoded.split())
         except KeyError as error:
@@ -63,7 +63,7 @@ def read_release(files: Files, answer_file: str, questions: list[Questions]) -> 
     return Corpus("qa", "en", RIGHT_OR_NOT, pairs, list(unpaired.values()))
 
 
-def _keyed(lines: Iterator[Line]) -> Iterator[tuple[Line, str, str]]:
+def _keyed(lines: Iterator[SourceLine]) -> Iterator[tuple[SourceLine, str, str]]:
     seen = set()
     for line in lines:
         key, value = line.fields(2)

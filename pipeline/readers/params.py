@@ -10,7 +10,7 @@ from pipeline.readers.table.params import TableParams
 
 class IngestParams(SourceParams):
     reader: str
-    """A module of pipeline/readers/corpora."""
+    """This names a module of pipeline/readers/corpora."""
     resplit: Resplit | None = None
     table: TableParams | None = None
 

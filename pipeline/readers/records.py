@@ -1,41 +1,33 @@
-"""The rows of the sources' files, each with the line that it came from."""
+"""These functions read the rows of a public corpus, each with the line that it came from."""
 
 import csv
-import gzip
 import io
 import json
-import zipfile
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, cast
 
-from pipeline.core.errors import UserError
-from pipeline.readers.sources.limits import read_file, read_unpacked
-from pipeline.readers.sources.lines import Line, decode, numbered
+from pipeline.readers.sources.archives import opened
+from pipeline.readers.sources.limits import require_within_limits
+from pipeline.readers.sources.lines import SourceLine, decode, numbered
 
 _ABOVE_HEADER = 20  # lines that a title may take
 
 
-def lines_of(path: Path, member: str | None = None) -> Iterator[Line]:
-    """The lines of a plain file, a gzip file, or a member of a zip archive."""
-    try:
-        if member is not None:
-            with zipfile.ZipFile(path) as archive, archive.open(member) as stream:
-                return numbered(f"{path.name}/{member}", read_unpacked(path, stream))
-        if path.suffix == ".gz":
-            with gzip.open(path) as unzipped:
-                return numbered(path.name, read_unpacked(path, cast(IO[bytes], unzipped)))
-        return numbered(path.name, read_file(path))
-    except KeyError:
-        raise UserError(f"{path} holds no {member}.") from None
-    except (zipfile.BadZipFile, gzip.BadGzipFile, EOFError, zlib.error):
-        raise UserError(f"{path} is not a whole archive. Replace it.") from None
+def lines_of(path: Path, member: str | None = None) -> Iterator[SourceLine]:
+    """Reads the lines of a file, which may be compressed, or of a member of an archive."""
+    return numbered(f"{path.name}/{member}" if member else path.name, _content(path, member))
 
 
-def csv_records(path: Path, *columns: str) -> Iterator[tuple[Line, list[str]]]:
-    """The named columns of a CSV file. Its header is the first line that has them all."""
-    lines = io.StringIO(decode(path.name, read_file(path))).readlines()
+def _content(path: Path, member: str | None = None) -> bytes:
+    with opened(path, member, limited=True) as stream:
+        require_within_limits(path, stream, text=False, json=False)
+        stream.seek(0)
+        return stream.read()
+
+
+def csv_records(path: Path, *columns: str) -> Iterator[tuple[SourceLine, list[str]]]:
+    """Reads the named columns of a CSV file. Its header is the first line that has them all."""
+    lines = io.StringIO(decode(path.name, _content(path))).readlines()
     headers = (
         (number, separator, names)
         for number, text in enumerate(lines[:_ABOVE_HEADER], 1)
@@ -43,12 +35,12 @@ def csv_records(path: Path, *columns: str) -> Iterator[tuple[Line, list[str]]]:
         if set(columns)
         <= set(names := [n.strip().strip('"').lower() for n in text.split(separator)])
     )
-    if (found := next(headers, None)) is None:
-        raise Line(path.name, 1, "").fault(f"expected a header with {', '.join(columns)}")
-    above, separator, header = found
+    if (first := next(headers, None)) is None:
+        raise SourceLine(path.name, 1, "").fault(f"expected a header with {', '.join(columns)}")
+    above, separator, header = first
     reader = csv.reader(lines[above:], delimiter=separator, strict=True)
     while True:
-        line = Line(path.name, above + reader.line_num + 1, "")
+        line = SourceLine(path.name, above + reader.line_num + 1, "")
         try:
             cells = next(reader, None)
         except csv.Error as error:
@@ -62,8 +54,8 @@ def csv_records(path: Path, *columns: str) -> Iterator[tuple[Line, list[str]]]:
         yield line, [cells[header.index(column)] for column in columns]
 
 
-def json_records(path: Path, *keys: str) -> Iterator[tuple[Line, list[str]]]:
-    """The named fields of a JSON Lines file."""
+def json_records(path: Path, *keys: str) -> Iterator[tuple[SourceLine, list[str]]]:
+    """Reads the named fields of a JSON Lines file."""
     for line in lines_of(path):
         try:
             record = json.loads(line.text)

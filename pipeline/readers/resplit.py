@@ -1,4 +1,4 @@
-"""Seeded dev and test splits, cut from the training rows."""
+"""This draws seeded dev and test splits from the training rows."""
 
 import hashlib
 from typing import Self
@@ -10,7 +10,7 @@ from pipeline.readers.corpus import Pair
 
 
 class Resplit(Params):
-    """Shares of the training rows that become dev and test, in place of the source's own."""
+    """These shares of the training rows become dev and test, in place of the source's own."""
 
     dev: Share = 0
     test: Share = 0
@@ -24,7 +24,7 @@ class Resplit(Params):
 
 
 def resplit(pairs: list[Pair], params: Resplit) -> list[Pair]:
-    """A question's rows stay together. The source's own rows of a newly cut split are dropped."""
+    """Moves whole questions to dev and test, and drops the source's own rows of those splits."""
 
     def unit(position: int) -> str:
         return pairs[position].group or str(position)

@@ -1,4 +1,4 @@
-"""When two texts count as the same."""
+"""These functions say when two texts count as the same."""
 
 import re
 import unicodedata

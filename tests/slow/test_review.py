@@ -10,7 +10,7 @@ from benchmarks.service import serving
 from lineage.releases import production
 from lineage.snapshot import Snapshot
 from pairflow.logs.reading import LogReader
-from pairflow.logs.writing import Keeping, Log
+from pairflow.logs.writing import LogSettings, Log
 from pairflow.review.actions import Action
 from pairflow.review.desk import Desk
 from pairflow.review.expiry import STEPS
@@ -120,10 +120,10 @@ def test_two_desks_lose_no_step_and_any_step_can_be_taken_back(desk_of, tmp_path
 
 
 def test_a_question_typed_into_ask_is_masked_as_the_log_would(desk_of, tmp_path):
-    project, log = desk_of("faq"), Log(Keeping(tmp_path / "log", mask=False))
+    project, log = desk_of("faq"), Log(LogSettings(tmp_path / "log", mask=False))
     log.record(reply_to(unmasked := "where is order 7654321"), "v1")
     log.close()
-    desk = Desk(project.root, project.run, log.keeping.folder)
+    desk = Desk(project.root, project.run, log.settings.folder)
     desk.decide(Action(kind="create", answer="Install KB5034441.", questions=["Which update?"]))
     typed = "KB5034441 fails, mail ann@example.org or call 030 1234567"
     desk.decide(Action(kind="label", id=next(iter(desk.draft()[0].questions)), questions=[typed]))
@@ -136,10 +136,10 @@ def test_a_question_typed_into_ask_is_masked_as_the_log_would(desk_of, tmp_path)
 def test_a_skipped_question_goes_with_its_log_though_it_was_skipped_later(
     desk_of, tmp_path, monkeypatch
 ):
-    project, log = desk_of("faq"), Log(Keeping(tmp_path / "log", days=3))
+    project, log = desk_of("faq"), Log(LogSettings(tmp_path / "log", days=3))
     log.record(reply_to("a zebra bit me"), "v1")
     log.close()
-    desk = Desk(project.root, project.run, log.keeping.folder)
+    desk = Desk(project.root, project.run, log.settings.folder)
     pass_days(monkeypatch, 2)
     desk.decide(Action(kind="skip", questions=["a zebra bit me"]))
     desk.upload("x.txt", b"a quagga bit me\nan okapi bit me\n")

@@ -1,1 +1,1 @@
-"""One module a source. Each has an `ORIGIN` and a `read(files)` that returns a Corpus."""
+"""Each source has a module here, with an `ORIGIN` and a `read(files)` that returns a Corpus."""

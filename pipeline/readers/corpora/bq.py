@@ -6,7 +6,7 @@ from pipeline.core.errors import UserError
 from pipeline.readers.corpus import SAME_OR_NOT, Corpus, pair_at, tab_separated_pairs
 from pipeline.readers.records import csv_records, lines_of
 from pipeline.readers.sources.fetch import Files, Origin
-from pipeline.readers.sources.lines import Line
+from pipeline.readers.sources.lines import SourceLine
 
 ORIGIN = Origin(
     folder="bq",
@@ -21,7 +21,7 @@ ORIGIN = Origin(
 
 
 def read(files: Files) -> Corpus:
-    def lines(name: str) -> Iterator[Line]:
+    def lines(name: str) -> Iterator[SourceLine]:
         if name in files:
             return lines_of(files[name])
         return lines_of(files["bq_corpus.zip"], f"bq_corpus/{name}")

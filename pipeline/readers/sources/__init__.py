@@ -1,1 +1,1 @@
-"""Finds source files, checks them, and reads them line by line."""
+"""This package finds source files, checks them, and reads them line by line."""

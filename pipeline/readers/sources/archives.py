@@ -1,4 +1,4 @@
-"""The files in a folder or an archive, and a file's bytes whether it is compressed or not."""
+"""This lists the files in a folder or an archive, and opens a file even if it is compressed."""
 
 import bz2
 import gzip
@@ -27,13 +27,13 @@ _DAMAGED = (zipfile.BadZipFile, tarfile.TarError, lzma.LZMAError, zlib.error, EO
 
 
 def unpacked_name(name: str) -> str:
-    """`a.csv` for `a.csv.gz`."""
+    """Gives `a.csv` for `a.csv.gz`."""
     path = PurePath(name)
     return path.stem if path.suffix.lower() in _COMPRESSED else path.name
 
 
 def is_data(name: str) -> bool:
-    """Not a hidden file, a system's leftover or a read-me."""
+    """Says whether a file is neither hidden, nor a system's leftover, nor a read-me."""
     return not _NOT_DATA.search(name)
 
 
@@ -43,13 +43,13 @@ def members(path: Path) -> list[str] | None:
 
 
 def tables_among(names: list[str]) -> list[str]:
-    """Pages of Markdown count only where there is nothing else."""
+    """Picks the files that may be tables. Markdown counts only where there is nothing else."""
     data = [name for name in names if is_data(name) and not name.lower().endswith(_PICTURES)]
     return [name for name in data if not name.lower().endswith(".md")] or data
 
 
 def files_in(path: Path, limited: bool = False) -> list[str] | None:
-    """None for a file that holds no others. A `limited` archive must unpack within the limit."""
+    """Lists what a folder or an archive holds, or gives None. If `limited`, it checks the size."""
     names, size = [], 0
     with _whole(path):
         if path.is_dir():
@@ -80,10 +80,8 @@ def write_archive(
     with tarfile.open(source) as old, tarfile.open(fileobj=(data := io.BytesIO()), mode="w") as new:
         for member in (member for member in old if member.name in names):
             if stream := old.extractfile(member):
-                content, entry = (
-                    replaced.get(member.name) or stream.read(),
-                    tarfile.TarInfo(member.name),
-                )
+                content = replaced.get(member.name) or stream.read()
+                entry = tarfile.TarInfo(member.name)
                 entry.size = len(content)
                 new.addfile(entry, io.BytesIO(content))
     target.write_bytes(compressed(source.name, data.getvalue()))
@@ -100,7 +98,7 @@ def compressed(name: str, data: bytes) -> bytes:
 
 @contextmanager
 def opened(path: Path, member: str | None = None, limited: bool = False) -> Iterator[IO[bytes]]:
-    """Nothing is written to the disk."""
+    """Opens a file or a member of an archive, and unpacks it without writing to the disk."""
     with _whole(path), ExitStack() as stack:
         file: Any
         if member is None or path.is_dir():
@@ -108,15 +106,16 @@ def opened(path: Path, member: str | None = None, limited: bool = False) -> Iter
             size = stored.stat().st_size
         elif path.suffix.lower() == ".zip":
             zipped = stack.enter_context(zipfile.ZipFile(path))
-            size = zipped.getinfo(member).file_size
             try:
-                file = zipped.open(member)
+                file, size = zipped.open(member), zipped.getinfo(member).file_size
+            except KeyError:
+                raise UserError(f"{path} holds no {member}.") from None
             except RuntimeError:
                 raise UserError(f"{path} has a password or a rare method. Unpack it.") from None
         else:
             tar = stack.enter_context(tarfile.open(path))
-            found = next(entry for entry in tar if entry.name == member and entry.isfile())
-            file, size = tar.extractfile(found), found.size
+            entry = next(entry for entry in tar if entry.name == member and entry.isfile())
+            file, size = tar.extractfile(entry), entry.size
         stack.enter_context(file)
         require_size(path, size * limited, "is" if member is None else "unpacks to")
         unpack = _COMPRESSED.get(PurePath(member or path.name).suffix.lower())

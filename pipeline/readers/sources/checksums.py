@@ -1,4 +1,4 @@
-"""The kinds of checksum that pin a public file."""
+"""These kinds of checksum pin a public file."""
 
 import hashlib
 import tarfile
@@ -15,7 +15,7 @@ _TAR_ENDINGS = (".gold_skel", ".txt", ".conllu")
 
 
 def checksum(path: Path, like: str) -> str:
-    """The checksum of `path`, of the same kind as `like`."""
+    """Computes a file's checksum, of the same kind as `like`."""
     kind = like.partition(":")[0]
     if kind == "git":  # the blob id, for files that are known only from a repository's listing
         digest = hashlib.sha1(b"blob %d\0" % path.stat().st_size + path.read_bytes()).hexdigest()
@@ -28,7 +28,7 @@ def checksum(path: Path, like: str) -> str:
 
 
 def tar_files(path: Path) -> Iterator[tuple[str, bytes]]:
-    """The files that EWT needs, named from below the archive's top folder."""
+    """Yields the files that EWT needs, named from below the archive's top folder."""
     try:
         with tarfile.open(path, "r:*") as archive:
             for member in archive:

@@ -1,4 +1,4 @@
-"""A source's files: from the user's folder, from PAIRFLOW_DATA, or downloaded."""
+"""This gets a source's files from the user's folder, from PAIRFLOW_DATA, or by download."""
 
 import hashlib
 import os
@@ -23,14 +23,14 @@ from pipeline.readers.sources.params import Download, SourceParams
 @dataclass(frozen=True)
 class Origin:
     folder: str
-    """Its subfolder of PAIRFLOW_DATA."""
+    """This is the source's subfolder of PAIRFLOW_DATA."""
     terms: str
     urls: Mapping[str, str]
-    """Each file's address. One that ends in .zip may stand for a file inside that archive."""
+    """This gives each file's address. One that ends in .zip may stand for a file inside it."""
 
 
 class Files:
-    """Hands out a source's files by name, and remembers them for the receipt."""
+    """This hands out a source's files by name, and remembers them for the receipt."""
 
     def __init__(self, origin: Origin, params: SourceParams) -> None:
         self.origin = origin
@@ -43,14 +43,14 @@ class Files:
         return name in self.params.files
 
     def __getitem__(self, name: str) -> Path:
-        own = self.params.path != NONE
+        is_local = self.params.path != NONE
         if name not in self:
             raise UserError(
                 f"{self.params.path} has no {name}, which its reader needs."
-                if own
+                if is_local
                 else f"params.yaml: add {name} and its checksum to {self.origin.folder}'s `files`."
             )
-        if own:
+        if is_local:
             return Path(self.params.path, name)
         url = self._url(name)
         path = obtain(name, self.params.files[name], url, self.origin.folder, self.origin.terms)
@@ -75,7 +75,7 @@ class Files:
 
 
 def obtain(name: str, expected: str, url: str | None, folder: str, terms: str) -> Path:
-    """The checked file `name`: from PAIRFLOW_DATA/`folder` if it is there, else from `url`."""
+    """Gets and checks a file: from PAIRFLOW_DATA/`folder` if it is there, else from `url`."""
     data = os.environ.get("PAIRFLOW_DATA")
     local = Path(data or "$PAIRFLOW_DATA", folder)
     if data and (local / name).is_file():
@@ -123,7 +123,7 @@ def _archive_name(name: str, url: str) -> str | None:
 
 
 def download(source: Download) -> tuple[Path, dict[str, Any]]:
-    """A source that is one file, and its record."""
+    """Gets a source that is one file, with its record for the receipt."""
     path = obtain(source.file, source.checksum, source.url, source.folder, source.terms)
     return path, source_record(source.file, path, source.checksum, source.url, source.terms)
 
@@ -131,7 +131,7 @@ def download(source: Download) -> tuple[Path, dict[str, Any]]:
 def source_record(
     name: str, path: Path, pinned: str, url: str | None, terms: str
 ) -> dict[str, Any]:
-    """A public file, as a receipt lists it."""
+    """Describes a public file for a receipt."""
     return {
         "file": name,
         "url": url and public_form(url),
@@ -142,7 +142,7 @@ def source_record(
 
 
 def public_form(url: str) -> str:
-    """Without a password or a signed query, which must stay out of receipts and logs."""
+    """Drops a URL's password and signed query, which must stay out of receipts and logs."""
     parts = urlsplit(url)
     return parts._replace(netloc=parts.netloc.rpartition("@")[2], query="").geturl()
 

@@ -1,21 +1,20 @@
-"""Sizes far above real use, at which a file is refused before it exhausts the memory."""
+"""These sizes lie far above real use. A larger file is refused before it fills the memory."""
 
-from pathlib import Path
 from typing import IO
 
 from pipeline.core.errors import UserError
 
 FILE_BYTES = 2**30
-"""The largest file of pairs, as stored and as unpacked."""
+"""This limits a file both as it is stored and as it unpacks."""
 ROWS = 10_000_000
 COLUMNS = 1_000
 TEXT_CHARACTERS = 50_000
 LINE_BYTES = 2**22
-"""The longest line of CSV or TSV."""
+"""This limits a line of CSV or TSV."""
 DOCUMENT_BYTES = 2**25
-"""The most of YAML, Markdown or HTML, which take far longer to read than tables."""
+"""This limits YAML, Markdown and HTML, which take far longer to read than tables."""
 NODES = 1_000_000
-"""The most values of YAML, or lines of Markdown."""
+"""This limits the values of YAML, and the lines of Markdown."""
 DEPTH = 100
 
 
@@ -41,7 +40,7 @@ def require_shape(name: object, rows: int = 0, columns: int = 0) -> None:
 
 
 def require_within_limits(name: object, stream: IO[bytes], text: bool, json: bool) -> None:
-    """One pass that keeps nothing, so that a refusal takes little time and no memory."""
+    """Checks a stream in one pass that keeps nothing, since an archive may lie about its size."""
     marks = [b"{", b"["] if json else [b"\n", b"\r"] if text else []
     size, unbroken, counts = 0, 0, dict.fromkeys(marks, 0)
     while part := stream.read(2**20):
@@ -56,17 +55,3 @@ def require_within_limits(name: object, stream: IO[bytes], text: bool, json: boo
                 f"{name} has a line of over {LINE_BYTES // 2**20} MB, the limit. Give each pair a "
                 "line of its own."
             )
-
-
-def read_file(path: Path) -> bytes:
-    require_size(path, path.stat().st_size)
-    return path.read_bytes()
-
-
-def read_unpacked(name: object, stream: IO[bytes]) -> bytes:
-    """An archive may lie about its sizes, so the bytes are counted as they come."""
-    parts, size = [], 0
-    while part := stream.read(2**24):
-        require_size(name, size := size + len(part), "unpacks to")
-        parts.append(part)
-    return b"".join(parts)

@@ -1,4 +1,4 @@
-"""Numbered lines, so that every fault in a source can name its place."""
+"""Lines are numbered, so that every fault in a source can name its place."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from pipeline.core.errors import UserError
 
 
 @dataclass(frozen=True, slots=True)
-class Line:
+class SourceLine:
     file: str
     number: int
     text: str
@@ -16,7 +16,7 @@ class Line:
         return UserError(f"{self.file}, line {self.number}: {cause}.")
 
     def fields(self, *counts: int) -> list[str]:
-        """Splits at tabs. Quotes are text."""
+        """Splits the line at its tabs. Quotes are text."""
         cells = self.text.split("\t")
         while len(cells) > max(counts) and not cells[-1]:  # a spreadsheet's empty columns
             cells.pop()
@@ -27,17 +27,17 @@ class Line:
 
 
 def decode(file: str, data: bytes) -> str:
-    """UTF-8 text with LF line ends."""
+    """Decodes UTF-8, and makes every line end LF."""
     try:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        line = Line(file, data.count(b"\n", 0, error.start) + 1, "")
+        line = SourceLine(file, data.count(b"\n", 0, error.start) + 1, "")
         raise line.fault("this is not UTF-8 text; save the file as UTF-8") from None
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def numbered(file: str, data: bytes, keep_blank: bool = False) -> Iterator[Line]:
+def numbered(file: str, data: bytes, keep_blank: bool = False) -> Iterator[SourceLine]:
     # Not splitlines(), which also cuts at U+2028 and other characters that occur inside texts.
     for number, text in enumerate(decode(file, data).split("\n"), 1):
         if keep_blank or text.strip():
-            yield Line(file, number, text)
+            yield SourceLine(file, number, text)

@@ -12,13 +12,13 @@ FileName = Annotated[str, Field(pattern=r"^[^/\\]*[^/\\.][^/\\]*$")]
 
 class SourceParams(Params):
     path: str = NONE
-    """A folder of the user's own, which DVC tracks, in place of a public source."""
+    """This folder of the user's own, which DVC tracks, stands in place of a public source."""
     files: dict[FileName, Checksum] = {}
-    """A public source's files."""
+    """These are a public source's files."""
     urls: dict[FileName, str] = {}
-    """Addresses to use in place of the official ones."""
+    """These addresses replace the official ones."""
     rows: dict[Literal["train", "dev", "test"], Count] = {}
-    """How many rows each split must have."""
+    """Each split must have so many rows."""
 
     @model_validator(mode="after")
     def _one_origin(self) -> Self:
@@ -31,6 +31,6 @@ class Download(Params):
     file: FileName
     checksum: Checksum
     folder: FileName
-    """Its subfolder of PAIRFLOW_DATA."""
+    """This is the file's subfolder of PAIRFLOW_DATA."""
     url: str | None = None
     terms: str = "See the file's publisher."
