@@ -74,12 +74,12 @@ class _Loaded:
 
     @property
     def classes(self) -> list[str]:
-        """The classes' names, in the order of `predict`'s columns; or a FAQ's answers."""
+        """Lists the classes in the order of `predict`'s columns, or a FAQ's answers."""
         return list(self._model.classes())
 
     @property
     def threshold(self) -> float | None:
-        """The confidence from which a FAQ is `confident`; or a pair model's exported cut."""
+        """Gives the confidence from which a FAQ is `confident`, or a pair model's threshold."""
         return self._model.threshold
 
     def close(self) -> None:
@@ -105,7 +105,7 @@ class Model(_Loaded):
     _REFUSAL = "This model scores pairs, with `predict` or `rank`. It is no FAQ."
 
     def predict(self, pairs: "Iterable[Sequence[str]] | pd.DataFrame") -> "NDArray[np.float64]":
-        """The probabilities, as an array of pairs × classes.
+        """Gives the probabilities, as an array of pairs × classes.
 
         A DataFrame has the columns `left` and `right`, or else just two columns.
 
@@ -113,11 +113,11 @@ class Model(_Loaded):
         """
         assert self._model.predict
         with _plain_errors(self._door):
-            found: NDArray[np.float64] = self._model.predict(_as_pairs(pairs))
-        return found
+            probabilities: NDArray[np.float64] = self._model.predict(_as_pairs(pairs))
+        return probabilities
 
     def rank(self, question: str, candidates: Iterable[str]) -> list[Candidate]:
-        """The candidates with their scores, best first. Equal ones keep their order.
+        """Gives the candidates with their scores, best first. Equal ones keep their order.
 
         model.rank("How do I pay?", ["By card.", "We open at nine."])[0].text
         """
@@ -135,7 +135,7 @@ class Faq(_Loaded):
     _REFUSAL = "This model is a FAQ, which scores no pairs. Use `ask`."
 
     def ask(self, question: str, top: int = 3, where: Where | None = None) -> Reply:
-        """A FAQ's best answers to a new question. `where` keeps to the entries with those fields.
+        """Gives a FAQ's best answers to a question. `where` filters the entries by field.
 
         model.ask("Can I pay by card?").answers[0].answer
         """
@@ -144,7 +144,7 @@ class Faq(_Loaded):
     def ask_many(
         self, questions: Iterable[str], top: int = 3, where: Where | None = None
     ) -> list[Reply]:
-        """The same replies as `ask` gives, on all cores."""
+        """Gives the same replies as `ask` does, using all cores."""
         if isinstance(questions, str) or hasattr(questions, "columns"):
             raise PairflowError("`ask_many` takes a list of questions, or a DataFrame's column.")
         for number, question in enumerate(texts := list(questions)):
@@ -155,9 +155,9 @@ class Faq(_Loaded):
         assert self._model.ask
         with _plain_errors(self._door):
             replies = self._model.ask(texts, top, where)
-        for one in replies:
-            one["answers"] = [Answer(**answer) for answer in one["answers"]]
-        return [Reply(**one) for one in replies]
+        for reply in replies:
+            reply["answers"] = [Answer(**answer) for answer in reply["answers"]]
+        return [Reply(**reply) for reply in replies]
 
 
 def load(
@@ -187,7 +187,7 @@ def load(
 
 
 def dataset(name: str, project: Place = ".") -> "pd.DataFrame":
-    """A dataset's rows: `split`, `left`, `right`, `label`, `group`, and where each came from.
+    """Gives a dataset's rows: `split`, `left`, `right`, `label`, `group`, and their origin.
 
     `label` counts from 0 through the names in the DataFrame's `attrs["classes"]`.
     """
@@ -196,7 +196,7 @@ def dataset(name: str, project: Place = ".") -> "pd.DataFrame":
 
 
 def scores(project: Place = ".") -> "pd.DataFrame":
-    """A row for each scored run and split: `run`, `split`, and each score as a fraction."""
+    """Gives a row for each scored run and split: `run`, `split`, and each score as a fraction."""
     import pandas as pd
 
     with _plain_errors(door := _door(None)):
@@ -219,8 +219,10 @@ def _root(project: Place) -> Path:
 
 def _door(project: Path | None) -> "Door":
     """Opens a project's code. One from before the door gives only its `models` package."""
-    own = project if project and (project / "pairflow" / "door.py").is_file() else installed_code()
-    return cast("Door", code_at(own, project or own).module("pairflow.door").Door())
+    code_root = (
+        project if project and (project / "pairflow" / "door.py").is_file() else installed_code()
+    )
+    return cast("Door", code_at(code_root, project or code_root).module("pairflow.door").Door())
 
 
 @contextmanager

@@ -38,4 +38,4 @@ class Door:
         return frame
 
     def scores(self, root: Path) -> dict[str, dict[str, Any]]:
-        return {run.name: found for run, found in run_scores(root).items() if found}
+        return {run.name: metrics for run, metrics in run_scores(root).items() if metrics}

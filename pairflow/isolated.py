@@ -21,7 +21,7 @@ _guard = threading.Lock()
 
 
 def code_at(root: Path, models: Path) -> "Code":
-    """The packages in the folder `root`, but with the `models` package of another."""
+    """Gives the packages in the folder `root`, but with the `models` package of another."""
     with _guard:
         if (root, models) not in _known:
             folders = dict.fromkeys(PACKAGES, root) | {"models": models}
@@ -58,8 +58,8 @@ class Code:
         top = name.partition(".")[0]
         if level or top not in self._folders:
             return builtins.__import__(name, globals, locals, fromlist, level)
-        found = builtins.__import__(f"{self._prefix}.{name}", globals, locals, fromlist)
-        return found if fromlist else self.module(top)
+        imported = builtins.__import__(f"{self._prefix}.{name}", globals, locals, fromlist)
+        return imported if fromlist else self.module(top)
 
 
 class _Loader(SourceFileLoader):

@@ -25,7 +25,7 @@ def find_project(start: Path | None = None) -> Path | None:
 
 
 def installed_code() -> Path:
-    """The template that a wheel carries, or else the checkout that this file is in."""
+    """Finds the template that a wheel carries, or else the checkout that this file is in."""
     package = Path(__file__).resolve().parent
     return package / "_template" if (package / "_template").is_dir() else package.parent
 

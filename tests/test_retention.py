@@ -8,7 +8,7 @@ from contextlib import closing
 
 from pairflow.logs.reading import LogReader
 from pairflow.logs.retention import DAY, RECORD, note_log
-from pairflow.logs.writing import LogSettings, Log
+from pairflow.logs.writing import Log, LogSettings
 from pairflow.review.actions import Action
 from pairflow.review.expiry import STEPS
 from pairflow.review.steps import Steps

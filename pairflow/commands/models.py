@@ -104,17 +104,17 @@ def evaluate(
     from pairflow.releases.finding import find_model
     from pairflow.releases.score_tables import figure
 
-    found = evaluate_file(find_model(model, rev), file, layout, seed, cast(Any, device.value))
-    for sentence in found.get("warnings", []):
+    scores = evaluate_file(find_model(model, rev), file, layout, seed, cast(Any, device.value))
+    for sentence in scores.get("warnings", []):
         typer.echo(f"warning: {sentence}", err=True)
     if as_json:
-        return print_json(found)
-    rows = [["score", f"{found['rows']:,} rows", "95% interval"]]
-    for name in (name for name in _SHOWN.split() if found.get(name) is not None):
-        ends = found.get("intervals", {}).get(name, ())
+        return print_json(scores)
+    rows = [["score", f"{scores['rows']:,} rows", "95% interval"]]
+    for name in (name for name in _SHOWN.split() if scores.get(name) is not None):
+        ends = scores.get("intervals", {}).get(name, ())
         title = "unanswerable" if name == "share" else name
-        rows.append([title, f"{found[name]:.4f}", " to ".join(f"{end:.4f}" for end in ends)])
-    for name, value in found.get("at_threshold", {}).items():
+        rows.append([title, f"{scores[name]:.4f}", " to ".join(f"{end:.4f}" for end in ends)])
+    for name, value in scores.get("at_threshold", {}).items():
         rows.append([name if name == "threshold" else f"{name} at it", figure(value), ""])
     return print_table(rows)
 
@@ -136,17 +136,17 @@ def threshold(
         raise UserError("Give either --precision, such as 0.9, or --threshold.")
     key, value = ("precision", precision) if threshold is None else ("threshold", threshold)
     model = find_model(run, rev)
-    found = at_cut(model, chosen_cut(model, threshold, precision) or 0)
+    tried = at_cut(model, chosen_cut(model, threshold, precision) or 0)
     if kept := model.KEPT_CUT and not rev:
         keep_cut(model, key, value or 0)
     if as_json:
-        return print_json(found)
-    print(f"Threshold: {found['threshold']:.6f}")
+        return print_json(tried)
+    print(f"Threshold: {tried['threshold']:.6f}")
     names = ("precision", "recall")
-    rows = [[split, *(figure(found[split][name]) for name in names)] for split in ("dev", "test")]
+    rows = [[split, *(figure(tried[split][name]) for name in names)] for split in ("dev", "test")]
     print_table([["split", *names], *rows])
-    if found["basis"]:
-        print(found["basis"])
+    if tried["basis"]:
+        print(tried["basis"])
     if not kept:
         who = "`export` uses" if model.KEPT_CUT else "`predict` and `export` use"
         print(f"{who} it when given --{key} {value:g}.")

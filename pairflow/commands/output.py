@@ -18,7 +18,7 @@ def print_json(content: Any) -> None:
     """Where the output is not UTF-8, all but ASCII is escaped, which any reader decodes."""
     narrow = (sys.stdout.encoding or "utf8").lower().replace("-", "") != "utf8"
     text = json.dumps(content, ensure_ascii=narrow, indent=1, default=str)
-    print(_LEFT_BY_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", text))
+    print(_LEFT_BY_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", text))
 
 
 def print_table(rows: Sequence[Sequence[str]]) -> None:

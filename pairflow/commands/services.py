@@ -44,11 +44,11 @@ def prune(
     from pairflow.projects.project import project_root
     from pairflow.releases.indexes import prune_indexes
 
-    found = prune_indexes(project_root(), every, dry_run)
-    for name in found["removed"]:
+    names = prune_indexes(project_root(), every, dry_run)
+    for name in names["removed"]:
         print("Would remove" if dry_run else "Removed", name)
     print(
-        f"In use: {len(found['used']):,}. Left, as others may use them: {len(found['others']):,}."
+        f"In use: {len(names['used']):,}. Left, as others may use them: {len(names['others']):,}."
     )
 
 

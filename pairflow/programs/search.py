@@ -72,7 +72,7 @@ class LocalServer:
         return process is not None
 
     def _process(self) -> psutil.Process | None:
-        """A process id alone could by now be another program's."""
+        """Finds the server's process. Its id alone could by now be another program's."""
         if not self.record.exists():
             return None
         known = json.loads(self.record.read_text())
@@ -131,7 +131,7 @@ class LocalServer:
             )
 
     def _await(self, process: psutil.Process, node: Path) -> int:
-        """The server writes its port to a file once it has started."""
+        """Waits until the server has started, and has written its port to a file."""
         ports, deadline = node / "logs" / "http.ports", time.monotonic() + _START_S
         while _alive(process) and time.monotonic() < deadline:
             if ports.exists():
@@ -152,6 +152,6 @@ def _alive(process: psutil.Process) -> bool:
 
 
 def _java_options(home: Path) -> str:
-    """The distribution's own, less those that write into its folder."""
+    """Lists the distribution's JVM options, without those that write into its folder."""
     lines = (home / "config" / "jvm.options").read_text().splitlines()
     return "".join(f"{line}\n" for line in lines if not re.search(r"logs/|HeapDump", line))

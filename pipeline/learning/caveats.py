@@ -23,19 +23,19 @@ def caveats(
     baseline: np.ndarray | None = None,
     where: str = "The test split",
 ) -> list[str]:
-    """`baseline` holds the word-overlap baseline's probabilities, as [rows, classes]."""
+    """Lists the reasons to doubt a score. `baseline` has word overlap's [rows, classes]."""
     counts = np.bincount(test.labels, minlength=len(classes))
-    found = [*too_small(test.units, where), *_rare_classes(counts, classes, where)]
+    notes = [*too_small(test.units, where), *_rare_classes(counts, classes, where)]
     constant = np.eye(len(classes))[np.full(len(test.labels), counts.argmax())]
     rival = f"always answering “{classes[int(counts.argmax())]}”"
-    found += no_gain(test, constant, "a random order" if test.deciding == "map" else rival)
+    notes += no_gain(test, constant, "a random order" if test.deciding == "map" else rival)
     if baseline is not None:
-        found += no_gain(test, baseline, "the word-overlap baseline")
-    return found
+        notes += no_gain(test, baseline, "the word-overlap baseline")
+    return notes
 
 
 def too_small(units: np.ndarray, where: str) -> list[str]:
-    """`units` names each row's question or cluster."""
+    """Warns of too small a split. `units` names each row's question or cluster."""
     rows, distinct = len(units), len(np.unique(units))
     if rows < FEW_ROWS:
         return [f"{where} has only {_count(rows, 'row')}, so its scores owe much to chance."]
@@ -54,10 +54,10 @@ def shared_texts(
     exact, loose = len(asked & known) / total, sum(spelling(t) in alike for t in asked) / total
     if loose < MANY_SHARED:
         return []
-    found = f"{exact:.0%} of the {what} also occur in train"
+    sentence = f"{exact:.0%} of the {what} also occur in train"
     if f"{exact:.0%}" != f"{loose:.0%}":
-        found += f" ({loose:.0%} if case and punctuation are ignored)"
-    return [f"{found}, so new text may score lower."]
+        sentence += f" ({loose:.0%} if case and punctuation are ignored)"
+    return [f"{sentence}, so new text may score lower."]
 
 
 def still_improving(dev_scores: Sequence[Sequence[float]]) -> list[str]:

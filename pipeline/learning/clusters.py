@@ -10,12 +10,12 @@ _NEVER_LARGE = 10  # rows
 
 
 def spelling(text: str) -> str:
-    """The same for texts that differ only in case, spacing or punctuation."""
+    """Gives the same for texts that differ only in case, spacing or punctuation."""
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", text).casefold()))
 
 
 def clusters(left: Sequence[str], right: Sequence[str], same: np.ndarray) -> np.ndarray:
-    """A number for each row. `same` marks the rows whose two texts mean the same.
+    """Numbers each row's cluster. `same` marks the rows whose two texts mean the same.
 
     Rows that share a text, on either side, are one cluster. Where that chains too many together,
     a draw would hold all of them or none, so that cluster alone is cut by the next rule: the left
@@ -33,16 +33,16 @@ def clusters(left: Sequence[str], right: Sequence[str], same: np.ndarray) -> np.
         second,
         np.arange(len(first)),
     )
-    found, large = np.zeros(len(first), np.int64), np.ones(len(first), bool)
+    ids, large = np.zeros(len(first), np.int64), np.ones(len(first), bool)
     for rule in rules:
-        found[large] = found.max() + 1 + rule[large]
-        found = np.unique(found, return_inverse=True)[1]
-        large = np.bincount(found)[found] > max(_LARGEST * len(found), _NEVER_LARGE)
-    return found
+        ids[large] = ids.max() + 1 + rule[large]
+        ids = np.unique(ids, return_inverse=True)[1]
+        large = np.bincount(ids)[ids] > max(_LARGEST * len(ids), _NEVER_LARGE)
+    return ids
 
 
 def _joined(count: int, links: Iterable[tuple[int, int]]) -> np.ndarray:
-    """Each text's connected component."""
+    """Gives each text's connected component."""
     parent = list(range(count))
 
     def root(text: int) -> int:
@@ -51,6 +51,6 @@ def _joined(count: int, links: Iterable[tuple[int, int]]) -> np.ndarray:
             text = parent[text]
         return text
 
-    for one, other in links:
-        parent[root(one)] = root(other)
+    for node, other in links:
+        parent[root(node)] = root(other)
     return np.array([root(text) for text in range(count)])

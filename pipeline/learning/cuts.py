@@ -48,11 +48,13 @@ class Graded(NamedTuple):
 
     def usual_cuts(self, tried_on: "Graded", lowest: float = 0) -> list[dict[str, float | None]]:
         """Chooses the cuts for the usual precisions, and gives what each does on other rows."""
-        most, found = self.surest(lowest)[1], list[dict[str, float | None]]()
+        most, choices = self.surest(lowest)[1], list[dict[str, float | None]]()
         for wanted in USUAL_PRECISIONS:
             cut = self.cut_for(wanted, lowest) if most >= wanted else None
-            found.append({"wanted": wanted, "cut": cut} | ({} if cut is None else tried_on.at(cut)))
-        return found
+            choices.append(
+                {"wanted": wanted, "cut": cut} | ({} if cut is None else tried_on.at(cut))
+            )
+        return choices
 
     def at(self, cut: float) -> dict[str, float | None]:
         """Gives the cut's precision and recall; None for one that has no row to count."""
@@ -93,7 +95,7 @@ def reliability(
 
 
 def decide(probabilities: Floats, cut: float | None) -> NDArray[np.int64]:
-    """Each row's class. Below the cut, it is the likeliest of the other classes."""
+    """Gives each row's class. Below the threshold, it is the likeliest of the other classes."""
     if cut is None:
         return np.asarray(probabilities.argmax(1))
     others = probabilities[:, :-1].argmax(1)

@@ -11,7 +11,7 @@ Labels = NDArray[np.int64]
 
 
 def score(labels: Labels, probabilities: Floats, groups: NDArray[Any] | None) -> dict[str, Any]:
-    """The last class is the positive one: the same question, or the right answer."""
+    """Scores predictions. The last class is positive: the same question, or the right answer."""
     classes = probabilities.shape[1]
     matrix = confusion(labels, probabilities.argmax(1), classes)
     measures, support = by_class(matrix), matrix.sum(1)
@@ -50,7 +50,7 @@ def confusion(labels: Labels, predicted: Labels, classes: int) -> Labels:
 
 
 def by_class(matrix: NDArray[Any]) -> dict[str, Floats]:
-    """From confusion matrices [..., classes, classes]. A class that never occurs scores zero."""
+    """Scores each class of confusion matrices [..., classes, classes]. An absent one gets zero."""
     right, true, predicted = matrix.diagonal(0, -2, -1), matrix.sum(-1), matrix.sum(-2)
     return {
         "precision": right / np.maximum(predicted, 1),
@@ -60,14 +60,14 @@ def by_class(matrix: NDArray[Any]) -> dict[str, Floats]:
 
 
 def tie_blocks(positive: NDArray[np.bool_], scores: Floats) -> tuple[Labels, Labels]:
-    """For each distinct score, from the highest: how many rows have it, and how many positives."""
+    """Counts the rows and the positives of each distinct score, from the highest."""
     _, block = np.unique(-scores, return_inverse=True)
     sizes = np.bincount(block)
     return sizes, np.bincount(block[positive], minlength=len(sizes))
 
 
 def auc(positive: NDArray[np.bool_], scores: Floats) -> float | None:
-    """None unless both kinds of row occur."""
+    """Gives the area under the ROC curve, or None unless both kinds of row occur."""
     if positive.all() or not positive.any():
         return None
     sizes, hits = tie_blocks(positive, scores)
@@ -78,7 +78,7 @@ def auc(positive: NDArray[np.bool_], scores: Floats) -> float | None:
 def ranking_by_question(
     positive: NDArray[np.bool_], scores: Floats, groups: NDArray[Any]
 ) -> dict[Any, tuple[float, float, float]]:
-    """Average precision, reciprocal rank and precision at 1 of each answerable question."""
+    """Gives average precision, reciprocal rank and precision at 1 for each answerable question."""
     rows = defaultdict(list)
     for row, group in enumerate(groups):
         rows[group].append(row)
@@ -90,18 +90,18 @@ def ranking_by_question(
 
 
 def _ranking(sizes: Labels, hits: Labels) -> tuple[float, float, float]:
-    """Expected values over every order of tied rows (McSherry and Najork, 2008)."""
+    """Gives expected values over every order of tied rows (McSherry and Najork, 2008)."""
     precision_sum = reciprocal = 0.0
-    above = found = 0
+    above = right_so_far = 0
     for size, right in zip(sizes.tolist(), hits.tolist(), strict=True):
-        none_yet = 0.0 if found else 1.0
+        none_yet = 0.0 if right_so_far else 1.0
         for place in range(size if right else 0):
             rank = above + place + 1
-            right_before = found + place * (right - 1) / max(size - 1, 1)
+            right_before = right_so_far + place * (right - 1) / max(size - 1, 1)
             precision_sum += right / size * (right_before + 1) / rank
             first_here = none_yet * right / (size - place)
             reciprocal += first_here / rank
             none_yet -= first_here
         above += size
-        found += right
-    return precision_sum / found, reciprocal, float(hits[0] / sizes[0])
+        right_so_far += right
+    return precision_sum / right_so_far, reciprocal, float(hits[0] / sizes[0])

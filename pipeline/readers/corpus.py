@@ -1,4 +1,4 @@
-"""What a reader returns."""
+"""A reader returns a corpus, which is made of these rows."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -22,7 +22,7 @@ class Pair(NamedTuple):
     """For a row that was appended, the user's file and line."""
 
 
-class Answer(NamedTuple):
+class UnpairedAnswer(NamedTuple):
     text: str
     source_file: str
     source_line: int
@@ -77,7 +77,7 @@ class Corpus:
     language: str
     classes: list[str]
     pairs: list[Pair]
-    unpaired: list[Answer] = field(default_factory=list)
+    unpaired: list[UnpairedAnswer] = field(default_factory=list)
     """Answers that stand in no pair, which retrieval still indexes."""
     notes: list[str] = field(default_factory=list)
     """How its files were read, for the receipt."""
@@ -94,7 +94,7 @@ class Corpus:
 
     @property
     def right_only(self) -> bool:
-        """Whether it holds questions with their right answers, and no wrong ones."""
+        """Says whether it holds questions with their right answers, and no wrong ones."""
         return self.task == "qa" and all(p.label == 1 for p in self.pairs if p.split == "train")
 
 
@@ -105,14 +105,14 @@ BY_RETRIEVAL = ["unrelated", "related", "adequate"]
 
 def place_in(origin: str | None, file: str, line: int) -> tuple[str, int]:
     """Gives the file and the line of an origin such as `may.csv, line 7`; or else those given."""
-    found = re.fullmatch(r"(.*), \w+ ([0-9]{1,9})", origin or "", re.S)
-    return (found[1], int(found[2])) if found else (file, line)
+    place = re.fullmatch(r"(.*), \w+ ([0-9]{1,9})", origin or "", re.S)
+    return (place[1], int(place[2])) if place else (file, line)
 
 
 def pair_at(
     line: SourceLine, split: str, left: str, right: str, label: object, group: str | None = None
 ) -> Pair:
-    """A pair with a 0/1 label."""
+    """Makes the pair of a line, whose label must be 0 or 1."""
     try:
         number = float(str(label))  # a spreadsheet may have saved 1 as 1.0
     except ValueError:

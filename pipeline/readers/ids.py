@@ -1,4 +1,4 @@
-"""The ids of a FAQ's entries: how one is made, and which entry a row's label means."""
+"""This makes the ids of a FAQ's entries, and finds the entry that a row's label means."""
 
 import hashlib
 import re
@@ -17,9 +17,9 @@ def digest(answer: str) -> str:
     return hashlib.blake2b(spaced(answer).encode(), digest_size=6).hexdigest()
 
 
-def alike(one: str, other: str) -> bool:
+def alike(answer: str, other: str) -> bool:
     """Says whether one answer may be a correction of the other."""
-    a, b = (re.sub("[0-9]+", "0", text[:_COMPARED]) for text in (one, other))
+    a, b = (re.sub("[0-9]+", "0", text[:_COMPARED]) for text in (answer, other))
     return SequenceMatcher(None, a, b, autojunk=False).ratio() >= _ALIKE
 
 
@@ -33,44 +33,44 @@ def mint(answer: str, question: str | None, named: bool, taken: Container[str]) 
 
     So a model from before entries had ids gets the same ones as its sources do.
     """
-    found = answer if named else f"e-{digest(wording(question or answer))[:8]}"
-    while found in taken:
-        found = f"e-{digest(found + answer)[:8]}"
-    return found
+    entry_id = answer if named else f"e-{digest(wording(question or answer))[:8]}"
+    while entry_id in taken:
+        entry_id = f"e-{digest(entry_id + answer)[:8]}"
+    return entry_id
 
 
 def mint_all(entries: Iterable[tuple[str, str | None]]) -> list[str]:
     """Gives an id to each answer, which comes with its first question."""
-    listed, found = list(entries), dict[str, None]()
+    listed, ids = list(entries), dict[str, None]()
     named = are_names(answer for answer, _ in listed)
     for answer, question in listed:
-        found[mint(answer, question, named, found)] = None
-    return list(found)
+        ids[mint(answer, question, named, ids)] = None
+    return list(ids)
 
 
 class Finder:
     """Finds the entries that a row means, by an id or by a text, even one that is outdated."""
 
     def __init__(self, entries: Iterable[tuple[str, str, Sequence[str], Sequence[str]]]) -> None:
-        """Each has its id, its answer, its former ids, and its former answers' digests."""
+        """Takes each entry's id, its answer, its former ids, and its former answers' digests."""
         self.ids, self._texts = dict[str, str](), dict[str, str]()
         self._now, self._former, self._loose = (defaultdict[str, list[str]](list) for _ in "abc")
         for entry in entries:
             self.add(*entry)
 
     def add(
-        self, own: str, text: str, aliases: Sequence[str] = (), former: Sequence[str] = ()
+        self, entry_id: str, text: str, aliases: Sequence[str] = (), former: Sequence[str] = ()
     ) -> None:
-        self.ids |= dict.fromkeys([own, *aliases], own)
-        self._texts[own] = text
-        self._now[digest(text)].append(own)
-        self._loose[folded(text)].append(own)
+        self.ids |= dict.fromkeys([entry_id, *aliases], entry_id)
+        self._texts[entry_id] = text
+        self._now[digest(text)].append(entry_id)
+        self._loose[folded(text)].append(entry_id)
         for earlier in former:
-            self._former[earlier].append(own)
+            self._former[earlier].append(entry_id)
 
-    def exactly(self, own: str, text: str) -> list[str]:
-        """A text counts for more than an id, which may only number the file's rows."""
-        by_id = self.ids.get(own)
+    def exactly(self, entry_id: str, text: str) -> list[str]:
+        """Finds entries by their text, which counts for more than an id that may number rows."""
+        by_id = self.ids.get(entry_id)
         if not text:
             return [by_id] if by_id else []
         now, former = (known.get(digest(text), []) for known in (self._now, self._former))
@@ -80,9 +80,9 @@ class Finder:
             now or former or ([self.ids[text]] if text in self.ids and not text.isdigit() else [])
         )
 
-    def roughly(self, own: str, text: str) -> list[str]:
-        """A label changes no answer, so it may be in another case, or an id with a like text."""
-        if found := self.exactly(own, text) or self._loose.get(folded(text)):
-            return found
-        by_id = self.ids.get(own)
+    def roughly(self, entry_id: str, text: str) -> list[str]:
+        """Finds a label's entries, even in another case, or by an id with a similar text."""
+        if ids := self.exactly(entry_id, text) or self._loose.get(folded(text)):
+            return ids
+        by_id = self.ids.get(entry_id)
         return [by_id] if by_id and alike(text, self._texts[by_id]) else []

@@ -6,7 +6,7 @@ The releases' pools of wrong answers are not read, since retrieval chooses the n
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from pipeline.readers.corpus import RIGHT_OR_NOT, Answer, Corpus, pair_at
+from pipeline.readers.corpus import RIGHT_OR_NOT, Corpus, UnpairedAnswer, pair_at
 from pipeline.readers.records import lines_of
 from pipeline.readers.sources.fetch import Files, Origin
 from pipeline.readers.sources.lines import SourceLine
@@ -44,7 +44,7 @@ def read_release(files: Files, answer_file: str, questions: list[Questions]) -> 
             raise line.fault(f"{error.args[0]} is not in the vocabulary") from None
 
     answers = {
-        key: Answer(decoded(line, encoded), line.file, line.number)
+        key: UnpairedAnswer(decoded(line, encoded), line.file, line.number)
         for line, key, encoded in _keyed(lines_of(files[answer_file]))
     }
     pairs = []

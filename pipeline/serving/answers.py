@@ -19,7 +19,7 @@ def answers(
     top: int | None,
     kept: Callable[[Record], Mapping[str, str]] | None = None,
 ) -> Iterator[list[dict[str, Any]]]:
-    """In the file's order. With `rank`, each question's rows come together, the best first.
+    """Yields predictions in the file's order. With `rank`, they come by question, best first.
 
     `kept` gives a record's further cells. One that is named as a column of ours gets `file_` first.
     """
@@ -30,10 +30,12 @@ def answers(
     for part in progress(list(_parts(list(groups.values()))), "predicting"):
         chances = predictor([(r.left, r.right) for group in part for r in group])
         chosen = decide(chances, predictor.bundle.threshold)
-        found = zip(chances.tolist(), chosen.tolist(), strict=True)
+        predictions = zip(chances.tolist(), chosen.tolist(), strict=True)
         rows = []
         for group in part:
-            scored = sorted(((record, *next(found)) for record in group), key=lambda s: -s[1][-1])
+            scored = sorted(
+                ((record, *next(predictions)) for record in group), key=lambda s: -s[1][-1]
+            )
             for place, (record, shares, best) in enumerate(scored[:top], 1):
                 row = (
                     {"line": record.line, "left": record.left, "right": record.right}

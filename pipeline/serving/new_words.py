@@ -34,9 +34,9 @@ class NewWords:
             if word in known:
                 vectors[row] = torch.from_numpy(known[word])
         self._model.embedding.weight.data = torch.cat([self._vectors, vectors.to(self._vectors)])
-        for part, own in self._lookups.items() if new and self._entity_ids else ():
-            found = candidates_of(new, self._lexicon, self._entity_ids, own.shape[1])
-            part.candidates = torch.cat([own, torch.from_numpy(found).to(own)])
+        for part, trained in self._lookups.items() if new and self._entity_ids else ():
+            added = candidates_of(new, self._lexicon, self._entity_ids, trained.shape[1])
+            part.candidates = torch.cat([trained, torch.from_numpy(added).to(trained)])
         return vocabulary
 
     @cached_property

@@ -39,23 +39,23 @@ def run(job: Job) -> None:
         distinct, places = np.unique(texts, return_inverse=True)
         parts = np.array_split(distinct, -(-len(distinct) // _AT_ONCE))
         encoded = (encoder.encode([*map(plain, part)], side, compute.device) for part in parts)
-        found: np.ndarray = np.concatenate([*progress(encoded, "encoding", len(parts))])[places]
-        return found
+        embedded: np.ndarray = np.concatenate([*progress(encoded, "encoding", len(parts))])[places]
+        return embedded
 
     cosines = {
         split: np.einsum(
             "ij,ij->i",
-            vectors(left[own], "query"),
-            vectors(right[own], "document" if ranks else "query"),
+            vectors(left[indices], "query"),
+            vectors(right[indices], "document" if ranks else "query"),
         ).astype(float)[:, None]
-        for split, own in rows.items()
+        for split, indices in rows.items()
     }
     line = LogisticRegression(C=1000, max_iter=1000).fit(cosines["train"], labels[rows["train"]])
     scores, answers = {}, []
     for split in ("dev", "test"):
-        chances = np.zeros((len(own := rows[split]), len(about["classes"])))
+        chances = np.zeros((len(indices := rows[split]), len(about["classes"])))
         chances[:, line.classes_] = line.predict_proba(cosines[split])
-        scores[split] = score(labels[own], chances, groups[own] if ranks else None)
+        scores[split] = score(labels[indices], chances, groups[indices] if ranks else None)
         answers += [{"split": split, "probabilities": row} for row in chances.tolist()]
     facts = {"pairs": file_digest(source), "scores": scores}
     write_table(Path(untrained_path(job.key)), "untrained", pa.Table.from_pylist(answers), **facts)

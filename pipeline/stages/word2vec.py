@@ -50,7 +50,7 @@ def run(job: Job) -> None:
 
 
 def _texts_of(dataset: str, splits: set[str]) -> list[str]:
-    """Distinct texts, so that one which stands in many pairs weighs no more than the others."""
+    """Gives distinct texts, so that one which stands in many pairs weighs no more than others."""
     pairs = read_table(Path(f"data/pairs/{dataset}.parquet"), "pairs", ["split", "left", "right"])
     rows = pairs.filter([split in splits for split in pairs["split"].to_pylist()])
     return list(
@@ -63,10 +63,10 @@ def _training_words(dataset: str, texts: dict[str, list[str]]) -> list[str]:
 
 
 def _from_file(params: VectorFile, job: Job, vocabulary: list[str], training: list[str]) -> Vectors:
-    found = read_vector_file(_vector_file(params, job), training, params.binary, params.keep_first)
-    others = _only(found, sorted(set(found.words).difference(vocabulary)))
+    loaded = read_vector_file(_vector_file(params, job), training, params.binary, params.keep_first)
+    others = _only(loaded, sorted(set(loaded.words).difference(vocabulary)))
     reserve = Reserve("words", {"words": others.words}, others.matrix)
-    return replace(_only(found, vocabulary), reserve=reserve)
+    return replace(_only(loaded, vocabulary), reserve=reserve)
 
 
 def _only(vectors: Vectors, words: list[str]) -> Vectors:

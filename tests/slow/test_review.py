@@ -10,7 +10,7 @@ from benchmarks.service import serving
 from lineage.releases import production
 from lineage.snapshot import Snapshot
 from pairflow.logs.reading import LogReader
-from pairflow.logs.writing import LogSettings, Log
+from pairflow.logs.writing import Log, LogSettings
 from pairflow.review.actions import Action
 from pairflow.review.desk import Desk
 from pairflow.review.expiry import STEPS

@@ -16,7 +16,7 @@ _REFUSED = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOTDIR, errno.EEXIST,
 
 
 def may_pass(error: BaseException | None) -> bool:
-    """A lost connection or a busy server may pass. A refusal or a bad file does not."""
+    """Says whether a retry may help: after a lost connection or a busy server, but no refusal."""
     if error is None:
         return False
     if isinstance(error, HfHubHTTPError):

@@ -61,7 +61,7 @@ class Pretrained:
         return self.checked(self.load(AutoTokenizer))
 
     def checked(self, tokenizer: Any) -> Any:
-        """Without files, transformers makes a tokenizer of little but the special tokens."""
+        """Refuses the nearly empty tokenizer that transformers makes when its files are missing."""
         if tokenizer.vocab_size <= len(tokenizer.all_special_ids) + 1:
             raise self._fault(
                 "it has no tokenizer files, so every word would be unknown. "
@@ -70,7 +70,7 @@ class Pretrained:
         return tokenizer
 
     def files(self, patterns: list[str]) -> Path:
-        """The folder of a hub model, with those of its files that match."""
+        """Gives the folder of a hub model, with those of its files that match."""
         try:
             folder = snapshot_download(
                 self.location,
@@ -94,15 +94,15 @@ class Pretrained:
 
 
 def locate(params: EncoderParams) -> Pretrained:
-    """Where the hub does not answer, a name stands for the commit that was last downloaded."""
+    """Finds a model. If the hub does not answer, a name means the commit last downloaded."""
     name, revision = params.name, params.revision
     if name is None:
         return Pretrained(params.path, None)
     if Path(name).is_dir():
         raise UserError(f"{name} is a folder. Give it as `path`, so that DVC tracks it.")
     try:
-        found = (try_to_load_from_cache(name, file, revision=revision) for file in FIRST_FILES)
-        cached = next((path for path in found if isinstance(path, str)), None)
+        paths = (try_to_load_from_cache(name, file, revision=revision) for file in FIRST_FILES)
+        cached = next((path for path in paths if isinstance(path, str)), None)
         if cached and not current_revision(name, revision):
             return Pretrained(name, Path(cached).parent.name, offline=True)
         config = first_file(lambda file: hf_hub_download(name, file, revision=revision))

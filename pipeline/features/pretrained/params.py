@@ -38,7 +38,7 @@ class EncoderParams(Params):
 
 
 def pinned(name: str) -> dict[str, str]:
-    """The params that name a hub encoder, with its commit where that is known."""
+    """Gives the params that name a hub encoder, with its commit where that is known."""
     return {"name": name} | ({"revision": PINNED[name]} if name in PINNED else {})
 
 
@@ -52,7 +52,7 @@ def first_file(fetch: Callable[[str], T]) -> T:
 
 
 def current_revision(name: str, revision: str | None = None) -> str | None:
-    """The commit that the hub now gives for a branch, tag or commit; None if it gives none."""
+    """Asks the hub for the commit of a branch, tag or commit, and gives None if it has none."""
     from huggingface_hub import get_hf_file_metadata, hf_hub_url
 
     try:

@@ -20,7 +20,7 @@ Array = NDArray[Any]
 
 def search(documents: Sequence[Passage], queries: Sequence[Passage], depth: int) -> Hits:
     hits = Hits.empty(len(queries), depth)
-    numbers, starts, posting_document, idf, damping = invert([one.terms for one in documents])
+    numbers, starts, posting_document, idf, damping = invert([doc.terms for doc in documents])
     if not numbers:
         return hits
     limit_threads()

@@ -41,7 +41,7 @@ class Engine(Protocol):
 
 
 def passage(text: str, words: list[str]) -> Passage:
-    """The terms are the words that contain a letter or digit."""
+    """Makes a passage, whose terms are the words that contain a letter or digit."""
     return Passage(text, [term for term in map(_term, words) if term])
 
 
@@ -51,7 +51,7 @@ def _term(word: str) -> str:
 
 
 def stored_length(lengths: NDArray[np.int64]) -> NDArray[np.int64]:
-    """Lucene keeps a length in one byte: exact below 24, then with four leading bits."""
+    """Rounds lengths as Lucene's one byte does: exact below 24, then with four leading bits."""
     excess = np.maximum(lengths - _EXACT_LENGTHS, 0)
     shift = np.maximum(np.frexp(excess)[1] - 4, 0)
     stored: NDArray[np.int64] = lengths - excess + (excess >> shift << shift)
@@ -59,13 +59,13 @@ def stored_length(lengths: NDArray[np.int64]) -> NDArray[np.int64]:
 
 
 def query_terms(terms: list[str]) -> list[tuple[str, int]]:
-    """Each distinct term with its count, by which Lucene multiplies its weight."""
+    """Gives each distinct term with its count, by which Lucene multiplies its weight."""
     return list(Counter(terms).items())[:MOST_QUERY_TERMS]
 
 
 @cache
 def boost(count: int, legacy: bool = False) -> float:
-    """The weight of a term that stands `count` times in a question.
+    """Gives the weight of a term that stands `count` times in a question.
 
     A `legacy` server multiplies it by LEGACY_FACTOR in float32, so it is sent the quotient. Where
     that product misses the count by its last bit, the other engines use the product too.

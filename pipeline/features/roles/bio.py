@@ -10,15 +10,15 @@ Span = tuple[str, int, int]
 
 
 def spans(tags: Sequence[str]) -> list[Span]:
-    found: list[Span] = []
+    ranges: list[Span] = []
     for position, tag in enumerate(tags):
         if tag == "O":
             continue
-        if tag[0] == "I" and found and found[-1][0] == tag[2:] and found[-1][2] == position:
-            found[-1] = (tag[2:], found[-1][1], position + 1)
+        if tag[0] == "I" and ranges and ranges[-1][0] == tag[2:] and ranges[-1][2] == position:
+            ranges[-1] = (tag[2:], ranges[-1][1], position + 1)
         else:
-            found.append((tag[2:], position, position + 1))
-    return found
+            ranges.append((tag[2:], position, position + 1))
+    return ranges
 
 
 def f1_scores(right: int, predicted: int, gold: int) -> dict[str, float]:
@@ -30,7 +30,7 @@ def f1_scores(right: int, predicted: int, gold: int) -> dict[str, float]:
 
 
 def span_scores(pairs: Iterable[tuple[Sequence[str], Sequence[str]]]) -> dict[str, float]:
-    """Exact-match scores over (predicted, gold) sequences. The given predicate, V, is left out."""
+    """Scores (predicted, gold) sequences by exact match, leaving out the given predicate, V."""
     right = predicted = gold = 0
     for pair in pairs:
         ours, theirs = ({span for span in spans(tags) if span[0] != "V"} for tags in pair)
@@ -43,7 +43,7 @@ def span_scores(pairs: Iterable[tuple[Sequence[str], Sequence[str]]]) -> dict[st
 def viterbi(
     scores: NDArray[np.float32], lengths: Sequence[int], tags: Sequence[str]
 ) -> list[list[str]]:
-    """The best sequence of each row of `scores` [batch, steps, tags] in which I-X follows only
+    """Finds each row's best sequence in `scores` [batch, steps, tags] in which I-X follows only
     B-X or I-X.
 
     Every other tag may follow anything, so a step costs O(tags), not O(tags²).

@@ -37,7 +37,7 @@ class Checkpoint:
     """The unpacked AllenNLP archive, if it came from one."""
 
     def cutter(self) -> Cutter:
-        """As in AllenNLP, words go straight to WordPiece, accents and punctuation and all."""
+        """Gives a tokenizer that, as in AllenNLP, applies WordPiece to words as they are."""
         model = WordPiece(self.pieces, unk_token="[UNK]", max_input_chars_per_word=100)
 
         def split(words: list[str]) -> list[list[int]]:
@@ -52,15 +52,15 @@ class Checkpoint:
 
 
 def fetch_tagger(params: RoleParams, scratch: Path, facts: dict[str, Any]) -> tuple[Path, str]:
-    """The tagger's folder, and what the user calls it."""
+    """Gives the tagger's folder, and what the user calls it."""
     path, origin = Path(params.path), params.path
     if params.download is not None:
         path, record = download(params.download)
         origin = params.download.file
         facts.update(sources=[record])
     elif params.name is not None:
-        found = _noted(locate(EncoderParams(name=params.name, revision=params.revision)), facts)
-        path, origin = found.files(_HUB_FILES), params.name
+        model = _noted(locate(EncoderParams(name=params.name, revision=params.revision)), facts)
+        path, origin = model.files(_HUB_FILES), params.name
     if path.is_dir():
         return path, origin
     unpack(path, scratch)
@@ -84,7 +84,7 @@ def read_checkpoint(
 
 
 def save_checkpoint(checkpoint: Checkpoint, folder: Path) -> None:
-    """As a `transformers` folder, which names nothing outside itself."""
+    """Saves a checkpoint as a `transformers` folder, which names nothing outside itself."""
     config = copy.deepcopy(checkpoint.config)
     config.architectures = ["BertForTokenClassification"]
     config.id2label = dict(enumerate(checkpoint.tags))
@@ -95,7 +95,7 @@ def save_checkpoint(checkpoint: Checkpoint, folder: Path) -> None:
 
 
 def _from_archive(archive: Archive, params: RoleParams, facts: dict[str, Any]) -> Checkpoint:
-    """An archive holds neither its word pieces nor, as a rule, its encoder's configuration."""
+    """Reads an archive, which lacks its word pieces and, as a rule, its encoder's configuration."""
 
     def named(name: str) -> Pretrained:
         name = params.bert or name
@@ -134,7 +134,7 @@ def _from_transformers(saved: Pretrained, origin: str) -> Checkpoint:
     return Checkpoint(config, model.state_dict(), tags, tokenizer.get_vocab(), lowercase, None)
 
 
-def _noted(found: Pretrained, facts: dict[str, Any]) -> Pretrained:
-    if found.describe() not in (listed := facts.setdefault("pretrained", [])):
-        listed.append(found.describe())
-    return found
+def _noted(model: Pretrained, facts: dict[str, Any]) -> Pretrained:
+    if model.describe() not in (listed := facts.setdefault("pretrained", [])):
+        listed.append(model.describe())
+    return model

@@ -28,7 +28,7 @@ class Decoder:
         self.penalties = torch.where(allowed, 0.0, -math.inf)
 
     def __call__(self, scores: Tensor, lengths: Sequence[int]) -> list[list[str]]:
-        """`scores` is [batch, steps, tags]."""
+        """Decodes `scores`, which is [batch, steps, tags]."""
         emitted = torch.nn.functional.pad(scores, (0, 2, 0, 1), value=-math.inf)
         best = torch.zeros_like(emitted[:, 0])
         best[:, _START] = _HEAD_START

@@ -15,10 +15,10 @@ def environment() -> Path:
 
 
 def interpreter() -> Path:
-    if own := os.environ.get("PAIRFLOW_ALLENNLP_PYTHON"):
-        if not Path(own).is_file():
-            raise UserError(f"PAIRFLOW_ALLENNLP_PYTHON names {own}, which is no program.")
-        return Path(own).absolute()
+    if program := os.environ.get("PAIRFLOW_ALLENNLP_PYTHON"):
+        if not Path(program).is_file():
+            raise UserError(f"PAIRFLOW_ALLENNLP_PYTHON names {program}, which is no program.")
+        return Path(program).absolute()
     if not (environment() / "complete").exists():
         raise UserError(
             "`backend: allennlp` needs its environment. Run `pairflow install-allennlp`, or set "

@@ -44,7 +44,7 @@ class AllenNLPTagger:
     def tag(
         self, sentences: Sequence[Words], predicates: Sequence[Sequence[int]]
     ) -> list[list[list[str]]]:
-        """AllenNLP fails past its encoder's window, so it is given the native backend's windows."""
+        """Tags in the native backend's windows, since AllenNLP fails past its encoder's."""
         passes = self.cutter.marked(sentences, predicates)
         decoded: dict[int, list[str]] = {}
         for rows in progress(sorted_batches(lengths_of(passes), _BATCH), "tagging roles"):
@@ -60,7 +60,7 @@ class AllenNLPTagger:
 def allennlp_tagger(
     checkpoint: Checkpoint, compute: Compute, scratch: Path
 ) -> Iterator[tuple[AllenNLPTagger, dict[str, Any]]]:
-    """The tagger and its libraries. It is handed all that it needs, and downloads nothing."""
+    """Starts AllenNLP's tagger, and names its libraries. It downloads nothing by itself."""
     if checkpoint.archive is None:
         raise UserError("`backend: allennlp` reads AllenNLP's archives only. Set `native`.")
     bert = "bert-uncased" if checkpoint.lowercase else "bert-cased"  # AllenNLP reads the name

@@ -43,7 +43,7 @@ class Labeler:
     def find_predicates(self, sentences: Sequence[Words]) -> list[list[int]]:
         self.tagger.eval()
         passes = self.cutter.unmarked(lowered(sentences))
-        found: list[set[int]] = [set() for _ in sentences]
+        predicates: list[set[int]] = [set() for _ in sentences]
         with self.compute.autocast():
             for rows, batch in self.cutter.batches(
                 passes, "finding predicates", self.compute.device
@@ -52,14 +52,14 @@ class Labeler:
                 chosen = (self.tagger.predicate_logits(words).cpu() > 0) & batch.word_mask
                 for row, position in chosen.nonzero().tolist():
                     item = passes[rows[row]]
-                    found[item.sentence].add(item.start + position)
-        return [sorted(positions) for positions in found]
+                    predicates[item.sentence].add(item.start + position)
+        return [sorted(positions) for positions in predicates]
 
     @torch.no_grad()
     def tag(
         self, sentences: Sequence[Words], predicates: Sequence[Sequence[int]]
     ) -> list[list[list[str]]]:
-        """For each sentence, for each of its predicates, one tag a word."""
+        """Gives one tag a word, for each predicate of each sentence."""
         if isinstance(self.tagger, SinglePassTagger):
             return [tags for _, tags in self._in_one_pass(self.tagger, sentences, predicates)]
         self.tagger.eval()

@@ -33,7 +33,7 @@ class NativeTagger:
     def tag(
         self, sentences: Sequence[Words], predicates: Sequence[Sequence[int]]
     ) -> list[list[list[str]]]:
-        """For each sentence, for each of its predicates, one tag a word."""
+        """Gives one tag a word, for each predicate of each sentence."""
         passes = self.cutter.marked(sentences, predicates)
         decoded: dict[int, list[str]] = {}
         with self.compute.autocast():

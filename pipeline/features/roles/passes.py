@@ -92,7 +92,7 @@ class Cutter:
         return passes
 
     def marked(self, sentences: Sequence[Words], predicates: Sequence[Sequence[int]]) -> list[Pass]:
-        """One pass a predicate. A sentence that is too long loses its furthest words."""
+        """Makes one pass a predicate. A sentence that is too long loses its furthest words."""
         passes = []
         for index, pieces in enumerate(self._pieces(sentences)):
             edges = [0, *accumulate(map(len, pieces))]
@@ -107,7 +107,7 @@ class Cutter:
         return passes
 
     def collate(self, passes: Sequence[Pass], width: int = 0) -> Sentences:
-        """Padded to `width` pieces and as many words; else to the longest pass."""
+        """Pads passes to `width` pieces and as many words, or else to the longest pass."""
         ids, owners, firsts = [], [], []
         for item in passes:
             ids.append([*self.opening, *chain.from_iterable(item.pieces), *self.closing])
@@ -129,7 +129,7 @@ class Cutter:
     def batches(
         self, passes: list[Pass], label: str, device: torch.device
     ) -> Iterator[tuple[list[int], Sentences]]:
-        """Each batch with its passes' numbers. A short batch is filled with repeats of its last.
+        """Yields each batch with its passes' numbers. A short one is filled with its last pass.
 
         Kernels round by shape. A pass's own length sets its batch's shape, so that its tags do not
         depend on what else is tagged, and can be cached.

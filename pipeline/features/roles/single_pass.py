@@ -24,7 +24,7 @@ class SinglePass:
     def label(
         self, sentences: Sequence[Words], given: Sequence[Sequence[int]] | None = None
     ) -> list[Frames]:
-        """A long sentence is read in windows, and a predicate's roles lie within its own."""
+        """Labels sentences. A long one is read in windows, each with its predicates' roles."""
         self.tagger.eval()
         passes, device = self.cutter.unmarked(sentences), self.compute.device
         tagged: list[dict[int, list[str]]] = [{} for _ in sentences]
@@ -34,8 +34,8 @@ class SinglePass:
             with self.compute.autocast():
                 words = self.tagger.encode(moved)
                 if given is None:
-                    found = (self.tagger.predicate_logits(words) > 0) & moved.word_mask
-                    frames = found[: len(windows)].nonzero().tolist()
+                    is_predicate = (self.tagger.predicate_logits(words) > 0) & moved.word_mask
+                    frames = is_predicate[: len(windows)].nonzero().tolist()
                 else:
                     frames = [
                         [row, predicate - window.start]
@@ -56,7 +56,7 @@ class SinglePass:
         return [(at, [frames[p] for p in at]) for at, frames in zip(order, tagged, strict=True)]
 
     def _scores(self, words: Tensor, mask: Tensor, frames: list[list[int]]) -> Iterator[Tensor]:
-        """In parts of the batch's own shape, so that they too round alike in any company."""
+        """Scores frames in parts of the batch's own shape, so they round alike in any batch."""
         views, size = self.tagger.views(words), len(words)
         for start in range(0, len(frames), size):
             part = frames[start : start + size]

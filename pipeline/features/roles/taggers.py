@@ -37,21 +37,25 @@ def open_roles(params: RoleParams, facts: dict[str, Any]) -> Iterator[Roles]:
     """Adds to `facts` what a receipt should say of them."""
     compute = choose(params.device, "fp32" if params.backend == "allennlp" else params.precision)
     facts.update(backend=params.backend, **compute.describe())
-    own = None if params.labeler == NONE else Labeler.load(Path(params.labeler), compute)
+    labeler = None if params.labeler == NONE else Labeler.load(Path(params.labeler), compute)
     with TemporaryDirectory(prefix="pairflow-") as scratch, ExitStack() as stack:
         if not params.origins:
-            assert own is not None
-            yield Roles(own.find_predicates, own.tag, own.label)
+            assert labeler is not None
+            yield Roles(labeler.find_predicates, labeler.tag, labeler.label)
             return
         folder, origin = fetch_tagger(params, Path(scratch, "archive"), facts)
-        if own is not None and params.backend == "native" and (folder / "labeler.json").exists():
-            yield Roles(own.find_predicates, Labeler.load(folder, compute).tag)
+        if (
+            labeler is not None
+            and params.backend == "native"
+            and (folder / "labeler.json").exists()
+        ):
+            yield Roles(labeler.find_predicates, Labeler.load(folder, compute).tag)
             return
         checkpoint = read_checkpoint(folder, origin, params, facts)
         if params.backend == "native":
-            assert own is not None
-            yield Roles(own.find_predicates, NativeTagger(checkpoint, compute).tag)
+            assert labeler is not None
+            yield Roles(labeler.find_predicates, NativeTagger(checkpoint, compute).tag)
             return
         real, libraries = stack.enter_context(allennlp_tagger(checkpoint, compute, Path(scratch)))
         facts.update(libraries=libraries)
-        yield Roles((own or real).find_predicates, real.tag)
+        yield Roles((labeler or real).find_predicates, real.tag)

@@ -14,7 +14,7 @@ def label_texts(
     label: Callable[[Sequence[list[str]]], list[Frames]],
     by_sentence: bool,
 ) -> tuple[list[list[int]], list[list[list[str]]]]:
-    """Each text's predicates and tag sequences. A text with no predicate gets one of all O."""
+    """Gives each text's predicates and tag sequences. With no predicate, it gets one of all O."""
     spans = [
         (number, start, stop)
         for number, words in enumerate(texts)
@@ -27,7 +27,9 @@ def label_texts(
         predicates[number] += [start + position for position in positions]
         after = len(texts[number]) - stop
         tags[number] += [["O"] * start + frame + ["O"] * after for frame in frames]
-    return predicates, [found or [["O"] * len(row)] for found, row in zip(tags, texts, strict=True)]
+    return predicates, [
+        sequences or [["O"] * len(row)] for sequences, row in zip(tags, texts, strict=True)
+    ]
 
 
 def _edges(words: list[str]) -> list[int]:

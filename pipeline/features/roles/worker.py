@@ -29,7 +29,7 @@ class Worker:
         return {f"allennlp/{name}": metadata.version(name) for name in names}
 
     def predicates(self, sentences: list[list[str]]) -> list[list[int]]:
-        """What `predict_tokenized` would choose: spaCy's verbs and auxiliaries."""
+        """Finds what `predict_tokenized` would choose: spaCy's verbs and auxiliaries."""
         from spacy.tokens import Doc
 
         spacy = self.predictor._tokenizer.spacy

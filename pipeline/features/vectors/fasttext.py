@@ -21,7 +21,7 @@ MAGIC = struct.pack("<i", 793712314)
 def fasttext_vectors(
     file: IO[bytes], name: str, words: Sequence[str], also_first: int
 ) -> tuple[Iterator[tuple[bytes, NDArray[np.float32]]], int]:
-    """The vectors, and how many of `words` are in its vocabulary."""
+    """Gives a fastText model's vectors, and how many of `words` are in its vocabulary."""
     from gensim.models.fasttext import load_facebook_vectors
 
     say(f"Loading {name}, which is held in memory whole.")
@@ -35,13 +35,13 @@ def fasttext_vectors(
             "unsupervised model's whole .bin, or its .vec."
         ) from None
     listed = [*model.index_to_key[:also_first], *(word for word in words if word in model)]
-    found = ((word.encode(), np.array(model[word], np.float32)) for word in listed)
-    return found, sum(word in model.key_to_index for word in words)
+    vectors = ((word.encode(), np.array(model[word], np.float32)) for word in listed)
+    return vectors, sum(word in model.key_to_index for word in words)
 
 
 @contextmanager
 def _on_disk(file: IO[bytes]) -> Iterator[str]:
-    """gensim takes only a path, so what is in an archive is unpacked for the while."""
+    """Gives gensim the path that it needs, unpacking an archive's file for the while."""
     if type(file) is BufferedReader:
         yield file.name
         return

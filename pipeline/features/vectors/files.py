@@ -31,7 +31,7 @@ def read_vector_file(
     The file's `also_first` words, which are its commonest, come after those of `words`.
     """
     wanted, known = {word.encode() for word in words}, None
-    found: dict[str, NDArray[np.float32]] = {}
+    by_word: dict[str, NDArray[np.float32]] = {}
     if (inside := members(path)) is not None and len(inside) != 1:
         raise UserError(f"{path} holds {len(inside)} files. Unpack the one that you want.")
     with opened(path, inside[0] if inside else None) as file:
@@ -44,20 +44,20 @@ def read_vector_file(
             entries = (_binary if binary else _text)(file, path.name, wanted, also_first)
         for word, vector in entries:
             with suppress(UnicodeDecodeError):  # word2vec cuts a long word in mid-character
-                found.setdefault(word.decode(), vector)
-    if not (kept := [word for word in words if word in found]):
+                by_word.setdefault(word.decode(), vector)
+    if not (kept := [word for word in words if word in by_word]):
         raise UserError(f"{path} has none of the dataset's words. Check its language and format.")
     if (known := len(kept) if known is None else known) < _FEW * len(words):
         say(
             f"warning: {path.name} has only {known:,} of the dataset's {len(words):,} words. Check "
             "its language, and that its words are cut and cased as the dataset's are."
         )
-    kept = list(dict.fromkeys([*kept, *found]))
-    return Vectors(kept, np.stack([found[word] for word in kept]))
+    kept = list(dict.fromkeys([*kept, *by_word]))
+    return Vectors(kept, np.stack([by_word[word] for word in kept]))
 
 
 def _require_form(name: str, start: bytes, binary: bool) -> None:
-    """Either reader would make noise of the other's form, or give advice that leads back."""
+    """Stops if a text file is declared binary or the reverse, which would be read as noise."""
     first, _, rest = start.removeprefix(codecs.BOM_UTF8).partition(b"\n")
     header = _header(first)
     entry = (rest.lstrip().partition(b"\n")[0] if header else first)[: 2**14]

@@ -34,8 +34,10 @@ class Reserve:
 
     def vectors(self, words: Sequence[str]) -> dict[str, NDArray[np.float32]]:
         """Makes vectors for those words that have a known part."""
-        rows = {word: found for word in words if (found := self._rows(word))}
-        return {word: self.table[found].mean(0, dtype=np.float32) for word, found in rows.items()}
+        rows = {word: indices for word in words if (indices := self._rows(word))}
+        return {
+            word: self.table[indices].mean(0, dtype=np.float32) for word, indices in rows.items()
+        }
 
     def moved(self, origin: NDArray[Any] | float, factor: float) -> "Reserve":
         return replace(self, table=(self.table - origin) * factor)

@@ -53,7 +53,7 @@ def train_skipgram(texts: list[list[str]], vocabulary: list[str], params: SkipGr
 
 
 def _trained_buckets(model: FastText) -> Reserve:
-    """The other buckets still hold their small random start, for which zero can stand."""
+    """Finds the buckets that were trained. Zero can stand for the others' small random start."""
     trained = np.unique(np.concatenate(model.wv.buckets_word))
     table = np.append(model.wv.vectors_ngrams[trained], np.zeros((1, model.vector_size)), axis=0)
     lengths = [model.wv.min_n, model.wv.max_n]

@@ -39,7 +39,7 @@ class Entities:
 def candidates_of(
     words: Sequence[str], lexicon: Lexicon, ids: Mapping[str, int], most: int
 ) -> NDArray[np.int64]:
-    """[words, most]: each word's first senses. `ids` are by part of speech and offset."""
+    """Gives each word's first senses, as [words, most]. `ids` are by part of speech and offset."""
     candidates = np.zeros((len(words), most), dtype=np.int64)
     for row, word in zip(candidates, words, strict=True):
         senses = list(dict.fromkeys(lexicon.synsets(word)))[:most]

@@ -17,7 +17,7 @@ _STRIPES = 64  # neighbouring pairs cost about the same, so threads take them in
 
 @numba.njit(cache=_CACHED, inline="always")  # type: ignore[untyped-decorator]
 def _wu_palmer(t: Taxonomy, a: int, b: int) -> float:
-    """`a.wup_similarity(b)` with NLTK's defaults."""
+    """Computes `a.wup_similarity(b)` with NLTK's defaults."""
     i, i_stop = t.ancestor_starts[a], t.ancestor_starts[a + 1]
     j, j_stop = t.ancestor_starts[b], t.ancestor_starts[b + 1]
     at_a = at_b = -1
@@ -45,7 +45,7 @@ def _wu_palmer(t: Taxonomy, a: int, b: int) -> float:
 
 @numba.njit(parallel=True, cache=_CACHED)  # type: ignore[untyped-decorator]
 def word_similarities(t: Taxonomy, left: Array, right: Array, mean: bool) -> Array:
-    """1 for words that share a synset; else the maximum or mean over their synsets; else 0."""
+    """Gives 1 for words that share a synset, else the maximum or mean over their synsets, or 0."""
     result = np.zeros(len(left))
     for stripe in numba.prange(_STRIPES):
         for pair in range(stripe, len(left), _STRIPES):

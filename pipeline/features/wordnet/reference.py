@@ -22,7 +22,7 @@ class _Reader(WordNetCorpusReader):  # type: ignore[misc]
         return nltk.data.SeekableUnicodeStreamReader(io.BytesIO(content), "utf-8")
 
     def map_wn(self, version: str = "wordnet") -> None:
-        """The map serves other languages, and would need NLTK's own download."""
+        """Skips the map, which serves other languages and would need NLTK's own download."""
 
 
 @cache
@@ -38,7 +38,7 @@ class Reference:
         self.known_words = sum(map(bool, self._senses))
 
     def __call__(self, left: NDArray[Any], right: NDArray[Any], mean: bool) -> NDArray[np.float64]:
-        """`left` and `right` hold the numbers of each pair's words."""
+        """Scores pairs of words, whose numbers are in `left` and `right`."""
         pairs = progress(zip(left, right, strict=True), "word pairs by NLTK", len(left))
         values = [_similarity(self._senses[a], self._senses[b], mean) for a, b in pairs]
         return np.array(values, dtype=np.float64)

@@ -45,7 +45,7 @@ class Similarity:
         self.known_words: int = self._engine.known_words
 
     def cells(self, pairs: Iterable[tuple[Words, Words]]) -> NDArray[np.float64]:
-        """The pairs' matrices, flattened and laid end to end. Each word pair is scored once."""
+        """Gives the pairs' matrices, flattened and joined. Each word pair is scored once."""
         size = max(1, len(self._numbers))
         keys = [np.add.outer(self._ids(a) * size, self._ids(b)).ravel() for a, b in pairs]
         distinct, cell = np.unique(np.concatenate(keys), return_inverse=True)

@@ -33,7 +33,7 @@ class Taxonomy(NamedTuple):
 def build_taxonomy(lexicon: Lexicon, words: Sequence[str]) -> Taxonomy:
     @cache
     def climbs(synset: Synset) -> dict[Synset, int]:
-        """The fewest steps up to each ancestor."""
+        """Gives the fewest steps up to each ancestor."""
         steps = {synset: 0}
         for parent in lexicon.entry(synset).hypernyms:
             for ancestor, count in climbs(parent).items():
@@ -46,9 +46,9 @@ def build_taxonomy(lexicon: Lexicon, words: Sequence[str]) -> Taxonomy:
         return (1 + min(d[0] for d in above), 1 + max(d[1] for d in above)) if above else (0, 0)
 
     def distance(synset: Synset, ancestor: Synset) -> int:
-        """NLTK's shortest path, which may pass above the ancestor and come down again."""
-        own = climbs(synset)
-        return min(own[top] + steps for top, steps in climbs(ancestor).items())
+        """Gives NLTK's shortest path, which may pass above the ancestor and come down again."""
+        distances = climbs(synset)
+        return min(distances[top] + steps for top, steps in climbs(ancestor).items())
 
     @cache
     def has_one_path(synset: Synset) -> bool:

@@ -34,7 +34,7 @@ def as_rows(pairs: pa.Table, words: Mapping[str, Sequence[str]]) -> list[Row]:
 
 
 def facts(rows: Sequence[Row], classes: int, symmetric: bool) -> dict[str, Any]:
-    """Where the task is `symmetric`, a pair and its mirror image are the same pair."""
+    """Describes a dataset. In a `symmetric` task, a pair and its mirror image are the same."""
 
     def pair(row: Row) -> tuple[Words, Words]:
         return (
@@ -69,7 +69,7 @@ def facts(rows: Sequence[Row], classes: int, symmetric: bool) -> dict[str, Any]:
             "left": _lengths([len(row.left) for row in rows]),
             "right": _lengths([len(row.right) for row in rows]),
         },
-        "conflicting_pairs": sum(len(found) > 1 for found in labels.values()),
+        "conflicting_pairs": sum(len(given) > 1 for given in labels.values()),
         "shared": {
             f"{first} and {second}": {
                 "texts": len(texts[first].keys() & texts[second].keys()),

@@ -39,7 +39,7 @@ def features(rows: Sequence[Row]) -> np.ndarray:
 
 
 def overlap_probabilities(rows: Sequence[Row], classes: int) -> dict[str, np.ndarray] | None:
-    """For dev and test. None where the training rows have one label, as right answers alone do."""
+    """Gives the baseline's probabilities for dev and test, or None if train has only one label."""
     splits, labels = np.array([row.split for row in rows]), np.array([row.label for row in rows])
     training = splits == "train"
     if len(set(labels[training])) < 2:
@@ -61,17 +61,17 @@ def _fit(
 
     model = HistGradientBoostingClassifier(max_depth=4, early_stopping=False, random_state=1)
     model.fit(table[splits == "train"], labels[splits == "train"])
-    found = {}
+    by_split = {}
     for split in ("dev", "test"):
         chosen = splits == split
         chances = np.zeros((chosen.sum(), classes))
         chances[:, model.classes_] = model.predict_proba(table[chosen])
-        found[split] = chances.tolist()
-    return found
+        by_split[split] = chances.tolist()
+    return by_split
 
 
 def overlap_scores(rows: Sequence[Row], classes: int, grouped: bool) -> dict[str, Any] | None:
-    """None where there is no baseline."""
+    """Scores the word-overlap baseline, or gives None if there is none."""
     scores = {}
     for split, probabilities in (overlap_probabilities(rows, classes) or {}).items():
         part = [row for row in rows if row.split == split]

@@ -17,7 +17,7 @@ Row = dict[str, Any]
 def mine(
     rows: Sequence[Row], words: Mapping[str, list[str]], params: MinedParams, passed: Counter[str]
 ) -> Iterator[Row]:
-    """Each left text of train gets right texts of train. `passed` counts the hits left out.
+    """Pairs each left text of train with its right texts. `passed` counts the hits left out.
 
     A hit's chance falls with its rank, so that near misses are many and far ones still occur. No
     pair of any split comes again, whichever way round. The labels are never read.
@@ -39,8 +39,10 @@ def mine(
         [passage(key, words[row["left"]]) for key, row in lefts.items()],
         params.depth,
     )
-    for (key, row), found, scores in zip(lefts.items(), hits.documents, hits.scores, strict=True):
-        ranked = [pool[document] for document in found.tolist() if document >= 0]
+    for (key, row), documents, scores in zip(
+        lefts.items(), hits.documents, hits.scores, strict=True
+    ):
+        ranked = [pool[document] for document in documents.tolist() if document >= 0]
         new = [at for at, hit in enumerate(ranked) if hit != key and hit not in partners[key]]
         passed["a known pair, or the text itself"] += len(ranked) - len(new)
         # Seeded by the text, so that an append changes few of the other texts' pairs.
@@ -52,7 +54,7 @@ def mine(
 
 
 def origins(left: Row, right: Row) -> Row:
-    """One row's left text with another's right text, and the lines where each of the two stands."""
+    """Pairs one row's left text with another's right text, and gives the lines of both."""
     return {
         **{column: left[column] for column in ("split", "left", "group")},
         **{column: right[column] for column in ("right", "source_file", "source_line")},

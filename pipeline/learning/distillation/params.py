@@ -22,7 +22,7 @@ class TeacherParams(Params):
 
 
 def require_teacher(params: Any, student: str) -> None:
-    """`params` is all of params.yaml."""
+    """Stops unless a student has a teacher that fits. `params` is all of params.yaml."""
     runs, line = params["runs"], [student]
     while (teacher := runs[line[-1]].get("teacher")) is not None:
         where = f"params.yaml: runs.{line[-1]}.teacher"

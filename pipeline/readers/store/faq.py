@@ -10,11 +10,11 @@ from pipeline.core.errors import UserError
 from pipeline.core.tables import SPLITS
 from pipeline.readers.corpus import (
     RIGHT_OR_NOT,
-    Answer,
     Asked,
     Corpus,
     IngestedEntry,
     Pair,
+    UnpairedAnswer,
     place_in,
 )
 from pipeline.readers.ids import digest
@@ -113,7 +113,9 @@ class Faq:
         sheets = self.files.sheets.values()
         corpus = Corpus("qa", self.files.params.language, RIGHT_OR_NOT, self.pairs, directed=True)
         corpus.entries, corpus.asked = list(self.entries.values()), list(self.asked())
-        corpus.unpaired = [Answer(*e[:3]) for e in corpus.entries if not self.questions[e.id]]
+        corpus.unpaired = [
+            UnpairedAnswer(*e[:3]) for e in corpus.entries if not self.questions[e.id]
+        ]
         corpus.notes = [sheet.describe() for sheet in sheets]
         corpus.warnings = [warning for sheet in sheets for warning in sheet.grid.warnings]
         corpus.warnings += [

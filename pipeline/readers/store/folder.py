@@ -9,7 +9,7 @@ from typing import Any
 from pipeline.core.conflicts import require_merged
 from pipeline.core.errors import UserError
 from pipeline.core.tables import SPLITS
-from pipeline.readers.corpus import Answer
+from pipeline.readers.corpus import UnpairedAnswer
 from pipeline.readers.sources.archives import PACKED, is_data
 from pipeline.readers.store.ledger import LEDGER
 from pipeline.readers.store.lines import STORE
@@ -96,13 +96,13 @@ def table_params(
     return TableParams(task=task, language=language, **flags)
 
 
-def read_answers(path: Path, layout: Layout) -> list[Answer]:
+def read_answers(path: Path, layout: Layout) -> list[UnpairedAnswer]:
     cells = read_column(
         path,
         Layout(**layout.model_dump(include={"encoding", "serve", "expired_through"})),
         answers=True,
     )
-    return [Answer(text, path.name, line) for line, text in cells]
+    return [UnpairedAnswer(text, path.name, line) for line, text in cells]
 
 
 def read_batch(path: Path, written: set[str], params: TableParams) -> Sheet:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from pipeline.core.errors import UserError
-from pipeline.readers.corpus import RIGHT_OR_NOT, SAME_OR_NOT, Answer, Corpus, Pair
+from pipeline.readers.corpus import RIGHT_OR_NOT, SAME_OR_NOT, Corpus, Pair, UnpairedAnswer
 from pipeline.readers.store.groups import groups_of
 from pipeline.readers.table.classes import find_classes
 from pipeline.readers.table.params import TableParams
@@ -59,7 +59,7 @@ def as_corpus(
     return corpus
 
 
-def add_unpaired(corpus: Corpus, answers: Iterable[Answer]) -> None:
+def add_unpaired(corpus: Corpus, answers: Iterable[UnpairedAnswer]) -> None:
     """Each text once, and none that stands in a pair."""
     seen = {pair.right for pair in corpus.pairs} | {answer.text for answer in corpus.unpaired}
     for answer in answers:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from pipeline.core.progress import say
-from pipeline.readers.corpus import Answer, Fields
+from pipeline.readers.corpus import Fields, UnpairedAnswer
 from pipeline.readers.table.params import TableParams
 from pipeline.readers.table.reading import Reading, Sheet
 
@@ -35,7 +35,7 @@ class SheetRow(NamedTuple):
 class FaqFiles:
     params: TableParams
     sheets: Mapping[str, Sheet]
-    answers: Sequence[Answer] = ()
+    answers: Sequence[UnpairedAnswer] = ()
     """Those that have no question."""
 
     @property

@@ -11,7 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from pipeline.core.errors import UserError
 from pipeline.core.formats import checked, read_json, stamped, write_json
-from pipeline.readers.corpus import Answer, Fields
+from pipeline.readers.corpus import Fields, UnpairedAnswer
 from pipeline.readers.table.grid import UNKEPT, Grid, Nested
 from pipeline.readers.table.params import Separator
 
@@ -75,7 +75,7 @@ class Sheet:
     """Only its content says that the label's column is one."""
     directed: bool = False
     """The two texts play different parts, and must not be exchanged."""
-    unpaired: list[Answer] = field(default_factory=list)
+    unpaired: list[UnpairedAnswer] = field(default_factory=list)
     """The file holds these answers beside its rows. Some may be in a record too."""
     columns: list[str] = field(default_factory=list)
     """These are the columns' names, which are empty where there is no header."""

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from pipeline.core.errors import UserError
-from pipeline.readers.corpus import Answer
+from pipeline.readers.corpus import UnpairedAnswer
 from pipeline.readers.table import labels, names
 from pipeline.readers.table.grid import NESTED, Grid, GridRow
 from pipeline.readers.table.params import Layout
@@ -96,7 +96,7 @@ class Table:
     """A command is reading a user's file, and can ask. Otherwise the file is a stored one."""
     earlier: Reading | None = None
     """This is the reading that was recorded for the dataset's own file."""
-    unpaired: list[Answer] = field(default_factory=list)
+    unpaired: list[UnpairedAnswer] = field(default_factory=list)
     """A layout puts here the answers that the file holds beside its rows."""
 
     def __post_init__(self) -> None:

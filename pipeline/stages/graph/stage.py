@@ -31,8 +31,8 @@ def run(job: Job) -> None:
     sums = np.zeros_like(vectors)
     np.add.at(sums, heads, vectors[tails])
     means = sums / np.bincount(heads, minlength=len(sums)).clip(1)[:, None].astype(np.float32)
-    own, around = (np.insert(table, 0, 0, axis=0) for table in (vectors, means))
-    Entities(words, candidates, own, around, list(ids)).save(Path(f"data/graph/{job.key}"))
+    embeddings, around = (np.insert(table, 0, 0, axis=0) for table in (vectors, means))
+    Entities(words, candidates, embeddings, around, list(ids)).save(Path(f"data/graph/{job.key}"))
     job.count_rows(len(vocabulary), len(words), {"not in WordNet": len(vocabulary) - len(words)})
     job.note(
         seeds=[params.seed],

@@ -13,7 +13,7 @@ Array = NDArray[Any]
 
 
 def train_transe(triples: Array, count: int, params: GraphParams) -> tuple[Array, Array, float]:
-    """Unit vectors for `count` entities, the relations' vectors, and the last epoch's mean loss."""
+    """Trains unit vectors for `count` entities. It also gives the relations' and the last loss."""
     random = np.random.default_rng(params.seed)
     entities = random.standard_normal((count, params.size), dtype=np.float32)
     entities /= np.linalg.norm(entities, axis=1, keepdims=True)
@@ -30,7 +30,7 @@ def train_transe(triples: Array, count: int, params: GraphParams) -> tuple[Array
 
 @numba.njit(cache=True, fastmath=True)  # type: ignore[untyped-decorator]
 def _epoch(e: Array, r: Array, true: Array, false: Array, margin: float, rate: float) -> float:
-    """Plain SGD on max(0, margin + |h + r − t|² − |h′ + r − t′|²)."""
+    """Runs plain SGD on max(0, margin + |h + r − t|² − |h′ + r − t′|²)."""
     total, size = 0.0, e.shape[1]
     near, far = np.empty(size, np.float32), np.empty(size, np.float32)
     for row in range(len(true)):

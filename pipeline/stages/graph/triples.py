@@ -7,7 +7,7 @@ from pipeline.features.wordnet.lexicon import FILES, Synset, data_folder
 
 
 def read_triples() -> tuple[dict[Synset, int], NDArray[np.int64]]:
-    """Each synset's number, and the distinct (head, relation, tail) rows."""
+    """Gives each synset's number, and the distinct (head, relation, tail) rows."""
     synsets: dict[Synset, int] = {}
     relations: dict[str, int] = {}
     triples = []

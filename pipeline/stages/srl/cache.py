@@ -22,7 +22,7 @@ Label = Callable[[Sequence[list[str]]], list[Frames]]
 
 class CachedLabels:
     def __init__(self, label: Label, identity: Any) -> None:
-        """`identity` is all that the tags depend on, but for the sentence."""
+        """Opens the cache for `identity`: all that tags depend on, but for the sentence."""
         name = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:32]
         self.path = Path(".pairflow/roles", f"{name}.sqlite")
         self.counts = {"tagged": 0, "cached": 0}
@@ -37,22 +37,22 @@ class CachedLabels:
                 store.execute("CREATE TABLE IF NOT EXISTS frames (key BLOB PRIMARY KEY, json TEXT)")
                 query = "SELECT json FROM frames WHERE key = ?"
                 rows = ((key, store.execute(query, [key]).fetchone()) for key in distinct)
-                found = {key: _parsed(row[0]) for key, row in rows if row}
+                tagged = {key: _parsed(row[0]) for key, row in rows if row}
                 # By length, so that each part fills its batches.
-                new = sorted(distinct.keys() - found, key=lambda key: (len(distinct[key]), key))
-                self.counts = {"tagged": len(new), "cached": len(found)}
-                found.update(progress(self._tag(new, distinct, store), "sentences", len(new)))
+                new = sorted(distinct.keys() - tagged, key=lambda key: (len(distinct[key]), key))
+                self.counts = {"tagged": len(new), "cached": len(tagged)}
+                tagged.update(progress(self._tag(new, distinct, store), "sentences", len(new)))
         except sqlite3.DatabaseError as error:
             raise UserError(
                 f"Cannot use {self.path} ({error}). Check the disk's free space; if the file is "
                 "damaged, delete it."
             ) from None
-        return [found[key] for key in keys]
+        return [tagged[key] for key in keys]
 
     def _tag(
         self, keys: list[bytes], sentences: dict[bytes, list[str]], store: sqlite3.Connection
     ) -> Iterator[tuple[bytes, Frames]]:
-        """In parts, each sized by the pace of the last."""
+        """Tags sentences in parts, each sized by the pace of the last."""
         done, size = 0, _FIRST_PART
         while part := keys[done : done + size]:
             started = time.monotonic()

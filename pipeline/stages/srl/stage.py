@@ -37,7 +37,7 @@ def run(job: Job) -> None:
 
 
 def _identity(job: Job) -> list[Any]:
-    """The labeler, the code and the arithmetic. Two datasets that agree on them share a cache."""
+    """Names the labeler, the code and the arithmetic. Datasets that agree on it share a cache."""
     read = [path for path in job.declaration.deps if Path(path) != tokens_path(job.key)]
     facts = job.facts | {"settings": job.facts["settings"][f"srl.{job.key}"]}
     return [list(map(Hasher(), read)), facts, loaded_libraries(), processor(), cores()]

@@ -31,7 +31,7 @@ def fit(
     params: LabelerParams,
     compute: Compute,
 ) -> tuple[Labeler, list[float]]:
-    """The labeler of the epoch with the best span F1 on dev, and every epoch's F1."""
+    """Trains a labeler, and gives that of the epoch with the best dev F1, and every epoch's F1."""
     torch.manual_seed(params.seed)
     random = np.random.default_rng(params.seed)
     roles = sorted({tag[2:] for item in train for tags in item.tags for tag in tags if tag != "O"})
@@ -74,7 +74,7 @@ def fit(
 
 
 def role_scores(labeler: Labeler, corpus: Sequence[Annotated]) -> dict[str, float]:
-    """Span precision, recall and F1, with the gold predicates given."""
+    """Gives span precision, recall and F1, with the gold predicates given."""
     frames = labeler.tag([item.words for item in corpus], [item.predicates for item in corpus])
     return span_scores(
         pair
@@ -84,6 +84,8 @@ def role_scores(labeler: Labeler, corpus: Sequence[Annotated]) -> dict[str, floa
 
 
 def predicate_scores(labeler: Labeler, corpus: Sequence[Annotated]) -> dict[str, float]:
-    found = labeler.find_predicates([item.words for item in corpus])
-    right = sum(len({*ours} & {*item.predicates}) for ours, item in zip(found, corpus, strict=True))
-    return f1_scores(right, sum(map(len, found)), sum(len(item.predicates) for item in corpus))
+    predicted = labeler.find_predicates([item.words for item in corpus])
+    right = sum(
+        len({*ours} & {*item.predicates}) for ours, item in zip(predicted, corpus, strict=True)
+    )
+    return f1_scores(right, sum(map(len, predicted)), sum(len(item.predicates) for item in corpus))

@@ -24,7 +24,7 @@ class Annotated:
 
 
 def lessons(labeler: Labeler, corpus: Sequence[Annotated]) -> tuple[list[Pass], list[Pass]]:
-    """The passes that teach roles, and those that teach only which words are predicates."""
+    """Gives the passes that teach roles, and those that teach only which words are predicates."""
     words = lowered([item.words for item in corpus])
     unmarked = labeler.cutter.unmarked(words)
     if not isinstance(labeler.tagger, SinglePassTagger):

@@ -54,20 +54,20 @@ def _witnesses(
     size: int,
     symmetric: bool,
 ) -> list[NDArray[Any]]:
-    """The labels of the same pair elsewhere, and of the two steps by way of a third text."""
-    found, links = [], []
+    """Counts the labels of the same pair elsewhere, and of two steps by way of a third text."""
+    counts, links = [], []
     for label in np.unique(labels):
         chosen = labels == label
         link = sparse.csr_matrix((np.ones(chosen.sum()), (a[chosen], b[chosen])), (size, size))
         if symmetric:
             link = link + link.T - sparse.diags(link.diagonal())
-        found.append(np.asarray(link[a, b]).ravel() - chosen)
+        counts.append(np.asarray(link[a, b]).ravel() - chosen)
         links.append(link - sparse.diags(link.diagonal()))  # else a step could be the row itself
     if symmetric:
         for link in links:
             there, back = links[-1][a].multiply(link[b]), link[a].multiply(links[-1][b])
-            found.append(_row_sums(there + back) * (a != b))
-    return found
+            counts.append(_row_sums(there + back) * (a != b))
+    return counts
 
 
 def _row_sums(matrix: Any) -> NDArray[np.float64]:

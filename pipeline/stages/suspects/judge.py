@@ -16,7 +16,7 @@ from pipeline.stages.suspects.params import SuspectParams
 def judge(
     evidence: Evidence, labels: NDArray[np.int64], params: SuspectParams
 ) -> NDArray[np.float64]:
-    """A linear model reads the terms. Small trees then weigh its verdict with the measures."""
+    """Judges rows by a linear model of the terms, and small trees over that and the measures."""
     linear = LogisticRegression(C=1, max_iter=300)
     by_terms = _out_of_fold(linear, evidence.terms, labels, params, "judging by terms")
     trees = HistGradientBoostingClassifier(

@@ -48,12 +48,12 @@ class Builder:
             self.counts["questions cut to the most terms"] += sum(
                 len(set(query.terms)) > MOST_QUERY_TERMS for query in queries
             )
-            for rows, found, scores in zip(questions, hits.documents, hits.scores, strict=True):
-                ranked = [answers[document] for document in found.tolist() if document >= 0]
+            for rows, documents, scores in zip(questions, hits.documents, hits.scores, strict=True):
+                ranked = [answers[document] for document in documents.tolist() if document >= 0]
                 yield from self._label(rows, ranked, scores.tolist(), answers)
 
     def _distinct(self, rows: Sequence[Row]) -> list[Row]:
-        """Each answer's first row, in the order that breaks ties."""
+        """Gives each answer's first row, in the order that breaks ties."""
         first: dict[str, Row] = {}
         for row in rows:
             first.setdefault(self.keys[row["right"]], row)

@@ -76,7 +76,7 @@ def _credentials(key: str, user: str, password: str) -> dict[str, Any]:
 
 
 def _encoded(secret: str) -> str:
-    """The client would do this itself, but only for ASCII."""
+    """Encodes a secret. The client would do this itself, but only for ASCII."""
     return base64.b64encode(secret.encode()).decode()
 
 

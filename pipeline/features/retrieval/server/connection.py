@@ -31,7 +31,7 @@ Answer = tuple[transport.ApiResponseMeta, Any]
 
 class Connection:
     def __init__(self, environment: Mapping[str, str] = os.environ, patient: bool = True) -> None:
-        """One that is not `patient` tries once, and briefly, as somebody is waiting."""
+        """Sets up a connection. Unless it is `patient`, it tries only once, and briefly."""
         self._waits = WAITS_S if patient else ()
         self._retries: dict[str, Any] = {
             "request_timeout": _TIMEOUT_S if patient else _BRIEFLY_S,
@@ -48,7 +48,7 @@ class Connection:
 
     @cached_property
     def about(self) -> dict[str, Any]:
-        """`distribution`, `version` and `client`. A key for indices only may not read a version."""
+        """Gives `distribution`, `version` and `client`. An index-only key reads no version."""
         meta, reply = self._probe("/")
         if meta.status == 403:  # Elasticsearch does not name itself in a refusal
             meta, _ = self._probe("/pairflow-probe/_mapping?ignore_unavailable=true")
@@ -63,7 +63,7 @@ class Connection:
     def request(
         self, method: str, target: str, body: Any = None, allow: Sequence[int] = ()
     ) -> dict[str, Any]:
-        """The reply. A status in `allow` is no failure: its reply has an `error`."""
+        """Sends a request. A status in `allow` is no failure, and its reply has an `error`."""
         return self._request(method, target, body, "application/json", allow)
 
     def create_index(self, name: str, definition: dict[str, Any]) -> None:
@@ -109,7 +109,7 @@ class Connection:
         replies_of: Callable[[dict[str, Any]], list[dict[str, Any]]],
         allow: Sequence[int] = (),
     ) -> list[dict[str, Any]]:
-        """A bulk or multi-search request, which answers 200 even when its items fail.
+        """Sends a bulk or multi-search request, which answers 200 even when its items fail.
 
         Items that the server was too busy for are sent again. Any other failure is an error.
         """
@@ -203,7 +203,7 @@ class Connection:
             raise self.fault(f"answers HTTP {status}: {why}", passing=status >= 500) from None
 
     def _refusal(self, status: int, why: str) -> UserError:
-        """A 403 is also what a full disk or a read-only index gives."""
+        """Explains a refusal. A full disk or a read-only index gives 403 too."""
         if status == 401:
             return UserError(
                 f"The search server at {self.address} refused the credentials (HTTP 401): {why}. "
@@ -238,7 +238,7 @@ def reason(reply: dict[str, Any] | None) -> str:
 
 
 def _tell_retry(record: logging.LogRecord) -> bool:
-    """The transport logs each retry with a traceback."""
+    """Tells of a retry briefly, where the transport would log it with a traceback."""
     if retry := str(record.msg).startswith("Retrying request"):
         say("The search server does not answer. Trying again.")
     return not retry

@@ -35,9 +35,9 @@ class ServerEngine:
 
         def fetch(first: int) -> None:
             asked = [self._query(q, legacy) for q in queries[first : first + _QUERIES_A_REQUEST]]
-            for row, found in enumerate(self._search(index, asked, depth), first):
-                hits.scores[row, : len(found)] = [score for score, _ in found]
-                hits.documents[row, : len(found)] = [number for _, number in found]
+            for row, matches in enumerate(self._search(index, asked, depth), first):
+                hits.scores[row, : len(matches)] = [score for score, _ in matches]
+                hits.documents[row, : len(matches)] = [number for _, number in matches]
 
         firsts = range(0, len(queries), _QUERIES_A_REQUEST)
         pool = ThreadPoolExecutor(_REQUESTS_AT_ONCE)
@@ -49,7 +49,7 @@ class ServerEngine:
         return hits
 
     def _query(self, question: Passage, legacy: bool) -> dict[str, Any]:
-        """`term` and `match` queries, neither of which has a syntax."""
+        """Builds a query of `term` and `match` clauses, neither of which has a syntax."""
         if self.analyzer != "whitespace":
             return {"match": {"text": {"query": question.text, "boost": boost(1, legacy)}}}
         clauses = [
@@ -59,7 +59,7 @@ class ServerEngine:
         return {"bool": {"should": clauses}} if clauses else {"match_none": {}}
 
     def _search(self, index: Index, queries: list[Any], depth: int) -> list[list[list[Any]]]:
-        """Each query's hits, as score and number."""
+        """Gives each query's hits, as score and number."""
         options = {
             "size": depth,
             "sort": [{"_score": "desc"}, {"number": "asc"}],

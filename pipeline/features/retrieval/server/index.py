@@ -40,12 +40,12 @@ class Index:
                 self._add({str(n): self._document(n) for n in numbers})
             self._refresh()
         self._require_ours()  # again: had it been deleted meanwhile, a bulk would have made another
-        found = self._count({"exists": {"field": "number"}})
+        stored = self._count({"exists": {"field": "number"}})
         statistics = self.server.request("GET", f"/{self.name}/_stats/docs", allow=[_GONE])
         deleted = "error" not in statistics and statistics["_all"]["primaries"]["docs"]["deleted"]
-        if found != len(self.texts) or deleted:
+        if stored != len(self.texts) or deleted:
             raise UserError(
-                f"The index {self.name} at {self.server.address} was edited ({found:,} of "
+                f"The index {self.name} at {self.server.address} was edited ({stored:,} of "
                 f"{len(self.texts):,} answers), which shifts scores. Delete it, and run this again."
             )
         if not reused:
@@ -57,7 +57,7 @@ class Index:
         return _definition(analyzer)
 
     def _content(self) -> Any:
-        """All that the documents are made from."""
+        """Gives all that the documents are made from."""
         return self.texts
 
     def _document(self, number: int) -> dict[str, Any]:
@@ -74,8 +74,8 @@ class Index:
         self.server.request("GET", f"{ready}&timeout=60s", allow=[403, 408, _GONE])
 
     def _require_ours(self) -> None:
-        found = self.server.request("GET", f"/{self.name}/_mapping").get(self.name, {})
-        if found.get("mappings", {}).get("_meta") != {"pairflow": self.digest}:
+        mapping = self.server.request("GET", f"/{self.name}/_mapping").get(self.name, {})
+        if mapping.get("mappings", {}).get("_meta") != {"pairflow": self.digest}:
             raise UserError(
                 f"{self.server.address} has an index or alias {self.name} that pairflow did not "
                 "make, and so leaves alone. Remove it, or use another server."
@@ -114,7 +114,7 @@ def require_whole(server: Connection, reply: dict[str, Any]) -> None:
 
 
 def _definition(analyzer: str) -> dict[str, Any]:
-    """One shard and no replica: each shard would count terms for itself."""
+    """Defines an index with one shard and no replica, as each shard would count terms alone."""
     text = {"type": "text", "analyzer": analyzer, "similarity": "BM25"}
     settings: dict[str, Any] = {
         "number_of_shards": 1,

@@ -6,7 +6,7 @@ from pathlib import PurePath
 from typing import Any
 
 from pipeline.core.errors import UserError
-from pipeline.readers.corpus import Answer
+from pipeline.readers.corpus import UnpairedAnswer
 from pipeline.readers.sources.archives import members
 from pipeline.readers.table.cells import is_list, split_joined, split_wordings, texts_in, titled
 from pipeline.readers.table.detection.header import split_header
@@ -119,7 +119,7 @@ def _squad(table: Table, reading: Reading) -> RowReader:
                     answered = True
                     yield Record(number, asked["question"].strip(), text, None)
                 if text and not answered:
-                    table.unpaired.append(Answer(text, table.grid.file, line))
+                    table.unpaired.append(UnpairedAnswer(text, table.grid.file, line))
         except (KeyError, TypeError, AttributeError):
             cause = "a paragraph lacks its `context` or `qas`, or one of those its `question`"
             raise BadRowError(cause) from None
@@ -153,7 +153,7 @@ def _beir(table: Table, reading: Reading) -> RowReader:
     return read
 
 
-def _texts_by_id(qrels: Table, name: str) -> dict[str, Answer]:
+def _texts_by_id(qrels: Table, name: str) -> dict[str, UnpairedAnswer]:
     folder = PurePath(qrels.grid.members[0]).parent.parent
     beside = (path for path in map(PurePath, members(qrels.path) or ()) if path.parent == folder)
     if len(files := [path.as_posix() for path in beside if path.name.startswith(f"{name}.")]) != 1:
@@ -169,7 +169,7 @@ def _texts_by_id(qrels: Table, name: str) -> dict[str, Answer]:
     for line, cells in table.rows:
         cells += [""] * table.width
         if text := titled(cells[titles.index] if titles else "", cells[bodies.index]):
-            texts[cells[ids.index]] = Answer(text, grid.file, line)
+            texts[cells[ids.index]] = UnpairedAnswer(text, grid.file, line)
     return texts
 
 
