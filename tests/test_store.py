@@ -210,6 +210,9 @@ def test_the_sheet_may_catch_up_with_an_edit_and_then_leads_again(faq):
     faq.sync(reworded(ROWS, new="Delivery costs\n5 euros."))
     faq.sync(reworded(ROWS, new="Delivery costs 5 euros."))
     assert faq.listed()[price]["answer"] == "Delivery costs 5 euros."
+    faq.built()
+    tuned_on = {row["right"] for row in faq.project.rows("data/wordings/help.parquet")}
+    assert PRICE in tuned_on and "Delivery costs 5 euros." not in tuned_on
 
 
 def test_entry_add_and_edit_refuse_what_makes_no_sense(faq):

@@ -223,9 +223,11 @@ def _make_room(params: Any, request: Request, folder: Path) -> list[str]:
     for other in [*params["datasets"], *params["three_class"]]:
         if other.lower() != request.name.lower():
             continue
-        own = params["datasets"].get(request.name, {}).get("ingest", {}).get("reader") == "table"
-        if not (own and request.replace):
-            fix = ", or pass --replace" if own else ""
+        is_added = (
+            params["datasets"].get(request.name, {}).get("ingest", {}).get("reader") == "table"
+        )
+        if not (is_added and request.replace):
+            fix = ", or pass --replace" if is_added else ""
             raise UserError(f"There is a dataset '{other}' already. Choose another name{fix}.")
         return drop_dataset(params, other)
     if folder.exists() and not request.replace:
@@ -243,8 +245,8 @@ def _check_splits(corpus: Corpus) -> None:
             "There are too few different questions to cut dev and test splits from. Add rows, or "
             "give those splits with --dev and --test."
         )
-    for split, found in rows.items():
-        listed = (f"{n:,} {label}" for label, n in zip(corpus.classes, found, strict=True) if n)
+    for split, per_class in rows.items():
+        listed = (f"{n:,} {label}" for label, n in zip(corpus.classes, per_class, strict=True) if n)
         say(f"{split}: {', '.join(listed)}")
 
 

@@ -73,8 +73,8 @@ def sift(
         if said in earlier:
             outcome.repeated += 1
         elif earlier:
-            found = record._replace(label=said)._asdict()
-            outcome.contradicting.append(found | {"earlier": next(iter(earlier.values()))})
+            row = record._replace(label=said)._asdict()
+            outcome.contradicting.append(row | {"earlier": next(iter(earlier.values()))})
         else:
             earlier[said] = {"file": sheet.grid.file, "line": record.line, "label": said}
             new.append(record._replace(label=spelt[number] if first.labelled else None))
@@ -91,32 +91,40 @@ def warn_of_unpaired(sheet: Sheet, known: Iterable[str]) -> None:
 
 
 def read_like(
-    file: Path, given: Layout, own: TableParams, first: Sheet, split: str
+    file: Path, given: Layout, params: TableParams, first: Sheet, split: str
 ) -> tuple[Sheet, Layout]:
     """The flags that the dataset was added with apply to a file that has the same columns."""
 
     def read(flags: dict[str, Any]) -> tuple[Sheet, Layout]:
-        sheet = read_sheet(file, layout := Layout(**flags), own.task, split, earlier=first.reading)
+        sheet = read_sheet(
+            file, layout := Layout(**flags), params.task, split, earlier=first.reading
+        )
         if (
-            own.encoding
+            params.encoding
             and "encoding" not in flags
             and (sheet.grid.encoding or "utf")[:3] not in ("utf", "asc")
         ):
-            return read(flags | {"encoding": own.encoding})
+            return read(flags | {"encoding": params.encoding})
         return sheet, layout
 
-    flags = own.model_dump(include={"out_of_scope", "serve"}) | given.model_dump(exclude_none=True)
+    flags = params.model_dump(include={"out_of_scope", "serve"}) | given.model_dump(
+        exclude_none=True
+    )
     others = {"task", "language", "encoding", "sheet", "skip_bad_rows", "public"}
     others.add("expired_through")
-    inherited = own.model_dump(exclude_none=True, exclude=others)
-    for kept in (inherited | {"sheet": own.sheet}, inherited) if inherited or own.sheet else ():
+    inherited = params.model_dump(exclude_none=True, exclude=others)
+    for kept in (
+        (inherited | {"sheet": params.sheet}, inherited) if inherited or params.sheet else ()
+    ):
         with suppress(UserError):  # the reading below then says what is wrong
-            if (found := read(kept | flags))[0].columns == first.columns:
-                return found
-    if own.classes and not given.classes:
+            if (attempt := read(kept | flags))[0].columns == first.columns:
+                return attempt
+    if params.classes and not given.classes:
         with suppress(UserError):
-            find_classes([(found := read(flags | {"classes": own.classes}))[0]], own.classes)
-            return found
+            find_classes(
+                [(attempt := read(flags | {"classes": params.classes}))[0]], params.classes
+            )
+            return attempt
     return read(flags)
 
 

@@ -37,8 +37,8 @@ def _labels(sheet: Sheet, layout: Layout) -> dict[str | None, int | str]:
     """Maps each label as it is written to its class's number or name, in the classes' order."""
     if not sheet.labelled:
         return {}
-    found, shown = find_classes([sheet], layout.classes), dict[str | None, int | str]()
-    for label, number in sorted(found.number.items(), key=lambda item: item[1]):
-        name = found.names[number] if found.names else str(number)
+    classes, shown = find_classes([sheet], layout.classes), dict[str | None, int | str]()
+    for label, number in sorted(classes.number.items(), key=lambda item: item[1]):
+        name = classes.names[number] if classes.names else str(number)
         shown[label] = int(name) if name.removeprefix("-").isdecimal() else name
     return shown

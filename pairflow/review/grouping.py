@@ -40,8 +40,8 @@ def groups(vectors: Floats, worths: NDArray[np.float64], floor: float) -> Iterat
 
 def interleaved(grouped: Sequence[T], drawn: Sequence[T], decided: int = 0) -> list[T]:
     """Puts a drawn question at every few places, counted from the decisions so far."""
-    queues, found = (list(grouped[::-1]), list(drawn[::-1])), list[T]()
+    queues, cards = (list(grouped[::-1]), list(drawn[::-1])), list[T]()
     while any(queues):
-        turn = (decided + len(found) + 1) % DRAWN_EVERY == 0
-        found.append((queues[turn] or queues[not turn]).pop())
-    return found
+        turn = (decided + len(cards) + 1) % DRAWN_EVERY == 0
+        cards.append((queues[turn] or queues[not turn]).pop())
+    return cards

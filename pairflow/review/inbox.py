@@ -49,79 +49,97 @@ def lot_of(reply: Logged) -> float:
 
 def tally(replies: list[Logged], decided: Container[str]) -> dict[str, Question]:
     """Counts the replies to each question that is not decided, and those drawn at random."""
-    found: dict[str, Question] = {}
+    questions: dict[str, Question] = {}
     share = min(DRAWN_SHARE, _MOST_DRAWN / max(1, len(replies)))
     for reply in replies:
         if (name := key(text := reply["question"])) in decided or not name.strip():
             continue
-        if (one := found.get(name)) is None:
-            one = found[name] = Question(text.strip(), reply.get("confidence", 0))
-        one.count += 1
+        if (question := questions.get(name)) is None:
+            question = questions[name] = Question(text.strip(), reply.get("confidence", 0))
+        question.count += 1
         if (lot := lot_of(reply)) < share:
-            one.drawn, one.lot = one.drawn + 1, min(one.lot, lot)
+            question.drawn, question.lot = question.drawn + 1, min(question.lot, lot)
         if "right" in reply:
-            one.said_right.append(reply["right"])
-            one.wrong += reply["right"] != (reply["ids"][0] if reply["confident"] else None)
-    return found
+            question.said_right.append(reply["right"])
+            question.wrong += reply["right"] != (reply["ids"][0] if reply["confident"] else None)
+    return questions
 
 
 class Inbox:
     """It keeps what today's model says to each question."""
 
     def __init__(self, asker: Asker) -> None:
-        self.asker, self._found = asker, dict[str, Matches]()
+        self.asker, self._matches = asker, dict[str, Matches]()
         self._ids = asker.answers["id"].to_pylist()
 
     def cards(self, waiting: Iterable[Question], decided: int) -> dict[str, Any]:
         every = list(waiting)
-        drawn = sorted((one for one in every if one.drawn), key=lambda one: one.lot)[:_CARDS]
-        rest = (one for one in every if not one.drawn)
+        drawn = sorted(
+            (question for question in every if question.drawn), key=lambda question: question.lot
+        )[:_CARDS]
+        rest = (question for question in every if not question.drawn)
         pool = heapq.nlargest(
             _POOL, rest, lambda q: q.weight * (1.1 - q.confidence * (not q.wrong))
         )
-        new = [one.text for one in (*drawn, *pool) if one.text not in self._found][:_ASKED_AT_ONCE]
-        self._found.update(zip(new, on_all_cores(self.asker.find, new), strict=True))
+        new = [question.text for question in (*drawn, *pool) if question.text not in self._matches][
+            :_ASKED_AT_ONCE
+        ]
+        self._matches.update(zip(new, on_all_cores(self.asker.find, new), strict=True))
         known = {
             q.text
             for q in pool
-            if q.text in self._found and self._found[q.text].known and not q.wrong
+            if q.text in self._matches and self._matches[q.text].known and not q.wrong
         }
-        pool = [one for one in pool if one.text in self._found and one.text not in known]
+        pool = [
+            question
+            for question in pool
+            if question.text in self._matches and question.text not in known
+        ]
         grouped = [self._card(group) for group in islice(self._groups(pool), _CARDS)]
-        cards = interleaved(grouped, [self._card([one]) for one in drawn], decided)
+        cards = interleaved(grouped, [self._card([question]) for question in drawn], decided)
         return {"cards": cards[:_CARDS], "waiting": len(every) - len(known)}
 
     def topics(self, questions: list[Question]) -> list[dict[str, Any]]:
         """Groups the questions that it declines, of those that it has been asked."""
-        asked = (one for one in questions if one.text in self._found)
-        declined = [one for one in asked if not self.asker.is_confident(self._found[one.text])]
+        asked = (question for question in questions if question.text in self._matches)
+        declined = [
+            question
+            for question in asked
+            if not self.asker.is_confident(self._matches[question.text])
+        ]
         cards = (self._card(group) for group in islice(self._groups(declined), _CARDS))
         return [card for card in cards if card["count"] > 1]
 
     def _groups(self, pool: list[Question]) -> Iterable[list[Question]]:
         if not pool:
             return []
-        found = [self._found[one.text] for one in pool]
-        sure = [0 if one.wrong else said.confidence for one, said in zip(pool, found, strict=True)]
-        worths = worth(np.array([one.weight for one in pool], float), np.array(sure))
-        vectors = np.array([said.vector for said in found])
+        matches = [self._matches[question.text] for question in pool]
+        sure = [
+            0 if question.wrong else said.confidence
+            for question, said in zip(pool, matches, strict=True)
+        ]
+        worths = worth(np.array([question.weight for question in pool], float), np.array(sure))
+        vectors = np.array([said.vector for said in matches])
         return (
             [pool[n] for n in group] for group in groups(vectors, worths, self.asker.ranker.floor)
         )
 
     def _card(self, group: list[Question]) -> dict[str, Any]:
         """What the users said was right is suggested before what the model says."""
-        votes, found = defaultdict[str, float](float), [self._found[one.text] for one in group]
-        for one, said in zip(group, found, strict=True):
+        votes, matches = (
+            defaultdict[str, float](float),
+            [self._matches[question.text] for question in group],
+        )
+        for question, said in zip(group, matches, strict=True):
             for answer, score in zip(said.answers[:3], said.scores, strict=False):
                 votes[self._ids[answer]] += score
-            for right in filter(None, one.said_right):
+            for right in filter(None, question.said_right):
                 votes[right] += 2
         return {
-            "questions": [{"text": one.text, "count": one.count} for one in group],
-            "count": sum(one.count for one in group),
-            "wrong": sum(one.wrong for one in group),
-            "declined": not self.asker.is_confident(found[0]),
+            "questions": [{"text": question.text, "count": question.count} for question in group],
+            "count": sum(question.count for question in group),
+            "wrong": sum(question.wrong for question in group),
+            "declined": not self.asker.is_confident(matches[0]),
             "drawn": group[0].drawn,
             "suggested": heapq.nlargest(3, votes, votes.__getitem__),
         }
