@@ -9,7 +9,7 @@ from pipeline.core.errors import UserError
 from pipeline.readers.table import names
 from pipeline.readers.table.cells import SEPARATORS, is_list, split_wordings
 from pipeline.readers.table.detection import faqs, pairs
-from pipeline.readers.table.formats.html import is_html
+from pipeline.readers.table.formats.html import text_if_html
 from pipeline.readers.table.params import Separator
 from pipeline.readers.table.reading import ANSWER, QUESTION, Reading, digest
 from pipeline.readers.table.table import Column, Table
@@ -78,7 +78,7 @@ def _with_cells(table: Table, reading: Reading) -> Reading:
         reading.split_questions = split
         reading.bullets = settle(earlier.bullets, bullets, *QUESTION, fix="")
     if table.is_faq and (index := reading.column(*ANSWER)) is not None:
-        marked_up = [*map(is_html, table.columns[index].values)]
+        marked_up = [text_if_html(cell) is not None for cell in table.columns[index].values]
         mostly = 2 * sum(marked_up) >= len(marked_up) if any(marked_up) else None
         reading.html = settle(earlier.html, mostly, *ANSWER, fix="add --replace")
     return reading

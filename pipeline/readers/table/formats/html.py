@@ -21,9 +21,10 @@ _FOLDED = re.compile(r"accordion|collaps|answer|panel|region|faq|until-found", r
 Attributes = dict[str, str]
 
 
-def is_html(text: str) -> bool:
-    """Tells HTML from a text that only mentions a tag, by a usual end tag or a line break."""
-    return "<" in text and _Reader(text).is_marked_up
+def text_if_html(cell: str) -> str | None:
+    """Gives the text of HTML, which a usual end tag or a <br> tells from a mere mention of tags."""
+    reader = _Reader(cell) if "<" in cell else None
+    return _joined([text for text, _ in reader.parts]) if reader and reader.is_marked_up else None
 
 
 def as_text(html: str) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from pipeline.readers.table.cells import BULLET, is_list, split_wordings, texts_in
-from pipeline.readers.table.formats.html import as_text, is_html
+from pipeline.readers.table.formats.html import text_if_html
 from pipeline.readers.table.grid import NESTED, BadRowError
 from pipeline.readers.table.reading import QUESTION, Reading, Record, RowReader
 from pipeline.readers.table.table import Table
@@ -30,8 +30,9 @@ def by_wording(table: Table, reading: Reading, read: RowReader, html: dict[int, 
             if answer[:2] in (NESTED, '["', "['") and is_list(answer):
                 answer, *further = texts_in(answer) or [""]
                 passed_over["further replies in a list"] += bool(further)
-            if (reading.html or answer.startswith("<p>")) and is_html(answer):
-                html[line], answer = answer, as_text(answer)
+            plain = text_if_html(answer) if reading.html or answer.startswith("<p>") else None
+            if plain is not None:
+                html[line], answer = answer, plain
             texts = wordings(question)
             passed_over["rows whose list of questions is empty"] += not texts
             if not (answer or table.id_in(cells)) and (texts or question != NESTED):
