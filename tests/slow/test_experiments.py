@@ -2,12 +2,14 @@
 
 import csv
 import io
+import json
 import subprocess
 
+from lineage.snapshot import Snapshot
 from tests.support import ROOT, Project
 
 
-def test_experiments_run_aside_and_are_shown_in_a_few_columns(tmp_path):
+def test_experiments_run_aside_and_show_what_differs_first(tmp_path):
     subprocess.run(["pairflow", "init", tmp_path / "desk"], check=True)
     project, source = Project(tmp_path / "desk"), ROOT / "sample/bq/test.csv"
     project.pairflow(
@@ -18,9 +20,17 @@ def test_experiments_run_aside_and_are_shown_in_a_few_columns(tmp_path):
     project.call(*run, "runs.mine-overlap.epochs=1", "--temp")
     project.call(*run, "runs.mine-overlap.epochs=2", "--queue")
     project.call("dvc", "exp", "run", "--run-all")
-    rows = list(
-        csv.DictReader(io.StringIO(project.call("pairflow", "experiments", "--csv").stdout))
-    )
-    scored = [row for row in rows if row["Experiment"]]
+    rows = list(csv.DictReader(io.StringIO(project.pairflow("experiments", "--csv").stdout)))
+    assert list(rows[0]) == [
+        *("experiment", "runs.mine-overlap.epochs", "run", "score", "dev", "test", "95% of test"),
+        "note",
+    ]
+    scored = [row for row in rows if row["run"]]
     assert sorted(row["runs.mine-overlap.epochs"] for row in scored) == ["1", "2"]
-    assert len(scored[0]) < 16 and float(scored[0]["test.auc"]), list(scored[0])
+    for row in scored:
+        path = "runs/mine-overlap/metrics.json"
+        accuracy = json.loads(Snapshot(project.root, row["experiment"]).read(path))["test"][
+            "accuracy"
+        ]
+        low, high = map(float, row["95% of test"].split(" to "))
+        assert row["test"] == f"{accuracy:.4f}" and low < accuracy < high

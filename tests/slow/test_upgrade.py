@@ -40,6 +40,8 @@ def test_a_trained_project_keeps_its_edits_models_and_history(old, tmp_path):
     old.set("runs.own-bag.epochs", 3)
     old.repro()
     assert "uncommitted" in old.call("pairflow", "upgrade", code=1).stderr
+    old.commit()
+    old.call("pairflow", "publish", "laptop")  # among the results that this release shipped
     trained, rows = old.commit(), old.rows("data/pairs/own.parquet")
     scores = old.read("runs/own-bag/metrics.json")
     answers = old.call("pairflow", "predict", "own-bag", PAIRS).stdout
@@ -60,6 +62,8 @@ def test_a_trained_project_keeps_its_edits_models_and_history(old, tmp_path):
         assert (old / path).read_text().startswith('"""Mine. ')
     assert (old / "pipeline/readers/corpora/mine.py").read_text() == reader
     assert "up to date" in old.call("pairflow", "upgrade").stdout
+    assert [path.name for path in (old / "results").iterdir()] == ["laptop.json"]
+    assert [entry["run"] for entry in old.read("results/laptop.json")] == ["own-bag"]
 
     assert old.call("pairflow", "predict", "own-bag", PAIRS).stdout == answers
     old.call("pairflow", "export", "own-bag", tmp_path / "again")
@@ -147,6 +151,8 @@ def test_the_second_releases_model_stage_rows_and_promoted_faq_come_through(tmp_
     old.call("pairflow", "check", "--fix")
     old.repro()
     old.commit()
+    old.call("pairflow", "publish", "mine")
+    old.commit()
     old.call("pairflow", "promote", "help-faq")
     old.call("pairflow", "export", "help-faq", export := tmp_path / "export")
     [reply] = old.json("pairflow", "ask", "help-faq", question)
@@ -165,7 +171,7 @@ def test_the_second_releases_model_stage_rows_and_promoted_faq_come_through(tmp_
     assert old.call("git", "status", "--porcelain").stdout == ""
     assert all("Ours." in (old / name).read_text() for name in ("README.md", "LICENSE"))
     assert (old / "pipeline/LICENSE").read_text() == (ROOT / "LICENSE").read_text()
-    assert not (old / "benchmarks").exists()
+    assert not (old / "benchmarks").exists() and (old / "results/mine.json").exists()
     assert_as_before(old / "runs/help-faq")
 
     old.repro()

@@ -22,7 +22,7 @@ from pipeline.core.errors import UserError
 from pipeline.core.progress import say
 
 _CODE = tuple(f"{package}/" for package in CODE)
-_NEVER_MERGED = ("presets/", "results/")
+_NEVER_MERGED = "presets/"
 """Once the user has changed one of these, it stays whole. Mixed lines would be nobody's choice."""
 
 
@@ -33,7 +33,7 @@ class Plan:
     changed: list[str]
     conflicts: list[str]
     kept: list[str]
-    """The presets and results that both sides changed, which stay as the user has them."""
+    """The presets that both sides changed, which stay as the user has them."""
 
     @property
     def fault(self) -> str | None:
@@ -68,7 +68,12 @@ def plan(root: Path) -> Plan:
     adopted = {path for path in edited - theirs.keys() if not path.startswith(_CODE)}
     common = {path: blob for path, blob in base.items() if path not in adopted.union(kept)}
     offered = {path: blob for path, blob in theirs.items() if path not in kept}
-    result, conflicts = merged(root, common, ours, offered)
+    # Earlier releases shipped files in results/, and git would move the user's along with those.
+    common, rest = (
+        {p: b for p, b in side.items() if not p.startswith("results/")} for side in (common, ours)
+    )
+    result, conflicts = merged(root, common, rest, offered)
+    result |= {path: ours[path] for path in edited & (ours.keys() - rest.keys())}
     changed = sorted(path for path in ours | result if ours.get(path) != result.get(path))
     return Plan(theirs, result, changed, sorted({*conflicts}), [p for p in kept if p in ours])
 
