@@ -42,8 +42,8 @@ def diff(earlier: Recorded, later: Recorded) -> dict[str, Any]:
         above = {
             c for parent in with_ancestors([name], new.parents) for c in causes.get(parent, [])
         }
-        if own := [cause for cause in _causes(old, new, name) if cause not in above]:
-            causes[name] = own
+        if new_causes := [cause for cause in _causes(old, new, name) if cause not in above]:
+            causes[name] = new_causes
     scores = {"old": old.scores(), "new": new.scores()}
     runs = in_both(earlier, later)
     shown = {"labeler": ("span_f1",)} | {run.name: run.SCORES for _, run in runs}
@@ -63,11 +63,11 @@ def diff(earlier: Recorded, later: Recorded) -> dict[str, Any]:
         "first_differences": [
             {
                 "stage": name,
-                "causes": [{"kind": kind, "what": what} for kind, what in found],
+                "causes": [{"kind": kind, "what": what} for kind, what in listed],
                 "outputs_changed": name in moved,
                 "rows": _rows(old, new, name) if name in moved else None,
             }
-            for name, found in causes.items()
+            for name, listed in causes.items()
         ],
         "downstream": [name for name in moved if name not in causes],
         "added": [name for name in new.records if name not in old.records],
@@ -86,10 +86,10 @@ def _on_shared_rows(old: Run, new: Run) -> list[dict[str, Any]] | str:
     """Scores both on the rows that both have, or says why they cannot be compared."""
     keys = ("split", "rows", "score", "old", "new")
     try:
-        found = [dict(zip(keys, row, strict=True)) for row in shared_scores(old, new)]
+        scores = [dict(zip(keys, row, strict=True)) for row in shared_scores(old, new)]
     except UserError as error:
         return str(error)
-    return found or "They have no dev or test row in common."
+    return scores or "They have no dev or test row in common."
 
 
 def _causes(old: Snapshot, new: Snapshot, name: str) -> Iterator[Cause]:
@@ -109,17 +109,19 @@ def _causes(old: Snapshot, new: Snapshot, name: str) -> Iterator[Cause]:
     if before.products == after.products:
         return
     receipts = old.receipt(name), new.receipt(name)
-    found: list[Cause] = []
+    causes: list[Cause] = []
     for side, receipt in zip((old, new), receipts, strict=True):
         for path, md5 in side.records[name].products.items() if receipt else ():
             if receipt and receipt["outputs"].get(path) != md5:
-                found.append(("edit", f"{path} in {side.name} is not what the stage wrote"))
+                causes.append(("edit", f"{path} in {side.name} is not what the stage wrote"))
     if all(receipts) and before.params == after.params:
         first, second = ({k: _named(r.get(k)) for k in _ENVIRONMENT} for r in receipts if r)
         changes = _changes(first, second)
-        found += [("environment", one) for one in changes if not one.startswith(_INCIDENTAL)]
-    yield from found
-    if not found and (before.deps, before.params) == (after.deps, after.params):
+        causes += [
+            ("environment", change) for change in changes if not change.startswith(_INCIDENTAL)
+        ]
+    yield from causes
+    if not causes and (before.deps, before.params) == (after.deps, after.params):
         known = "nothing that the receipts record" if all(receipts) else "receipts are not pulled"
         known = known if new.graph[name].has_receipt else "the stage writes no receipt"
         yield "environment", f"the same inputs gave other outputs ({known})"

@@ -2,6 +2,7 @@
 
 import csv
 import io
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 from lineage.checks.result import check_result
 from lineage.kinds.find import runs_of
 from lineage.recorded import Recorded
+from lineage.results import scores_path
 from lineage.tools import DVC, call
 from pipeline.core.progress import progress
 from pipeline.learning.differences import flattened
@@ -24,12 +26,13 @@ def experiments(root: Path, options: Sequence[str] = ()) -> list[Row]:
     table = call(root, *DVC, "exp", "show", "--csv", *options).decode()
     listed = list(csv.DictReader(io.StringIO(table)))
     versions = [Recorded(root, None if row["rev"] == "workspace" else row["rev"]) for row in listed]
-    params = _varying([dict(flattened(version.snapshot.params)) for version in versions])
+    params = _varying([_entries(version.snapshot.params) for version in versions])
     scored = [{run.name: run for run in runs_of(version) if run.is_scored} for version in versions]
     hashes = [
-        {n: r.recorded.hash_of(f"runs/{n}/metrics.json") for n, r in s.items()} for s in scored
+        {n: {n: v.hash_of(scores_path(n))} for n in runs}
+        for v, runs in zip(versions, scored, strict=True)
     ]
-    changed = {name for varying in _varying([h for h in hashes if h]) for name in varying}
+    changed = _varying(hashes)[0].keys()
     rows, base = [], dict[str, str]()
     for n, (row, version) in enumerate(zip(listed, progress(versions, "reading"), strict=True)):
         sources = _sources(version)
@@ -48,11 +51,22 @@ def experiments(root: Path, options: Sequence[str] = ()) -> list[Row]:
     return rows
 
 
-def _varying(mappings: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Keeps of each mapping the keys whose value is not the same in all."""
-    keys = dict.fromkeys(key for mapping in mappings for key in mapping)
-    varying = [key for key in keys if any(m.get(key) != mappings[0].get(key) for m in mappings)]
-    return [{key: mapping.get(key) for key in varying} for mapping in mappings]
+def _entries(params: dict[str, Any]) -> dict[str, Row]:
+    """Groups the params by the entry that they belong to, such as one run or one dataset."""
+    entries: dict[str, Row] = defaultdict(dict)
+    for key, value in flattened(params):
+        entries[".".join(key.split(".")[:2])][key] = value
+    return entries
+
+
+def _varying(versions: list[dict[str, Row]]) -> list[Row]:
+    """Gives each version's values of the keys that differ between those that have their entry."""
+    keys: dict[str, str] = {}
+    for name in dict.fromkeys(name for version in versions for name in version):
+        first, *others = entries = [version[name] for version in versions if name in version]
+        for key in (key for entry in entries for key in entry):
+            keys |= {key: name} if any(o.get(key) != first.get(key) for o in others) else {}
+    return [{key: v.get(name, {}).get(key) for key, name in keys.items()} for v in versions]
 
 
 def _sources(version: Recorded) -> dict[str, str]:

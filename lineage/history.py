@@ -31,19 +31,25 @@ def versions(now: Recorded, run: str) -> list[Version]:
     """The latest commits that changed its scores, the oldest first; then the workspace, if new."""
     path = f"runs/{run}/metrics.json"
     log = git(now.root, "log", f"-{_MOST_COMMITS}", "--format=%H %ct %s", "--", path).splitlines()
-    found = []
+    history = []
     for commit, seconds, *subject in (line.split(" ", 2) for line in reversed(log)):
         when = datetime.fromtimestamp(int(seconds), UTC)
-        found += _version(_at(now.root, commit).snapshot, path, when, "".join(subject))
+        history += _version(_at(now.root, commit).snapshot, path, when, "".join(subject))
     last = _version(now.snapshot, path, None, "not committed yet")
-    return found + [one for one in last if not found or one.scores != found[-1].scores]
+    return history + [
+        version for version in last if not history or version.scores != history[-1].scores
+    ]
 
 
 def predecessor(now: Recorded, run: str, history: list[Version]) -> tuple[str, Recorded] | None:
     """The model to hold today's against, with its name: production, or else the one before."""
     shipped = production(now.root, run)
     rivals = [(f"production ({shipped.version})", shipped.commit)] if shipped else []
-    rivals += [(f"commit {one.commit[:7]}", one.commit) for one in history[::-1] if one.commit]
+    rivals += [
+        (f"commit {version.commit[:7]}", version.commit)
+        for version in history[::-1]
+        if version.commit
+    ]
     path = f"runs/{run}/predictions.parquet"
     for name, commit in rivals:
         if (then := _at(now.root, commit)).hash_of(path) not in (None, now.hash_of(path)):
@@ -55,7 +61,7 @@ def _version(side: Snapshot, path: str, time: datetime | None, subject: str) -> 
     """Empty where that commit deleted the scores, or holds them damaged or without a record."""
     try:
         scores = json.loads(side.read(path) or b"")
-        [record] = (one for one in side.records.values() if path in one.outs)
+        [record] = (record for record in side.records.values() if path in record.outs)
     except (ValueError, UserError):
         return []
     data = record.file_under("data/pairs/")[1]

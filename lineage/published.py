@@ -108,17 +108,12 @@ class Published:
             return Source([Finding("results", path, f"{cause}, or run `git fetch --unshallow`")])
         other_scores: list[Difference] = []
         for commit in dict.fromkeys([None, *self._holders(path, entry)]):
-            with suppress(ValueError):
-                scores = json.loads(self._open(commit).snapshot.read(scores_path(name)) or b"")
-                stated, held = (
-                    {s: side[s] for s in SPLITS if s in side} for side in (entry, scores)
-                )
-                if unlike := list(differences(stated, held)):
-                    other_scores = other_scores or unlike
-                elif (attempt := self._attempt(path, entry, self._open(commit))).recorded:
-                    return attempt
-                else:
-                    attempts.append(attempt)
+            if (unlike := self._unlike_scores(entry, commit)) != []:
+                other_scores = other_scores or unlike or []
+            elif (attempt := self._attempt(path, entry, self._open(commit))).recorded:
+                return attempt
+            else:
+                attempts.append(attempt)
         if attempts:
             return min(attempts, key=lambda a: (a.findings[0].kind != UNCHECKED, len(a.findings)))
         cause = str(other_scores[0]) if other_scores else "no commit records such a run"
@@ -150,11 +145,14 @@ class Published:
 
     def commits(self) -> set[str]:
         """Lists the commits whose outputs the check of the present entries may need."""
-        commits = set()
-        for path in own_files(self.root):
-            for entry in (self.read(path) or {}).values():
-                commits |= {*self._holders(path, entry)} if self._has(entry["commit"]) else set()
-        return commits
+        return {
+            commit
+            for path in own_files(self.root)
+            for entry in (self.read(path) or {}).values()
+            if self._has(entry["commit"])
+            for commit in self._holders(path, entry)
+            if self._unlike_scores(entry, commit) == []
+        }
 
     def remove_reference_entries(self) -> list[Path]:
         """Migrates the files in which reference results were mixed with the project's own."""
@@ -228,6 +226,15 @@ class Published:
                 if gone and (name, run) not in withdrawn and self._has(entry["commit"]):
                     advice = f"restore it, or add the line `{name} {run}` to {WITHDRAWN}"
                     yield Finding("results", path, f"{run} was published, and is gone; {advice}")
+
+    def _unlike_scores(self, entry: Entry, commit: str | None) -> list[Difference] | None:
+        """Compares an entry's scores with a version's; None if that has none of the run."""
+        try:
+            scores = json.loads(self._open(commit).snapshot.read(scores_path(entry["run"])) or b"")
+        except ValueError:
+            return None
+        stated, held = ({s: side[s] for s in SPLITS if s in side} for side in (entry, scores))
+        return list(differences(stated, held))
 
     def _holders(self, path: str, entry: Entry) -> Iterator[str]:
         """Lists where an entry's record may be, since a run may be committed after `publish`."""

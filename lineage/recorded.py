@@ -50,23 +50,23 @@ class Recorded:
             raise UserError(f"{self.snapshot.name} has no record of {path}.")
         if self.snapshot.hash_of(path) == md5:
             return self.root / path
-        found = self._folder(md5) if md5.endswith(".dir") else self._file(md5)
-        if found is None:
+        stored = self._folder(md5) if md5.endswith(".dir") else self._file(md5)
+        if stored is None:
             raise UserError(
                 f"{path} is not the version that {self.snapshot.name} records ({md5[:8]}), and "
                 "DVC's cache lacks that one. Run `dvc pull`, or `dvc repro`."
             )
-        return found
+        return stored
 
     def objects(self, path: str, md5: str) -> dict[str, Path]:
         """Finds the files that make up one version of an output, by their hashes in DVC."""
-        found = self.path(path, md5)
+        place = self.path(path, md5)
         if not md5.endswith(".dir"):
-            return {md5: found}
+            return {md5: place}
         if (listing := self._file(md5)) is None:
             raise UserError(f"DVC's cache lacks {path}. Run `dvc commit`, or `dvc pull`.")
         entries = json.loads(listing.read_bytes())
-        return {entry["md5"]: found / entry["relpath"] for entry in entries} | {md5: listing}
+        return {entry["md5"]: place / entry["relpath"] for entry in entries} | {md5: listing}
 
     def source(self, path: str, md5: str) -> bytes:
         """Reads one version of a source file, which git may hold in place of DVC."""
@@ -121,12 +121,14 @@ class Recorded:
 
     def _scored_inputs(self, run: str, stage: str) -> dict[str, str]:
         """Gives what was scored: the run's files, and what a stage in between made of them."""
-        records, own = self.snapshot.records, f"runs/{run}/"
+        records, folder = self.snapshot.records, f"runs/{run}/"
         near = [records[name] for name in (*self.snapshot.parents[stage], stage) if name in records]
-        readers = [one for one in near if any(path.startswith(own) for path in one.deps)]
-        made = {path for one in readers for path in one.outs}
-        deps = (dep for one in readers for dep in one.deps.items())
-        return {path: md5 for path, md5 in deps if path.startswith(own) or path in made}
+        readers = [
+            record for record in near if any(path.startswith(folder) for path in record.deps)
+        ]
+        made = {path for record in readers for path in record.outs}
+        deps = (dep for record in readers for dep in record.deps.items())
+        return {path: md5 for path, md5 in deps if path.startswith(folder) or path in made}
 
     def is_scored(self, run: str) -> bool:
         return self.hash_of(f"runs/{run}/metrics.json") is not None

@@ -49,48 +49,53 @@ class Release:
 
 
 def tags(root: Path) -> list[Tag]:
-    form, found = "%00".join(f"%({field})" for field in _FIELDS), []
+    form, parsed = "%00".join(f"%({field})" for field in _FIELDS), []
     for line in git(root, "for-each-ref", f"--format={form}", "refs/tags").split("\n"):
         name, commit, seconds, subject = [*line.split("\0"), "", "", ""][:4]
         if commit and (parts := _TAG.fullmatch(name)):
             run, deprecated, version, stage, cancels, counter = parts.groups()
             when = datetime.fromtimestamp(int(seconds), UTC), bool(deprecated or cancels)
-            found.append(
+            parsed.append(
                 Tag(*when, int(counter or 0), name, run, version, bool(stage), commit, subject)
             )
-    return sorted(found)
+    return sorted(parsed)
 
 
 def releases(root: Path) -> list[Release]:
     """Lists every promotion and rollback, the oldest first."""
-    every, found = tags(root), list[Release]()
+    every, history = tags(root), list[Release]()
     versions = {(tag.run, tag.commit): tag.version for tag in every if tag.version}
     for tag in every:
         if tag.withdraws:
             whole = not (tag.version or tag.assigns)
-            hit = [one.run == tag.run and (whole or one.commit == tag.commit) for one in found]
-            found = [
-                replace(one, withdrawn=True) if out else one
-                for one, out in zip(found, hit, strict=True)
+            hit = [
+                release.run == tag.run and (whole or release.commit == tag.commit)
+                for release in history
+            ]
+            history = [
+                replace(release, withdrawn=True) if out else release
+                for release, out in zip(history, hit, strict=True)
             ]
         elif tag.assigns:
             version, back = versions.get((tag.run, tag.commit)), tag.subject.startswith(ROLLBACK)
-            found.append(
+            history.append(
                 Release(tag.run, version or tag.commit[:7], tag.commit, tag.time, back, tag.subject)
             )
-    return found
+    return history
 
 
 def standing(root: Path) -> dict[str, list[Release]]:
     """Gives each run's versions that are neither rolled back nor withdrawn; production last."""
     held: dict[str, list[Release]] = defaultdict(list)
-    for one in releases(root):
-        stack = held[one.run]
-        if one.rollback:
+    for release in releases(root):
+        stack = held[release.run]
+        if release.rollback:
             commits = [earlier.commit for earlier in stack[:-1]]
-            del stack[max((n for n, c in enumerate(commits) if c == one.commit), default=-1) :]
-        stack.append(one)
-    return {run: [one for one in stack if not one.withdrawn] for run, stack in held.items()}
+            del stack[max((n for n, c in enumerate(commits) if c == release.commit), default=-1) :]
+        stack.append(release)
+    return {
+        run: [release for release in stack if not release.withdrawn] for run, stack in held.items()
+    }
 
 
 def production(root: Path, run: str) -> Release | None:
@@ -99,8 +104,10 @@ def production(root: Path, run: str) -> Release | None:
 
 def taken_back(root: Path, run: str) -> list[Release]:
     """Lists the promotions that were rolled back or withdrawn."""
-    held = {one.commit for one in standing(root).get(run, [])}
-    return [one for one in releases(root) if one.run == run and one.commit not in held]
+    held = {release.commit for release in standing(root).get(run, [])}
+    return [
+        release for release in releases(root) if release.run == run and release.commit not in held
+    ]
 
 
 def recorded_at(root: Path, run: str | None, revision: str | None) -> Recorded:
@@ -113,23 +120,23 @@ def recorded_at(root: Path, run: str | None, revision: str | None) -> Recorded:
         return Recorded(root)
     released = releases(root)
     owner, _, name = revision.rpartition("@")
-    if owner in {one.run for one in released}:
+    if owner in {release.run for release in released}:
         run = owner
     else:
         name = revision
     if name == PRODUCTION:
-        released = [one for stack in standing(root).values() for one in stack[-1:]]
+        released = [release for stack in standing(root).values() for release in stack[-1:]]
     named = {r.run: r for r in released if run in (None, r.run) and name in (PRODUCTION, r.version)}
     if name == PRODUCTION and not named:
         who, name = run or "This project", run or "RUN"
         raise UserError(f"{who} has no production version. `pairflow promote {name}` makes one.")
-    if len({one.commit for one in named.values()}) > 1:
+    if len({release.commit for release in named.values()}) > 1:
         choices = " or ".join(f"{other}@{name}" for other in named)
         raise UserError(f"The runs have {name} in different commits. Name {choices}.")
-    for one in named.values():
-        if one.withdrawn:
+    for release in named.values():
+        if release.withdrawn:
             raise UserError(
-                f"{one.run} {name} is withdrawn. To use it even so, name {one.commit[:10]}."
+                f"{release.run} {name} is withdrawn. To use it even so, name {release.commit[:10]}."
             )
-        revision = one.commit
+        revision = release.commit
     return Recorded(root, revision)

@@ -148,8 +148,8 @@ def as_prov(trace: Trace) -> str:
             used.append(
                 entity("model", model["name"], model["revision"], revision=model["revision"])
             )
-        for one in used:
-            document.used(activity, one)
+        for source_entity in used:
+            document.used(activity, source_entity)
         for path, md5 in stage["outputs"].items():
             document.wasGeneratedBy(entity("file", path, md5, md5=md5), activity)
     return str(document.serialize(format="json", indent=1))

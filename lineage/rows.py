@@ -27,7 +27,7 @@ def trace_row(recorded: Recorded, path: str, row: int) -> dict[str, Any]:
     if not 0 <= row < len(pairs):
         raise UserError(f"{dataset} has the rows 0 to {len(pairs) - 1}.")
     [pair] = pairs.slice(row, 1).to_pylist()
-    found: dict[str, Any] = {"dataset": dataset, "row": row}
+    traced: dict[str, Any] = {"dataset": dataset, "row": row}
     if scored:
         kind, columns = scored[0].PREDICTIONS
         table = read_table(scored[0].input(f"runs/{scored[0].name}/predictions"), kind)
@@ -36,14 +36,14 @@ def trace_row(recorded: Recorded, path: str, row: int) -> dict[str, Any]:
             raise UserError(f"Row {row}'s question is scored once, under another of its rows.")
         if not len(chosen):
             raise UserError(f"Row {row} is in the {pair['split']} split, which is not scored.")
-        found["predictions"] = chosen.select(columns).to_pylist()
-    found |= {name: pair[name] for name in ("split", "left", "right", "label", "group")}
+        traced["predictions"] = chosen.select(columns).to_pylist()
+    traced |= {name: pair[name] for name in ("split", "left", "right", "label", "group")}
     if pair.get("entry"):
-        found["entry"] = pair["entry"]
+        traced["entry"] = pair["entry"]
     if "mined" in pair:
-        found |= {"mined": pair["mined"], "teacher_probabilities": pair["probabilities"]}
+        traced |= {"mined": pair["mined"], "teacher_probabilities": pair["probabilities"]}
     if "rank" in pair:
-        found["retrieval"] = {"rank": pair["rank"], "score": pair["score"]}
+        traced["retrieval"] = {"rank": pair["rank"], "score": pair["score"]}
 
     ancestors = with_ancestors(snapshot.makers(dataset), snapshot.parents)
     ingest = next((name for name in ancestors if name.startswith("ingest@")), stage)
@@ -51,12 +51,12 @@ def trace_row(recorded: Recorded, path: str, row: int) -> dict[str, Any]:
     for place in ("source", "question") if "question_file" in pair else ("source",):
         name, line = pair[f"{place}_file"], pair[f"{place}_line"]
         if name in snapshot.records[ingest].outs:  # a FAQ's mined rows name rows of its dataset
-            found[place] = trace_row(recorded, name, line)["source"]
+            traced[place] = trace_row(recorded, name, line)["source"]
             continue
         # A name inside an archive begins with the archive's.
         about = [s for s in sources if "folder" in s or name.startswith(s["file"])]
-        found[place] = {**(about[0] if about else {}), "file": name, "line": line}
+        traced[place] = {**(about[0] if about else {}), "file": name, "line": line}
     if origin := pair.get("origin"):
-        found["stored"] = found["source"]
-        found["source"] = dict(zip(("file", "line"), place_in(origin, origin, 0), strict=True))
-    return found
+        traced["stored"] = traced["source"]
+        traced["source"] = dict(zip(("file", "line"), place_in(origin, origin, 0), strict=True))
+    return traced

@@ -18,7 +18,7 @@ from pipeline.core.progress import say
 
 
 def needed(root: Path) -> list[Release]:
-    return [one for held in standing(root).values() for one in held[-2:]]
+    return [release for held in standing(root).values() for release in held[-2:]]
 
 
 def objects_of(run: Run) -> dict[str, Path]:
@@ -44,14 +44,14 @@ def keep(run: Run) -> None:
 def keep_released(root: Path) -> None:
     """Keeps those versions that can still be had, and lets go of all others."""
     wanted: set[str] = set()
-    for one in needed(root):
-        listing = _listing(root, one.run, one.commit)
+    for release in needed(root):
+        listing = _listing(root, release.run, release.commit)
         try:
             if not listing.exists():
-                keep(find_run(one.run, Recorded(root, one.commit)))
+                keep(find_run(release.run, Recorded(root, release.commit)))
             wanted |= {listing.name, *read_json(listing)}
         except UserError as error:
-            say(f"warning: {one.run} {one.version} cannot be kept here. {error}")
+            say(f"warning: {release.run} {release.version} cannot be kept here. {error}")
     for path in (root / KEPT).glob("*"):
         if path.name not in wanted:
             path.unlink()

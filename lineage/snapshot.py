@@ -138,24 +138,24 @@ class Snapshot:
         if stage not in self.records or not self.graph[stage].has_receipt:
             return None
         path = self.graph[stage].receipt
-        found = self.version(path, self.records[stage].outs.get(path))
+        file = self.version(path, self.records[stage].outs.get(path))
         try:
-            return checked(json.loads(found.read_bytes()), "receipt", path) if found else None
+            return checked(json.loads(file.read_bytes()), "receipt", path) if file else None
         except ValueError:
             raise UserError(f"{path} was recorded, but is no receipt. Rerun {stage}.") from None
 
     def scores(self) -> dict[str, dict[str, Any]]:
         """Reads each run's scores. They are in git, so they need no pull."""
-        found = {}
+        scores = {}
         for name, record in self.records.items():
             for path in record.outs if self.graph[name].has_receipt else ():
                 if is_score_file(path) and (data := self.read(path)):
                     try:
-                        found[name.partition("@")[2] or "labeler"] = json.loads(data)
+                        scores[name.partition("@")[2] or "labeler"] = json.loads(data)
                     except ValueError:
                         require_no_markers(data, path)
                         raise UserError(f"{path} in {self.name} is damaged.") from None
-        return found
+        return scores
 
     def _yaml(self, path: str) -> dict[str, Any]:
         if (data := self.read(path)) is None:
@@ -188,13 +188,13 @@ def _commit(root: Path, revision: str) -> str:
         return git(root, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
     except UserError:
         listed = git(root, "for-each-ref", "--format=%(objectname) %(refname)", "refs/exps")
-    found = {
+    commits = {
         line.split()[0] for line in listed.splitlines() if line.split("/", 4)[4:] == [revision]
     }
-    if len(found) > 1:
-        raise UserError(f"Several experiments are called {revision}: {', '.join(sorted(found))}.")
-    if not found:
+    if len(commits) > 1:
+        raise UserError(f"Several experiments are called {revision}: {', '.join(sorted(commits))}.")
+    if not commits:
         raise UserError(
             f"'{revision}' is no commit and no experiment. See `dvc exp list --all-commits`."
         )
-    return found.pop()
+    return commits.pop()

@@ -54,12 +54,12 @@ def _feature(recorded: Recorded, trained: Any, params: Any, slot: str) -> dict[s
     if slot not in needs or path not in trained["inputs"]:
         return None
     made = recorded.receipt_behind(f"{slot}@{params['dataset']}", path, trained["inputs"][path])
-    found: dict[str, Any] = made["settings"][f"{slot}.{params['dataset']}"]
+    settings: dict[str, Any] = made["settings"][f"{slot}.{params['dataset']}"]
     for pretrained in made.get("pretrained", []):
-        if pretrained["name"] == found.get("name"):
-            found["revision"] = pretrained["revision"]
-    parts = {key: found[key] for key in ("labeler", "path") if found.get(key, NONE) != NONE}
-    return found | {key: str(recorded.path(p, made["inputs"][p])) for key, p in parts.items()}
+        if pretrained["name"] == settings.get("name"):
+            settings["revision"] = pretrained["revision"]
+    parts = {key: settings[key] for key in ("labeler", "path") if settings.get(key, NONE) != NONE}
+    return settings | {key: str(recorded.path(p, made["inputs"][p])) for key, p in parts.items()}
 
 
 def _require_recorded_answers(

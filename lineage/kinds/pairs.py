@@ -50,9 +50,9 @@ class PairRun(Run):
 
         if self.exported:
             return read_folder(Path(self.name))
-        found = bundle_of(self.recorded, self.name, lambda: self.outcomes("test"))
+        bundle = bundle_of(self.recorded, self.name, lambda: self.outcomes("test"))
         self.warn_if_stale()
-        return found
+        return bundle
 
     @cached_property
     def _config(self) -> dict[str, Any]:
@@ -159,8 +159,8 @@ class PairRun(Run):
         sheet = read_sheet(file, layout, task=saved.task, split="test")
         labels = np.array(class_numbers(sheet, saved.classes, layout.classes))
         pairs = [(record.left, record.right) for record in sheet.records]
-        for one in progress(saved.seeds if seed is None else [seed], "seeds"):
-            with self.predictor(one, device) as predictor:
+        for chosen in progress(saved.seeds if seed is None else [seed], "seeds"):
+            with self.predictor(chosen, device) as predictor:
                 by_seed.append(predictor(pairs))
         (left, right), positive = zip(*pairs, strict=True), labels == len(saved.classes) - 1
         groups = np.array(left, dtype=object) if saved.task == "qa" else None
@@ -184,17 +184,17 @@ class PairRun(Run):
     def outcomes(self, split: str, every_seed: bool = False) -> list[Outcome]:
         stored = read_predictions(self.input(f"runs/{self.name}/predictions"), split)
         rows = read_table(self.input("data/pairs/"), "pairs").take(stored.rows).to_pylist()
-        scored, seen, found = stored.scored, Counter[tuple[str, str]](), []
+        scored, seen, outcomes = stored.scored, Counter[tuple[str, str]](), []
         for n, (row, unit) in enumerate(zip(rows, scored.units.tolist(), strict=True)):
             seen[pair := (row["left"], row["right"])] += 1
             source = {"row": int(stored.rows[n]), "left": pair[0], "right": pair[1]}
             source |= {"file": row["source_file"], "line": row["source_line"]}
             source |= {"cluster" if scored.groups is None else "group": unit}
             unanswered = Outcome((*pair, seen[pair]), (row["label"],), 0, 0, source)
-            found.append(
+            outcomes.append(
                 _answered(unanswered, scored.probabilities[: None if every_seed else 1, n])
             )
-        return found
+        return outcomes
 
     def score(self, rows: Sequence[Outcome]) -> Scores:
         return _scores(self._scored(rows))
@@ -212,9 +212,9 @@ class PairRun(Run):
         """Answers the rows that it was not trained on, from its record where it can."""
         seen = self._learnt()
         rows = [row for row in rows if frozenset(row.key[:2]) not in seen]
-        found = super().retaken(rows)
-        done = {row.key for row in found}
-        return found + self._asked([row for row in rows if row.key not in done])
+        answered = super().retaken(rows)
+        done = {row.key for row in answered}
+        return answered + self._asked([row for row in rows if row.key not in done])
 
     def successors(self, old: "PairRun") -> Mapping[Answer, Answer] | None:
         return {} if len(old._classes) == len(self._classes) else None
@@ -298,4 +298,6 @@ def _answered(row: Outcome, chances: np.ndarray) -> Outcome:
 
 
 def _scores(rows: Scored) -> Scores:
-    return dict(mean_scores([score(rows.labels, one, rows.groups) for one in rows.probabilities]))
+    return dict(
+        mean_scores([score(rows.labels, chances, rows.groups) for chances in rows.probabilities])
+    )

@@ -147,7 +147,7 @@ class Run(ABC):
 
     def files(self) -> dict[str, str]:
         """Lists, with their hashes, the outputs that it takes to answer, export and be compared."""
-        snapshot, found = self.recorded.snapshot, dict[str, str]()
+        snapshot, files = self.recorded.snapshot, dict[str, str]()
         for name in with_ancestors([self.recorded.scoring_stage(self.name)], snapshot.parents):
             record, near = snapshot.records[name], name.partition("@")[0] in self.READERS
             read = {
@@ -158,9 +158,9 @@ class Run(ABC):
                 for path, md5 in record.outs.items()
                 if name == self.scoring or is_receipt(path) or path == f"runs/{self.name}/model"
             }
-            found |= read | wrote
+            files |= read | wrote
         uncached = {path for stage in snapshot.graph.values() for path in stage.uncached}
-        return {path: md5 for path, md5 in found.items() if path not in uncached}
+        return {path: md5 for path, md5 in files.items() if path not in uncached}
 
     def metrics(self) -> Scores:
         """Gives the scores of the model that answers."""
@@ -239,8 +239,8 @@ class Run(ABC):
 
     def retaken(self, rows: Sequence[Outcome]) -> list[Outcome]:
         """Answers those of a later version's dev rows that this one can fairly be asked."""
-        own = {row.key: row for row in self.outcomes("dev")}
-        return [row.answered_as(own[row.key]) for row in rows if row.key in own]
+        recorded = {row.key: row for row in self.outcomes("dev")}
+        return [row.answered_as(recorded[row.key]) for row in rows if row.key in recorded]
 
     @abstractmethod
     def successors(self, old: Any) -> Mapping[Answer, Answer] | None:

@@ -16,24 +16,24 @@ def score_tables(scored: Mapping[Run, Any]) -> Iterator[Table]:
     """Gives a table for each split and kind of run."""
     for split in SCORED:
         for kind, runs in groupby(scored, lambda run: type(run)):
-            found = {run.name: (scored[run] or {}).get(split) for run in runs}
-            if split != "traffic" or any(found.values()):
-                yield score_rows(f"{kind.TITLE}, on {split}", kind.SCORES, found)
+            by_run = {run.name: (scored[run] or {}).get(split) for run in runs}
+            if split != "traffic" or any(by_run.values()):
+                yield score_rows(f"{kind.TITLE}, on {split}", kind.SCORES, by_run)
 
 
 def with_baselines(
     scored: Mapping[Run, Any], untrained: Mapping[Run, Untrained | None]
 ) -> dict[Run, Any]:
     """Puts the untrained encoder's scores under the last run of each dataset."""
-    found = dict(scored)
+    extended = dict(scored)
     for run in {run.dataset: run for run in scored if scored[run] and untrained[run]}.values():
         baseline = untrained[run]
         assert baseline
-        found[run] = scored[run] | {
-            split: scored[run][split] | {"baselines": {f"{TITLE}, {run.dataset}": own}}
-            for split, own in baseline.scores.items()
+        extended[run] = scored[run] | {
+            split: scored[run][split] | {"baselines": {f"{TITLE}, {run.dataset}": scores}}
+            for split, scores in baseline.scores.items()
         }
-    return found
+    return extended
 
 
 def best_on_dev(scored: Mapping[Run, Any]) -> dict[str, str]:
@@ -44,17 +44,23 @@ def best_on_dev(scored: Mapping[Run, Any]) -> dict[str, str]:
             rivals[run.dataset, run.TITLE][run.name] = (
                 dev.get(run.deciding(), dev.get("accuracy")) or 0
             )
-    return {key[0]: max(own, key=own.__getitem__) for key, own in rivals.items() if len(own) > 1}
+    return {
+        key[0]: max(by_run, key=by_run.__getitem__)
+        for key, by_run in rivals.items()
+        if len(by_run) > 1
+    }
 
 
 def score_rows(title: str, names: Sequence[str], scored: Mapping[str, Any]) -> Table:
     """Gives a head and a row for each, with its baselines and its interval where it has them."""
     rows = []
-    for owner, own in scored.items():
-        baselines = {f"  {name}": one for name, one in (own or {}).get("baselines", {}).items()}
-        for name, one in {owner: own or {}, **baselines}.items():
-            ends = " to ".join(map(figure, one.get("intervals", {}).get(names[0], ())))
-            rows.append([name, *(figure(one.get(score)) for score in names), ends])
+    for owner, scores in scored.items():
+        baselines = {
+            f"  {name}": figures for name, figures in (scores or {}).get("baselines", {}).items()
+        }
+        for name, figures in {owner: scores or {}, **baselines}.items():
+            ends = " to ".join(map(figure, figures.get("intervals", {}).get(names[0], ())))
+            rows.append([name, *(figure(figures.get(score)) for score in names), ends])
     width = None if any(row[-1] for row in rows) else -1
     return [row[:width] for row in ([title, *names, f"95% of {names[0]}"], *rows)]
 

@@ -28,8 +28,9 @@ def share(root: Path, remote: str | None) -> Iterator[str]:
     shared = ConfigObj(committed.decode().splitlines()).get("core", {}).get("remote")
     if shared != store or committed != (root / _CONFIG).read_bytes():
         raise UserError(f"A clone would not find the DVC remote {store}. Commit it in {_CONFIG}.")
-    for one in send_released(root):
-        yield f"{one.run} {one.version} is on the DVC remote {store}, and was read back whole."
+    for release in send_released(root):
+        name = f"{release.run} {release.version}"
+        yield f"{name} is on the DVC remote {store}, and was read back whole."
     if not remote:
         yield "git has no remote, so the tags stay here, for clones of this folder."
         return

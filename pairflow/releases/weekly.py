@@ -53,21 +53,21 @@ def write_weekly(root: Path, since: str | None = None, log: Path | None = None) 
 
 
 def _run(run: Run, since: str | None, released: list[Release]) -> dict[str, Any]:
-    now, own = run.recorded, [one for one in released if one.run == run.name]
-    history, rival, found = versions(now, run.name), None, None
+    now, promoted = run.recorded, [version for version in released if version.run == run.name]
+    history, rival, flips = versions(now, run.name), None, None
     if not since:
         rival = predecessor(now, run.name, history)
-    elif any(since in (PRODUCTION, one.version) for one in own) or not any(
-        since in (PRODUCTION, one.version) for one in released
+    elif any(since in (PRODUCTION, version.version) for version in promoted) or not any(
+        since in (PRODUCTION, version.version) for version in released
     ):
         rival = since, recorded_at(now.root, run.name, since)
     if rival := rival if rival and run.scoring in rival[1].snapshot.records else None:
-        found = flipped(find_run(run.name, rival[1]), run)
+        flips = flipped(find_run(run.name, rival[1]), run)
 
     def shown(change: str) -> list[dict[str, Any]]:
         return (
-            [row for row in found["rows"] if row["change"] == change][:_FLIPS_SHOWN]
-            if found
+            [row for row in flips["rows"] if row["change"] == change][:_FLIPS_SHOWN]
+            if flips
             else []
         )
 
@@ -77,28 +77,28 @@ def _run(run: Run, since: str | None, released: list[Release]) -> dict[str, Any]
         "name": run.name,
         "columns": run.FLIP_COLUMNS,
         "named": run.name_of,
-        "table": _scores(history, key, {one.commit: one.version for one in own}),
+        "table": _scores(history, key, {version.commit: version.version for version in promoted}),
         "charts": [_trend(history, key)]
-        if sum(key in one.scores["dev"] for one in history) > 1
+        if sum(key in version.scores["dev"] for version in history) > 1
         else [],
         "rival": rival and rival[0],
-        "flips": found and found | {change: shown(change) for change in ("fixed", "broken")},
+        "flips": flips and flips | {change: shown(change) for change in ("fixed", "broken")},
     }
 
 
 def _scores(history: list[Version], key: str, tags: dict[str, str]) -> Table:
     title, lines = _TITLES[key], []
-    for number, one in enumerate(history, 1):
-        other_rows = number > 1 and history[number - 2].data != one.data
-        name = one.commit[:7] if one.commit else "workspace"
+    for number, version in enumerate(history, 1):
+        other_rows = number > 1 and history[number - 2].data != version.data
+        name = version.commit[:7] if version.commit else "workspace"
         cells = [
-            Cell(f"{number}. {name}", tags.get(one.commit or "", "")),
-            Cell(f"{one.time:{_TIME}}" if one.time else ""),
-            Cell(one.subject[:80]),
-            *(Cell(percent(one.scores[split].get(key))) for split in ("dev", "test")),
-            Cell(one.data[:8], "changed" if other_rows else ""),
+            Cell(f"{number}. {name}", tags.get(version.commit or "", "")),
+            Cell(f"{version.time:{_TIME}}" if version.time else ""),
+            Cell(version.subject[:80]),
+            *(Cell(percent(version.scores[split].get(key))) for split in ("dev", "test")),
+            Cell(version.data[:8], "changed" if other_rows else ""),
         ]
-        lines.append(Line(cells, "best" if one is history[-1] else ""))
+        lines.append(Line(cells, "best" if version is history[-1] else ""))
     head = ["version", "committed, UTC", "message", f"dev {title}", f"test {title}", "data"]
     note = (
         "Percent, the newest first. Where the data changed, two scores are of different rows: "
@@ -110,26 +110,31 @@ def _scores(history: list[Version], key: str, tags: dict[str, str]) -> Table:
 def _trend(history: list[Version], key: str) -> Chart:
     series = {
         split: [
-            (float(number), 100 * one.scores[split][key])
-            for number, one in enumerate(history, 1)
-            if key in one.scores[split]
+            (float(number), 100 * version.scores[split][key])
+            for number, version in enumerate(history, 1)
+            if key in version.scores[split]
         ]
         for split in ("dev", "test")
     }
     breaks = tuple(n for n, (a, b) in enumerate(pairwise(history), 2) if a.data != b.data)
     note = "No line joins two versions whose rows differ." * bool(breaks)
     series = {split: points for split, points in series.items() if points}
-    found = chart("From version to version", "version", f"{_TITLES[key]}, %", series, note=note)
-    return replace(found, breaks=breaks)
+    trend = chart("From version to version", "version", f"{_TITLES[key]}, %", series, note=note)
+    return replace(trend, breaks=breaks)
 
 
 def _promotions(root: Path, released: list[Release]) -> Table:
-    live = [one for held in standing(root).values() for one in held[-1:]]
+    live = [release for held in standing(root).values() for release in held[-1:]]
     lines = []
-    for one in reversed(released):
-        texts = [f"{one.run} {one.version}", f"{one.time:{_TIME}}", one.reason, one.commit[:7]]
+    for release in reversed(released):
+        texts = [
+            f"{release.run} {release.version}",
+            f"{release.time:{_TIME}}",
+            release.reason,
+            release.commit[:7],
+        ]
         state, kind = (
-            ("in production", "best") if one in live else ("withdrawn" * one.withdrawn, "")
+            ("in production", "best") if release in live else ("withdrawn" * release.withdrawn, "")
         )
         lines.append(Line([*map(Cell, [*texts, state])], kind))
     notes = [] if lines else ["Nothing has been promoted. `pairflow promote RUN` does that."]

@@ -37,10 +37,12 @@ def cores() -> int:
 
 
 @cache
-def _quota(top: Path = Path("/sys/fs/cgroup"), own: Path = Path("/proc/self/cgroup")) -> int | None:
+def _quota(
+    top: Path = Path("/sys/fs/cgroup"), membership: Path = Path("/proc/self/cgroup")
+) -> int | None:
     """Gives the cores that a container may use, by the tightest control group above it."""
     shares = []
-    for line in own.read_text().splitlines() if own.exists() else ():
+    for line in membership.read_text().splitlines() if membership.exists() else ():
         _, controllers, path = line.split(":", 2)
         if controllers and "cpu" not in controllers.split(","):
             continue
@@ -74,13 +76,13 @@ def processor() -> str:
 
 def peak_memory_mb() -> int:
     """Gives the peak memory of this process, or of its largest finished child."""
-    own, child = (
+    peak, child = (
         resource.getrusage(who).ru_maxrss
         for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
     )
     if sys.platform == "linux":  # there, ru_maxrss starts at the size of the parent process
-        own = int(Path("/proc/self/status").read_bytes().partition(b"VmHWM:")[2].split()[0])
-    return round(max(own, child) / (2**20 if sys.platform == "darwin" else 2**10))
+        peak = int(Path("/proc/self/status").read_bytes().partition(b"VmHWM:")[2].split()[0])
+    return round(max(peak, child) / (2**20 if sys.platform == "darwin" else 2**10))
 
 
 def describe() -> dict[str, Any]:

@@ -41,8 +41,8 @@ def about(receipts: Receipts, cards: dict[str, dict[str, Any]]) -> About:
 
 def _source(path: str, receipts: Receipts) -> str:
     """A derived dataset has the source of the one that it was made from."""
-    receipt = next((one for one in receipts.values() if path in one["outputs"]), {})
+    receipt = next((r for r in receipts.values() if path in r["outputs"]), {})
     if "sources" in receipt:
-        return ", ".join(one.get("folder") or one["file"] for one in receipt["sources"])
-    parents = [one for one in receipt.get("inputs", ()) if one.startswith("data/pairs/")]
+        return ", ".join(source.get("folder") or source["file"] for source in receipt["sources"])
+    parents = [read for read in receipt.get("inputs", ()) if read.startswith("data/pairs/")]
     return _source(parents[0], receipts) if parents else "unknown"

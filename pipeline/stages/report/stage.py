@@ -21,19 +21,19 @@ from pipeline.stages.report.verdict import pair_verdict
 
 def run(job: Job) -> None:
     params = job.params(dict[str, RunParams], "runs")
-    runs = [read_run(name, one) for name, one in params.items()]
+    runs = [read_run(name, settings) for name, settings in params.items()]
     cards, receipts = _stamped("data/cards", "card"), _stamped("receipts", "receipt")
     stages = (name.partition("@") for name in receipts)
     banks = [faqs.read_faq(key) for kind, _, key in stages if kind == "faq_evaluate"]
     for name in (*params, *(bank.name for bank in banks)):
         _require_true_scores(Path("runs", name))
     sections = [
-        _faq_section(name, [one for one in banks if one.metrics["dataset"] == name])
-        for name in dict.fromkeys(one.metrics["dataset"] for one in banks)
+        _faq_section(name, [bank for bank in banks if bank.metrics["dataset"] == name])
+        for name in dict.fromkeys(bank.metrics["dataset"] for bank in banks)
     ]
     sections += [
-        _section([one for one in runs if one.params.dataset == name], cards[name])
-        for name in progress(dict.fromkeys(one.params.dataset for one in runs), "resampling")
+        _section([run for run in runs if run.params.dataset == name], cards[name])
+        for name in progress(dict.fromkeys(run.params.dataset for run in runs), "resampling")
     ]
     scores = Path("runs/labeler.json")
     content = {
@@ -69,8 +69,8 @@ def _stamped(folder: str, kind: str) -> dict[str, dict[str, Any]]:
 
 
 def _section(runs: list[Run], card: dict[str, Any]) -> dict[str, Any]:
-    draws = {one.name: resample(one.test) for one in runs}
-    if baseline := next((one.baseline for one in runs if one.baseline), None):
+    draws = {run.name: resample(run.test) for run in runs}
+    if baseline := next((run.baseline for run in runs if run.baseline), None):
         draws[tables.BASELINE] = resample(baseline)
     if untrained := runs[0].untrained:
         draws[UNTRAINED] = resample(untrained.test)
@@ -91,6 +91,6 @@ def _faq_section(dataset: str, banks: list[faqs.Faq]) -> dict[str, Any]:
     return {
         "dataset": dataset,
         "verdict": faqs.faq_verdict(banks),
-        "tables": [faqs.faq_results(one) for one in banks],
+        "tables": [faqs.faq_results(bank) for bank in banks],
         "sweeps": [],
     }
