@@ -10,9 +10,9 @@ srl_train:
 srl:
   "sample_wikiqa_3": {path: "pipeline/none", wiring_from_pairflow_check_fix: true}
 runs:
-  "sample_bq-maii": {vectors: "sample_bq", needs: {vectors: "data/vectors", srl: "pipeline/unused/srl", wordnet: "pipeline/unused/wordnet", graph: "pipeline/unused/graph", teacher: "pipeline/unused/teacher"}, encoder: {path: "pipeline/none"}, wiring_from_pairflow_check_fix: true}
-  "sample_bq-mriim": {vectors: "sample_bq", needs: {vectors: "data/vectors", srl: "pipeline/unused/srl", wordnet: "pipeline/unused/wordnet", graph: "pipeline/unused/graph", teacher: "pipeline/unused/teacher"}, encoder: {path: "pipeline/none"}, wiring_from_pairflow_check_fix: true}
-  "sample_wikiqa_3-msmm": {vectors: "sample_wikiqa", needs: {vectors: "data/vectors", srl: "data/srl/sample_wikiqa_3.parquet", wordnet: "data/wordnet/sample_wikiqa_3.parquet", graph: "pipeline/unused/graph", teacher: "pipeline/unused/teacher"}, encoder: {path: "pipeline/none"}, wiring_from_pairflow_check_fix: true}
+  "sample_bq-maii": {needs: {vectors: "data/vectors", srl: "pipeline/unused/srl", wordnet: "pipeline/unused/wordnet", graph: "pipeline/unused/graph", teacher: "pipeline/unused/teacher"}, vectors: "sample_bq", encoder: {path: "pipeline/none"}, wiring_from_pairflow_check_fix: true}
+  "sample_bq-mriim": {needs: {vectors: "data/vectors", srl: "pipeline/unused/srl", wordnet: "pipeline/unused/wordnet", graph: "pipeline/unused/graph", teacher: "pipeline/unused/teacher"}, vectors: "sample_bq", encoder: {path: "pipeline/none"}, wiring_from_pairflow_check_fix: true}
+  "sample_wikiqa_3-msmm": {needs: {vectors: "data/vectors", srl: "data/srl/sample_wikiqa_3.parquet", wordnet: "data/wordnet/sample_wikiqa_3.parquet", graph: "pipeline/unused/graph", teacher: "pipeline/unused/teacher"}, vectors: "sample_wikiqa", encoder: {path: "pipeline/none"}, wiring_from_pairflow_check_fix: true}
 untrained:
   "sample_bq": {path: "pipeline/none", wiring_from_pairflow_check_fix: true}
   "sample_wikiqa_3": {path: "pipeline/none", wiring_from_pairflow_check_fix: true}

@@ -25,7 +25,6 @@ from lineage.tools import git
 from pipeline.check import check
 from pipeline.core.errors import UserError
 from pipeline.core.hashing import Hasher
-from pipeline.core.params import read_yaml
 
 _BRANCHES = Branches(ROOT)
 
@@ -162,7 +161,7 @@ def _latest_results(base: str) -> str | None:
 
 def _check_params(checkout: Checkout) -> None:
     try:
-        check(read_yaml(checkout.folder / "params.yaml"), checkout.folder, models=False)
+        check(checkout.folder, models=False)
     except UserError as error:
         if all(Hasher(ROOT)(path) == Hasher(checkout.folder)(path) for path in CODE):
             raise

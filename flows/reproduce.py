@@ -21,7 +21,6 @@ from flows.processes import alone
 from lineage.sources import require_all_pulled
 from pipeline.check import check
 from pipeline.core.errors import UserError
-from pipeline.core.params import read_yaml
 
 MARGIN = 0.02
 _MOST_JOBS = 256
@@ -91,7 +90,7 @@ def workplace(
             with begin_night(branch, push, git_remote) as night:
                 yield night
         else:
-            check(read_yaml(ROOT / "params.yaml"), ROOT, models=False)
+            check(ROOT, models=False)
             require_all_pulled(ROOT)
             yield None
 

@@ -6,26 +6,26 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from pipeline.core.declarations import DEFINITION, WIRING, Declaration, expand, is_address
+from pipeline.core.declarations import DEFINITION, PARAMS, WIRING, Declaration, expand, is_address
 from pipeline.core.errors import UserError
 from pipeline.core.params import NAME_PATTERN, look_up, read_yaml, validate
 from pipeline.learning.distillation.params import require_teacher
 from pipeline.sections import BY_NAME, OPTIONAL, SECTIONS
-from pipeline.wiring import StaleWiringError, derive_wiring, model_needs, read_wiring, wired_needs
+from pipeline.wiring import derive_wiring, model_needs, read_wiring, wired_needs
 
 
-def check(params: dict[str, Any], root: Path, models: bool = True) -> dict[str, Declaration]:
+def check(root: Path, models: bool = True) -> dict[str, Declaration]:
     """Checks a project's params and its wiring.yaml, and returns the graph.
 
     Checking the `models`' options loads torch, which takes seconds.
     """
-    check_values(params, definition := read_yaml(root / DEFINITION))
+    check_values(params := read_yaml(root / PARAMS), definition := read_yaml(root / DEFINITION))
     written = read_wiring(root)
     needs = model_needs(params, {} if models else wired_needs(written))
     wiring = derive_wiring(params, definition, needs)
     graph = checked_graph(params, definition, wiring, root)
     if wiring != written:
-        raise StaleWiringError(f"{WIRING} does not follow params.yaml. Run `pairflow check --fix`.")
+        raise UserError(f"{WIRING} does not follow params.yaml. Run `pairflow check --fix`.")
     return graph
 
 

@@ -17,7 +17,7 @@ from typing import Any
 from pipeline.core.declarations import DEFINITION, PARAMS, WIRING
 from pipeline.core.errors import UserError
 from pipeline.core.params import NONE, UNUSED, read_yaml, validate
-from pipeline.learning.matcher.origins import feature_path, vectors_of
+from pipeline.learning.matcher.origins import FEATURES, features_of
 from pipeline.learning.matcher.params import RunParams, lessons_path
 from pipeline.sections import BY_NAME, SECTIONS
 
@@ -29,14 +29,10 @@ _MARK = "wiring_from_pairflow_check_fix"
 _HEADER = "# `pairflow check --fix` writes this from params.yaml. Commit it, and do not edit it.\n"
 
 
-class StaleWiringError(UserError):
-    """params.yaml is valid, and `pairflow check --fix` would bring the rest in line with it."""
-
-
 def derive_wiring(params: Any, definition: Any, needs: Needs) -> dict[str, Any]:
     """Gives the content of wiring.yaml for valid params."""
     if unmatched := unmatched_teachers(params):
-        raise StaleWiringError(
+        raise UserError(
             f"params.yaml must have teachers.{unmatched[0]} exactly while that run teaches "
             "another. Run `pairflow check --fix`."
         )
@@ -45,9 +41,11 @@ def derive_wiring(params: Any, definition: Any, needs: Needs) -> dict[str, Any]:
         wiring["runs"][name] = _wire_run(params, name, needs[name])
     for name in params.get("teachers", {}):
         run, paths = params["runs"][name], wiring["runs"][name]["needs"]
-        scored_with = {feature: paths[feature] for feature in ("srl", "wordnet")}
-        wiring["teachers"][name] = {"dataset": run["dataset"], "model": run["model"]}
-        wiring["teachers"][name]["needs"] = scored_with
+        wiring["teachers"][name] = {
+            "dataset": run["dataset"],
+            "model": run["model"],
+            "needs": paths,
+        }
     for name, faq in params.get("faqs", {}).items():
         segment = params["datasets"][faq["dataset"]]["segment"]
         dictionary = segment.get("dictionary", f"{UNUSED}/dictionary")
@@ -73,15 +71,11 @@ def unmatched_teachers(params: Any) -> list[str]:
 def _wire_run(params: Any, name: str, needs: set[str]) -> dict[str, Any]:
     """The vectors' folder and name stand apart, so that DVC reads a chosen name from the params."""
     run = validate(RunParams, params["runs"][name], f"runs.{name}")
-    paths = {
-        feature: feature_path(feature, run.dataset) if feature in needs else f"{UNUSED}/{feature}"
-        for feature in ("srl", "wordnet", "graph")
-    }
+    paths = {feature: f"{UNUSED}/{feature}" for feature in FEATURES}
+    paths |= features_of(params, run, needs, f"runs.{name}")
     paths["teacher"] = lessons_path(run.teacher) if run.teacher else f"{UNUSED}/teacher"
-    if "vectors" not in needs:
-        return {"vectors": "vectors", "needs": {"vectors": UNUSED, **paths}}
-    default = {"vectors": vectors_of(params, run, f"runs.{name}")}
-    return ({} if run.vectors else default) | {"needs": {"vectors": "data/vectors", **paths}}
+    paths["vectors"], _, default = paths["vectors"].rpartition("/")
+    return {"needs": paths} | ({} if run.vectors else {"vectors": default})
 
 
 def _path_keys(params: Any, definition: Any) -> Iterator[list[str]]:

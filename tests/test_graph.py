@@ -1,5 +1,6 @@
 """dvc.yaml and the presets, held against DVC and against the code."""
 
+import re
 import shutil
 from contextlib import chdir
 from pathlib import Path
@@ -13,8 +14,8 @@ from pipeline.check import check
 from pipeline.core.declarations import read_graph
 from pipeline.core.errors import UserError
 from pipeline.core.job import running
-from pipeline.core.params import NONE, UNUSED, parse_yaml, read_yaml
-from tests.support import ROOT, lay_out, preset
+from pipeline.core.params import NONE, UNUSED, parse_yaml
+from tests.support import ROOT, lay_out
 
 PRESETS = sorted(path.stem for path in (ROOT / "presets").glob("*.yaml"))
 
@@ -22,7 +23,8 @@ PRESETS = sorted(path.stem for path in (ROOT / "presets").glob("*.yaml"))
 @pytest.mark.parametrize("name", PRESETS)
 def test_each_preset_is_valid_and_dvc_reads_its_graph_as_we_do(tmp_path, name):
     lay_out(tmp_path, name)
-    ours = check(preset(name), tmp_path)
+    assert not re.search("pipeline/none|needs", (tmp_path / "params.yaml").read_text())
+    ours = check(tmp_path)
     with chdir(tmp_path), Repo.init(no_scm=True) as repo:
         repo.index.check_graph()
         assert {stage.addressing for stage in repo.index.stages} == ours.keys()
@@ -80,7 +82,7 @@ def test_each_stage_declares_exactly_the_code_that_it_imports(bare):
 def test_a_mistake_in_params_is_named(bare, path, value, message):
     bare.set(path, value, rewire=False)
     with pytest.raises(UserError, match=message):
-        check(read_yaml(bare / "params.yaml"), bare.root)
+        check(bare.root)
 
 
 def test_params_are_yaml_1_2():

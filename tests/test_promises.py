@@ -18,6 +18,8 @@ from pairflow.cli import app
 commands = typer.main.get_command(app).commands
 print(json.dumps({n: [o for p in c.params for o in p.opts] for n, c in commands.items()}))
 """
+MERGED = {"faq_index", "faq_ask", "faq_calibrate"}
+"""The stages that faq_select and faq_evaluate have taken in, as the changelog says."""
 
 
 @pytest.fixture(scope="module", params=RELEASES)
@@ -30,7 +32,7 @@ def test_every_command_flag_and_stage_remains(old):
     for name, flags in before.items():
         assert {*flags} <= {*now[name]}, name
     had, has = (read_yaml(root / "dvc.yaml")["stages"].keys() for root in (old, ROOT))
-    assert had <= has
+    assert had - has <= MERGED
 
 
 def test_every_import_and_signature_that_the_manual_showed_remains(tmp_path):
@@ -44,12 +46,12 @@ def test_every_import_and_signature_that_the_manual_showed_remains(tmp_path):
         r"^\| `([\w.]+)(?:\((.*?)\))?` \|", (old / "docs/python.md").read_text(), re.M
     )
     for name, arguments in shown:
-        found = pairflow
+        function = pairflow
         for part in name.split("."):
-            found = getattr(found, part)
+            function = getattr(function, part)
         if arguments:
             call = ast.parse(f"f({arguments})", mode="eval").body
-            had = [*(one.id for one in call.args), *(one.arg for one in call.keywords)]
-            has = [one for one in inspect.signature(found).parameters if one != "self"]
+            had = [*(arg.id for arg in call.args), *(word.arg for word in call.keywords)]
+            has = [arg for arg in inspect.signature(function).parameters if arg != "self"]
             assert has[: len(had)] == had, name
     assert len(imports) > 4 and len(shown) > 8

@@ -21,7 +21,7 @@ from pipeline.features.pretrained.params import EncoderParams
 from pipeline.features.vectors.params import InputEmbeddings, SkipGram, VectorParams
 from pipeline.learning.distillation.params import MinedParams
 from pipeline.learning.matcher.params import RunParams
-from pipeline.learning.training.setup import features_of
+from pipeline.learning.training.setup import read_features
 from pipeline.stages.srl_train.params import LabelerParams
 
 _START_S = {"python": 1.0, "torch": 4.0, "transformers": 8.0}
@@ -128,7 +128,7 @@ class Estimator:
             compute = choose(run.device, run.precision)
             return _encoder_pace(run.encoder, left + right, run.batch_size, compute, run.options)
         width, stretch = 0, _PADDING
-        if path := features_of(run, f"runs.{name}").get("vectors"):
+        if path := read_features(run, f"runs.{name}").get("vectors"):
             vectors = self._vector_params(Path(path).name)
             width, stretch = _width(vectors), _PADDING * (1.7 if vectors.characters else 1)
         return model_pace(run, round(left * stretch) or 1, round(right * stretch) or 1, width)

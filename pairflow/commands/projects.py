@@ -85,14 +85,13 @@ def check(
     from pairflow.projects.project import project_root
     from pairflow.projects.wiring.draft import Draft
     from pipeline.check import check
-    from pipeline.core.params import read_yaml
 
     root = project_root()
     if fix:
         changes, graph = Draft(root).fix()
         print(*(f"{line}.\n" for line in changes), sep="", end="")
     else:
-        graph = check(read_yaml(root / "params.yaml"), root)
+        graph = check(root)
         if due := "; ".join(Draft(root).complete(models=False)):
             typer.echo(f"warning: `pairflow check --fix` has work to do ({due}).", err=True)
     print(f"params.yaml is valid: {len(graph)} stages.")

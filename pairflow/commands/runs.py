@@ -32,10 +32,9 @@ def run(
     from lineage.sources import require_all_pulled
     from lineage.status import Status, dvc_repo
     from pipeline.check import check
-    from pipeline.core.params import read_yaml
 
     root = enter_project()
-    check(read_yaml(root / "params.yaml"), root, models=False)
+    check(root, models=False)
     require_all_pulled(root)
     warn_of_libraries(root)
     with nullcontext() if dry_run else alone(root), dvc_repo(root) as repo:

@@ -10,7 +10,7 @@ from filelock import FileLock
 
 from pipeline.core.errors import UserError
 
-_SCRATCH, _OWN = ".pairflow-", {"draft", "lock", ".gitignore"}
+_SCRATCH, _SCRATCH_FILES = ".pairflow-", {"draft", "lock", ".gitignore"}
 
 
 def require_empty(folder: Path) -> None:
@@ -26,7 +26,7 @@ def drafted(target: Path) -> Iterator[Path]:
     for left in target.parent.glob(f"{_SCRATCH}????????/"):  # by a command that was killed
         with suppress(OSError):  # which it is too if another command holds the lock
             names = {path.name for path in left.iterdir()}
-            if names <= _OWN and names - {"lock"}:
+            if names <= _SCRATCH_FILES and names - {"lock"}:
                 with _lock(left):
                     shutil.rmtree(left)
     with TemporaryDirectory(prefix=_SCRATCH, dir=target.parent) as scratch, _lock(Path(scratch)):

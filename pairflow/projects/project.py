@@ -1,13 +1,14 @@
 """Makes a project, and switches its preset."""
 
 import shutil
+from collections.abc import Iterator
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
-from lineage.tools import dvc, git, identity
+from lineage.tools import call, dvc, git, identity
 from pairflow.launcher import find_project, installed_code
 from pairflow.projects.folders import require_empty
-from pairflow.projects.presets import preset_versions
 from pairflow.projects.template import template_files
 from pipeline.core.errors import UserError
 from pipeline.core.progress import say
@@ -55,12 +56,16 @@ def create(folder: Path, preset: str = "sample", at_hand: bool = False) -> None:
         raise
 
 
-def _is_a_preset(root: Path, params: bytes) -> bool:
-    """Tells whether these are the bytes of some version of a preset, migrated or not."""
+def preset_versions(root: Path) -> Iterator[str]:
+    """Gives today's presets and then the earlier ones, each in today's format."""
     from pairflow.projects.wiring.document import migrate_text
 
-    versions = list(preset_versions(root))
-    return params in versions or any(params == migrate_text(v.decode()).encode() for v in versions)
+    texts = [path.read_bytes() for path in sorted((root / "presets").glob("*.yaml"))]
+    with suppress(UserError):  # there is no history
+        log = ("log", "--format=", "--raw", "--no-abbrev", "--no-renames", "--diff-filter=MD")
+        for change in filter(None, git(root, *log, "--", "presets/*.yaml").splitlines()):
+            texts.append(call(root, "git", "cat-file", "blob", change.split()[2]))
+    return (migrate_text(text.decode()) for text in texts)
 
 
 def use_preset(root: Path, preset: str, force: bool = False, at_hand: bool = False) -> Path | None:
@@ -77,7 +82,7 @@ def use_preset(root: Path, preset: str, force: bool = False, at_hand: bool = Fal
         draft.complete(models=False)
     draft.check(models=False)
     backup = None
-    if active.exists() and not _is_a_preset(root, active.read_bytes()):
+    if active.exists() and active.read_bytes().decode() not in preset_versions(root):
         if not force:
             raise UserError(
                 "params.yaml has edits that no preset holds. Copy it into presets/, or pass "

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from lineage.kinds.find import KINDS
-from pairflow.projects.presets import preset_versions
+from pairflow.projects.project import preset_versions
 from pairflow.projects.recipes import faq_three_class, run_entry, untrained_entry
 from pairflow.projects.wiring.completion import add_sections, language_of, match_teachers, put
 from pairflow.projects.wiring.draft import Draft
@@ -58,16 +58,16 @@ def remove(root: Path, name: str) -> list[str]:
     add_sections(params := draft.params)
     sections = [kind.SECTION for kind in KINDS]
     if section := next((key for key in sections if name in params.get(key, {})), None):
-        gone = _drop_run(draft, section, name)
+        removed = _drop_run(draft, section, name)
     elif name in params["datasets"] or name in params["three_class"]:
-        gone = drop_dataset(params, name)
+        removed = drop_dataset(params, name)
     else:
         known = ", ".join(
             key for s in (*sections, "datasets", "three_class") for key in params.get(s, {})
         )
         raise UserError(f"'{name}' is no run and no dataset. Choose from {known}.")
     draft.fix(models=False)
-    return gone
+    return removed
 
 
 def drop_dataset(params: Any, name: str) -> list[str]:
@@ -80,7 +80,7 @@ def drop_dataset(params: Any, name: str) -> list[str]:
 
 def drop_presets(root: Path, params: Any) -> None:
     """Drops the public and sample datasets, unless that would lose an edit. Users' own stay."""
-    presets = [migrate_params(parse_yaml(text, "A preset")) for text in preset_versions(root)]
+    presets = [parse_yaml(text, "A preset") for text in preset_versions(root)]
     now = migrate_params(read_yaml(root / "params.yaml"))
     for name, entry in now["datasets"].items():
         if entry["ingest"]["reader"] == "table":

@@ -13,10 +13,10 @@ from pipeline.core.params import read_yaml
 
 
 def require_tunable(root: Path, run: str) -> dict[str, Any]:
-    """Returns its entry."""
+    """Returns the run's entry in params.yaml."""
     refusal = "{} is a FAQ, whose `faq_select` stage already chooses on dev."
-    found = require_kind(find_run(run, Recorded(root)), PairRun, refusal)
-    return dict(found.recorded.snapshot.params[found.SECTION][run])
+    tuned = require_kind(find_run(run, Recorded(root)), PairRun, refusal)
+    return dict(tuned.recorded.snapshot.params[tuned.SECTION][run])
 
 
 def write_settings(root: Path, run: str, tuned_from: dict[str, Any], keys: dict[str, Any]) -> None:

@@ -130,8 +130,8 @@ def _files_of(root: Path) -> Read:
 
 
 def _nested_files(root: Path) -> list[str]:
-    """As DVC does, this passes over ignored folders and other repositories."""
-    hasher, found = Hasher(root), []
+    """Finds the other dvc.yaml files. Like DVC, it skips ignored folders and other repositories."""
+    hasher, nested = Hasher(root), []
     for parent, folders, files in os.walk(root):
         here = Path(parent).relative_to(root)
         folders[:] = [
@@ -142,8 +142,8 @@ def _nested_files(root: Path) -> list[str]:
             and not any(Path(parent, name, mark).exists() for mark in (".git", ".dvc"))
         ]
         if here.parts and DEFINITION in files:
-            found.append((here / DEFINITION).as_posix())
-    return found
+            nested.append((here / DEFINITION).as_posix())
+    return nested
 
 
 def _from_top(folder: str, path: str) -> str:

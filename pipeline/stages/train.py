@@ -10,7 +10,7 @@ from pipeline.learning.matcher.params import RunParams, lessons_path
 from pipeline.learning.matcher.store import save_weights
 from pipeline.learning.training.checkpoints import Checkpoint, checkpoint_folder
 from pipeline.learning.training.curves import live_curves
-from pipeline.learning.training.setup import features_of, set_up
+from pipeline.learning.training.setup import read_features, set_up
 from pipeline.learning.training.trainer import train
 
 
@@ -18,7 +18,7 @@ def run(job: Job) -> None:
     params = job.params(RunParams, f"runs.{job.key}")
     # Unlike a feature, a teacher that is wired in vain would show in the lineage as if it taught.
     teacher = lessons_path(params.teacher) if params.teacher else f"{UNUSED}/teacher"
-    job.require_wired([*features_of(params, f"runs.{job.key}").values(), teacher])
+    job.require_wired([*read_features(params, f"runs.{job.key}").values(), teacher])
     compute = choose(params.device, params.precision)
     folder = Path(f"runs/{job.key}")
     setup = set_up(params, f"runs.{job.key}", folder / "model", compute.device)

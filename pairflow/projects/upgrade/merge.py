@@ -79,7 +79,7 @@ def plan(root: Path) -> Plan:
 
 
 def touched_stages(root: Path, changed: list[str]) -> list[str]:
-    """Those that read a changed file, and all after them."""
+    """Lists the stages that read a changed file, and all that follow them."""
     graph = read_graph(root)
     places = {str(place) for path in changed for place in (path, *Path(path).parents)}
     direct = {name for name, stage in graph.items() if places.intersection(stage.deps)}

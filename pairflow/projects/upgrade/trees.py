@@ -35,7 +35,7 @@ def tree_of(root: Path, listing: Listing) -> str:
 
 
 def merged(root: Path, base: Listing, ours: Listing, theirs: Listing) -> tuple[Listing, list[str]]:
-    """The result, with conflict markers in it; and the paths that conflict."""
+    """Returns the merged files, with any conflict markers, and the paths that conflict."""
 
     def commit(listing: Listing, *parent: str) -> str:
         tree = tree_of(root, listing)
@@ -47,7 +47,7 @@ def merged(root: Path, base: Listing, ours: Listing, theirs: Listing) -> tuple[L
     command += ["--name-only", "--no-messages", commit(ours, *parent), commit(theirs, *parent)]
     done = subprocess.run(command, cwd=root, capture_output=True)
     if done.returncode > 1 or not done.stdout:
-        said = done.stderr.decode(errors="replace").partition("\n")[0]
-        raise UserError(f"git could not merge ({said}). An upgrade needs git 2.38 or later.")
+        reason = done.stderr.decode(errors="replace").partition("\n")[0]
+        raise UserError(f"git could not merge ({reason}). An upgrade needs git 2.38 or later.")
     tree, *conflicts = filter(None, done.stdout.decode().split("\0"))
     return listing_of(root, tree), conflicts

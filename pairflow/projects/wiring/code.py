@@ -31,37 +31,39 @@ def write_code_deps(root: Path, definition: Any) -> list[str]:
 
 
 def _is_derived(root: Path, dep: str) -> bool:
-    """Users keep other things under these folders too, above all models/."""
+    """Tells generated dependencies from the other files that users keep in these folders."""
     if "$" in dep or not dep.startswith(tuple(f"{top}/" for top in _TOPS)):
         return False
     path = root / dep
-    gone = dep.startswith("pipeline/") and not path.suffix and not path.exists()
-    return path.suffix == ".py" or gone or (path.is_dir() and any(path.rglob("*.py")))
+    is_deleted = dep.startswith("pipeline/") and not path.suffix and not path.exists()
+    return path.suffix == ".py" or is_deleted or (path.is_dir() and any(path.rglob("*.py")))
 
 
 class Imports:
+    """Follows the imports of one project's code."""
+
     def __init__(self, root: Path) -> None:
         self.root = root
         self._direct = cache(self._read_by)
 
     def of_stage(self, kind: str, with_models: bool) -> list[str]:
-        """Files; and in their place a folder, where the stage reads every module in it."""
-        start = ["pipeline/__main__.py", *self._files(module_of(kind, self.root))]
+        """Lists the files that a stage imports, or their folder where it imports every module."""
+        pending = ["pipeline/__main__.py", *self._files(module_of(kind, self.root))]
         if kind in _CHOSEN_BY_NAME:
-            start += self._modules(_CHOSEN_BY_NAME[kind])
+            pending += self._modules(_CHOSEN_BY_NAME[kind])
         if with_models:  # a run's own model has a slot, but what models import has none
             models = [path for path in self._modules("models") if path.count("/") == 1]
-            start += [path for model in models for path in self._direct(model)]
-        found = set()
-        while start:
-            if (path := start.pop()) not in found:
-                found.add(path)
-                start += self._direct(path) if path.endswith(".py") else []
-        return sorted({self._widest(path, found) for path in found})
+            pending += [path for model in models for path in self._direct(model)]
+        reached = set()
+        while pending:
+            if (path := pending.pop()) not in reached:
+                reached.add(path)
+                pending += self._direct(path) if path.endswith(".py") else []
+        return sorted({self._widest(path, reached) for path in reached})
 
-    def _widest(self, path: str, found: set[str]) -> str:
+    def _widest(self, path: str, reached: set[str]) -> str:
         for folder in reversed(Path(path).parents[:-2]):
-            if found.issuperset(self._modules(folder.as_posix())):
+            if reached.issuperset(self._modules(folder.as_posix())):
                 return folder.as_posix()
         return path
 
@@ -74,16 +76,16 @@ class Imports:
             nodes = list(ast.walk(ast.parse((self.root / path).read_bytes(), path)))
         except SyntaxError as error:
             raise UserError(f"{path}, line {error.lineno}: {error.msg}.") from None
-        found = [file for name in _imported(nodes, path) for file in self._files(name)]
+        files = [file for name in _imported(nodes, path) for file in self._files(name)]
         if any(isinstance(node, ast.Name) and node.id == "__file__" for node in nodes):
             texts = {node.value for node in nodes if isinstance(node, ast.Constant)}
             beside = (file for file in (self.root / path).parent.iterdir() if file.name in texts)
             if path != "pipeline/__main__.py":  # which names pipeline/stages, and reads one of them
-                found += [file.relative_to(self.root).as_posix() for file in beside]
-        return found
+                files += [file.relative_to(self.root).as_posix() for file in beside]
+        return files
 
     def _files(self, module: str) -> Iterator[str]:
-        """Its own file, and each `__init__.py` below the top that has more than a docstring."""
+        """Gives a module's file, and each `__init__.py` above it that is more than a docstring."""
         top, _, inner = module.partition(".")
         if top not in _TOPS or not inner:
             return

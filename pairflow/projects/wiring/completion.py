@@ -8,7 +8,7 @@ from pairflow.projects.recipes import feature_entry
 from pipeline.core.errors import UserError
 from pipeline.features.faq.params import FaqParams
 from pipeline.learning.distillation.params import MinedParams
-from pipeline.learning.matcher.origins import fitting_vectors, source_of
+from pipeline.learning.matcher.origins import FEATURES, fitting_vectors, source_of
 from pipeline.sections import BY_NAME, OPTIONAL
 from pipeline.wiring import Needs, unmatched_teachers
 
@@ -32,7 +32,7 @@ def add_features(params: Any, needs: Needs) -> list[str]:
     """Adds an entry for each feature that a run reads and no entry makes."""
     added = []
     for name, run in params["runs"].items():
-        for feature in sorted(needs[name] & {"vectors", "srl", "wordnet", "graph"}):
+        for feature in sorted(needs[name].intersection(FEATURES)):
             dataset = run["dataset"]
             if feature == "vectors":
                 if fitting_vectors(params, dataset):

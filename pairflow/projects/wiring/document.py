@@ -36,6 +36,7 @@ def migrate_text(text: str) -> str:
         return text
     _mark_dropped(document := editor(PARAMS).load(text), wanted)
     text = _MARKED.sub("", text_of(document, PARAMS))
+    text = re.sub(r" ?`pipeline/none` fills a .*", "", text)  # in a preset's opening comment
     # One change at a time, since entries that copy an anchor's keys may inherit it.
     while (values := parse_yaml(text.encode(), PARAMS)) != wanted:
         text = text_of(_changed_once(editor(PARAMS).load(text), values, wanted), PARAMS)
@@ -56,8 +57,8 @@ def _changed_once(node: Any, values: Any, wanted: Any) -> Any:
     if not (isinstance(values, dict) and isinstance(wanted, dict)) or values.keys() - wanted.keys():
         return wanted
     key = next(key for key in wanted if key not in values or values[key] != wanted[key])
-    if key in dict(node.non_merged_items()):
+    if key in (written := dict(node.non_merged_items())):
         node[key] = _changed_once(node[key], values[key], wanted[key])
-    else:
-        node.insert(min(1, len(node)), key, wanted[key])
+    else:  # never last, where the comments on the next entry hang
+        node.insert(int(len(written) > 1), key, wanted[key])
     return node

@@ -28,7 +28,8 @@ class Draft:
         sources = {PARAMS: preset or root / PARAMS, DEFINITION: root / DEFINITION}
         before = {name: read_yaml(path) for name, path in sources.items()}
         self._texts = {name: path.read_bytes().decode() for name, path in sources.items()}
-        self._texts[PARAMS] = migrate_text(self._texts[PARAMS])
+        self._texts[PARAMS] = migrate_text(as_stored := self._texts[PARAMS])
+        self._is_migrated = self._texts[PARAMS] != as_stored
         self._documents = {name: editor(name).load(text) for name, text in self._texts.items()}
         self._opened = {name: repr(document) for name, document in self._documents.items()}
         self._stages_off, self._code_listed_for = _stages_off(before[DEFINITION]), ""
@@ -42,7 +43,8 @@ class Draft:
         check_values(self._values(PARAMS), self._values(DEFINITION))
         self.needs = model_needs(self._values(PARAMS), {} if models else self.needs)
         paths += [*add_features(self.params, self.needs), *match_teachers(self.params)]
-        changes = [f"{PARAMS}: filled in {path}" for path in paths]
+        changes = [f"{PARAMS}: moved the wiring to {WIRING}"] if self._is_migrated else []
+        changes += [f"{PARAMS}: filled in {path}" for path in paths]
         if repr(self.definition) != self._code_listed_for:  # reading all the code takes a second
             kinds = write_code_deps(self.root, self.definition)
             changes += [f"{DEFINITION}: listed the code that {kind} imports" for kind in kinds]

@@ -5,6 +5,9 @@ from typing import Any
 from pipeline.core.errors import UserError
 from pipeline.learning.matcher.params import RunParams
 
+FEATURES = ("vectors", "srl", "wordnet", "graph")
+"""What a model may read beside the texts. Each has a section in params.yaml."""
+
 
 def feature_path(feature: str, name: str) -> str:
     """Names what the stage writes for the entry `name` of the section `feature`."""
@@ -29,8 +32,19 @@ def default_vectors(params: dict[str, Any], dataset: str) -> str | None:
     return next((name for name in usual if name in fitting), None)
 
 
-def vectors_of(params: dict[str, Any], run: RunParams, where: str) -> str:
-    """Names the entry of `vectors` that a run reads."""
+def features_of(
+    params: dict[str, Any], run: RunParams, needs: set[str], where: str
+) -> dict[str, str]:
+    """Gives the path of each feature that a run's model `needs`."""
+    paths = {
+        feature: feature_path(feature, run.dataset) for feature in FEATURES if feature in needs
+    }
+    if "vectors" in paths:
+        paths["vectors"] = feature_path("vectors", _vectors_of(params, run, where))
+    return paths
+
+
+def _vectors_of(params: dict[str, Any], run: RunParams, where: str) -> str:
     name = run.vectors or default_vectors(params, run.dataset)
     if name and name in fitting_vectors(params, run.dataset):
         return name

@@ -21,7 +21,7 @@ from pipeline.features.vectors.store import Vectors
 from pipeline.features.wordnet.entities import Entities
 from pipeline.learning.matcher.dataset import Dataset, load_dataset
 from pipeline.learning.matcher.examples import Examples, Limits
-from pipeline.learning.matcher.origins import feature_path, vectors_of
+from pipeline.learning.matcher.origins import features_of
 from pipeline.learning.matcher.params import RunParams
 from pipeline.learning.matcher.registry import checked_architecture
 from pipeline.learning.matcher.store import ENCODER, SavedRun, save_graph
@@ -39,20 +39,17 @@ class Setup:
     lessons: Lessons | None = None
 
 
-def features_of(params: RunParams, where: str) -> dict[str, str]:
-    """Gives the path of each feature that a run's model reads."""
+def read_features(params: RunParams, where: str) -> dict[str, str]:
+    """Gives the paths of a run's features, in the project that is the working folder."""
     needs = checked_architecture(params, where).options.needs
-    names = dict.fromkeys(needs & {"srl", "wordnet", "graph"}, params.dataset)
-    if "vectors" in needs:
-        names["vectors"] = vectors_of(read_yaml(Path("params.yaml")), params, where)
-    return {feature: feature_path(feature, name) for feature, name in sorted(names.items())}
+    return features_of(read_yaml(Path("params.yaml")), params, needs, where)
 
 
 def set_up(params: RunParams, where: str, folder: Path, device: torch.device) -> Setup:
     """Writes all of the model's `folder` but the weights."""
     architecture = checked_architecture(params, where)
     vectors = Vectors([], np.zeros((0, 0), np.float32))
-    if "vectors" in (features := features_of(params, where)):
+    if "vectors" in (features := read_features(params, where)):
         vectors = Vectors.load(Path(features["vectors"]))
     dataset = load_dataset(params.dataset, features, vectors.characters)
     _require_something_to_learn(dataset, params)
