@@ -79,6 +79,7 @@ def checked_graph(
                     f"params.yaml: {makers[path]} and {stage.name} both write {path}. Rename one."
                 )
     folders = {str(folder) for out in makers for folder in Path(out).parents}
+    folders |= {"data/cards", "receipts", "runs"}  # the report's, even with no dataset left
     for stage in graph.values():
         for path in stage.deps:
             line = [path, *map(str, Path(path).parents)]

@@ -242,6 +242,8 @@ def test_only_works_twice_and_remove_keeps_the_source(bare):
     left |= {f"{k}@two-{model}" for k in ("train", "evaluate") for model in ("esim", "bi_encoder")}
     assert read_graph(bare.root).keys() == left
     assert (bare / "sources/one/train.csv").is_file()
+    bare.pairflow("remove", "two")
+    assert read_graph(bare.root).keys() == {"report"}
 
 
 @pytest.mark.parametrize(

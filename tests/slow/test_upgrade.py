@@ -10,10 +10,11 @@ import pytest
 
 import pairflow
 from lineage.audit import audit
+from tests.slow.test_quick_starts import QuickStart
 from tests.support import RELEASES, ROOT, Project, manual_examples, released_code
 from tests.test_tables import delimited
 
-PAIRS = "sample/bq/test.csv"
+PAIRS, FAQ = "sample/bq/test.csv", "sample/faq/help.csv"
 
 
 def made_by(release, folder):
@@ -23,41 +24,49 @@ def made_by(release, folder):
     return made
 
 
+@pytest.fixture(scope="module")
+def first_release(tmp_path_factory):
+    return made_by(RELEASES[0], tmp_path_factory.mktemp("first"))
+
+
 @pytest.fixture
-def old(tmp_path):
-    return made_by(RELEASES[0], tmp_path)
+def old(first_release, tmp_path):
+    return first_release.copy(tmp_path / "old project")
 
 
-def test_a_trained_project_keeps_its_edits_models_and_history(old, tmp_path):
+def test_a_trained_project_keeps_its_edits_models_and_history(tmp_path):
+    old = QuickStart.follow(RELEASES[0], tmp_path)
     assert old.call("pairflow", "--version").stdout.splitlines()[1] == "project 0.1.0"
     (old / "models/bag.py").write_text(manual_examples("extending.md")[0])
     old.replace("models/layers/heads.py", '"""', '"""Mine. ')
     old.replace("pipeline/matcher/store.py", '"""', '"""Mine. ')
     reader = (old / "pipeline/ingest/readers/bq.py").read_text()
     (old / "pipeline/ingest/readers/mine.py").write_text(reader)
-    old.call("pairflow", "add", "own", "--task=pairs", "--train", PAIRS, "--model=bag", "--only")
+    old.call("pairflow", "add", "own", "--task=pairs", "--train", PAIRS, "--model=bag")
     old.set("srl_train.epochs", 1)
     old.set("runs.own-bag.epochs", 3)
+    old.set("runs.tickets-esim.epochs", 2)
     old.repro()
     assert "uncommitted" in old.call("pairflow", "upgrade", code=1).stderr
     old.commit()
     old.call("pairflow", "publish", "laptop")  # among the results that this release shipped
-    trained, rows = old.commit(), old.rows("data/pairs/own.parquet")
+    trained, rows, header = old.commit(), old.rows("data/pairs/own.parquet"), old.first_line()
     scores = old.read("runs/own-bag/metrics.json")
     answers = old.call("pairflow", "predict", "own-bag", PAIRS).stdout
     old.call("pairflow", "export", "own-bag", export := tmp_path / "export")
     said = list(csv.DictReader(io.StringIO(answers)))
 
     def assert_loads(*arguments, **options):
-        found = pairflow.load(*arguments, **options).predict((r["left"], r["right"]) for r in said)
-        np.testing.assert_allclose(found[:, 1], [float(r["p_1"]) for r in said], atol=1e-5)
+        chances = pairflow.load(*arguments, **options).predict(
+            (r["left"], r["right"]) for r in said
+        )
+        np.testing.assert_allclose(chances[:, 1], [float(r["p_1"]) for r in said], atol=1e-5)
 
     assert_loads(old / "runs/own-bag")
     assert "train@own-bag" in old.call("pairflow", "upgrade", "--dry-run").stdout
     assert old.call("git", "status", "--porcelain").stdout == ""
-    assert "srl_train" not in old.call("pairflow", "upgrade").stdout
+    assert "srl_train" not in old.upgrade()
     assert old.call("git", "rev-parse", "HEAD^").stdout.strip() == trained
-    assert old.call("git", "status", "--porcelain").stdout == ""
     for path in ("models/layers/heads.py", "pipeline/learning/matcher/store.py"):
         assert (old / path).read_text().startswith('"""Mine. ')
     assert (old / "pipeline/readers/corpora/mine.py").read_text() == reader
@@ -71,8 +80,9 @@ def test_a_trained_project_keeps_its_edits_models_and_history(old, tmp_path):
     assert_loads(tmp_path / "again", project=old.root)
     assert {f["kind"] for f in old.json("pairflow", "audit", code=1)["findings"]} == {"stale"}
 
-    assert "train@own-bag" in old.repro()
-    assert old.json("pairflow", "audit")["findings"] == []
+    assert "train@own-bag" in old.reproduce()
+    assert old.first_line() == header
+    assert "own-bag" in old.call("pairflow", "verify", "laptop", "--tolerance=0").stdout
     assert old.rows("data/pairs/own.parquet") == rows
     assert old.read("runs/own-bag/metrics.json") == scores
     trace = old.json("pairflow", "lineage", "runs/own-bag/metrics.json", "--rev", trained)
@@ -137,9 +147,8 @@ def test_a_reader_with_an_old_import_can_be_settled_by_hand(old):
 
 
 def test_the_second_releases_model_stage_rows_and_promoted_faq_come_through(tmp_path):
-    old, question = made_by(RELEASES[1], tmp_path), "my login details are lost"
+    old, question = QuickStart.follow(RELEASES[1], tmp_path), "my login details are lost"
     model, stage, entry = manual_examples("extending.md")
-    old.call("pairflow", "add", "help", "--task=faq", "--train=sample/faq/help.csv", "--only")
     old.call("pairflow", "append", "help", "sample/faq/more.csv")
     (old / "models/bag.py").write_text(model)
     old.call("pairflow", "add", "own", "--task=pairs", "--train", PAIRS, "--model=bag")
@@ -161,28 +170,26 @@ def test_the_second_releases_model_stage_rows_and_promoted_faq_come_through(tmp_
 
     def assert_as_before(*places):
         for place in places:
-            found = pairflow.load(place).ask(question)
-            assert found.confidence == pytest.approx(reply["confidence"], abs=1e-5)
-            assert [one.answer for one in found.answers] == [a["answer"] for a in reply["answers"]]
+            answered = pairflow.load(place).ask(question)
+            assert answered.confidence == pytest.approx(reply["confidence"], abs=1e-5)
+            assert [a.answer for a in answered.answers] == [a["answer"] for a in reply["answers"]]
 
     assert_as_before(export, old / "runs/help-faq")
     assert pairflow.load(old / "runs/own-bag").predict([("a", "b")]).shape == (1, 2)
-    assert "CHANGELOG.md" in old.call("pairflow", "upgrade").stdout
-    assert old.call("git", "status", "--porcelain").stdout == ""
+    assert "CHANGELOG.md" in old.upgrade()
     assert all("Ours." in (old / name).read_text() for name in ("README.md", "LICENSE"))
     assert (old / "pipeline/LICENSE").read_text() == (ROOT / "LICENSE").read_text()
     assert not (old / "benchmarks").exists() and (old / "results/mine.json").exists()
     assert_as_before(old / "runs/help-faq")
 
-    old.repro()
-    assert old.json("pairflow", "audit")["findings"] == []
+    old.reproduce()
     assert old.rows("data/pairs/own.parquet") == rows["own"]
     now = old.rows("data/pairs/help.parquet")
     assert [(r["split"], r["left"], r["right"]) for r in now] == [
         (r["split"], r["left"], r["right"]) for r in rows["help"]
     ]
     ids, model = {r["right"]: r["entry"] for r in now}, pairflow.load(export)
-    assert {one.answer: one.id for one in model.ask(question, 100).answers} == ids
+    assert {a.answer: a.id for a in model.ask(question, 100).answers} == ids
     assert old.read("runs/own-bag/metrics.json") == scores
     assert old.read("data/counts/own.json") == {"rows": 200}
     old.call("pairflow", "export", "help-faq", tmp_path / "again", "--rev", "production")
@@ -203,17 +210,20 @@ def test_a_private_faq_that_reindex_put_into_git_is_told_of_and_taken_out(tmp_pa
     old.commit()
     assert kept not in old.call("git", "ls-files").stdout.split()
     assert (old / kept).read_bytes() == b"texts"
-    found = old.json("pairflow", "audit", code=1)
-    assert "private" in {w["kind"] for w in found["warnings"]} - {
-        f["kind"] for f in found["findings"]
+    report = old.json("pairflow", "audit", code=1)
+    assert "private" in {w["kind"] for w in report["warnings"]} - {
+        f["kind"] for f in report["findings"]
     }
 
 
-def test_an_unedited_preset_keeps_its_settings_and_is_still_known_as_one(old):
+def test_an_unedited_preset_keeps_its_settings_and_is_still_known_as_one(old, tmp_path):
     old.replace("presets/laptop.yaml", "epochs: 3", "epochs: 2")
     old.commit()
-    before = {path: (old / path).read_text() for path in ("params.yaml", "presets/laptop.yaml")}
+    edited = (old / "presets/laptop.yaml").read_text()
     assert "presets/laptop.yaml stays as you have it" in old.call("pairflow", "upgrade").stdout
-    assert before == {path: (old / path).read_text() for path in before}
+    assert (old / "presets/laptop.yaml").read_text() == edited
     assert (old / "presets/sample.yaml").read_text() == (ROOT / "presets/sample.yaml").read_text()
-    old.pairflow("add", "help", "--task=faq", "--train=sample/faq/help.csv", "--only")
+    old.copy(tmp_path / "copy").pairflow("add", "help", "--task=faq", "--train", FAQ, "--only")
+    old.pairflow("use", "laptop")
+    assert "epochs: 2" in (params := (old / "params.yaml").read_text()) and "needs" not in params
+    old.pairflow("check")

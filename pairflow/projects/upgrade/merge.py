@@ -1,10 +1,10 @@
 """`pairflow upgrade`: one commit, or no change at all."""
 
+import fnmatch
 import sys
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from fnmatch import fnmatch
 from itertools import product
 from pathlib import Path
 
@@ -98,10 +98,9 @@ def apply(root: Path, planned: Plan, migrate: Callable[[Path], list[Path]], mark
         try:
             (root / WIRING).touch()  # so that git tracks it, even where conflicts keep it empty
             git(root, "add", "--force", WIRING)
-            for file, blob in planned.result.items():
-                if fnmatch(file, "results/*.json") and blob != planned.template.get(file):
-                    migrate_recipes(root, file)
-                    git(root, "add", "--force", file)
+            for file in fnmatch.filter(planned.result, "results/*.json"):
+                migrate_recipes(root, file)
+                git(root, "add", "--force", file)
             fault = planned.fault or _check(root)
             if fault and not markers:
                 raise UserError(f"{fault} Pass --markers to settle that by hand.")

@@ -8,6 +8,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from lineage.published import Published
 from lineage.results import digest, params_behind, recipe
 from lineage.snapshot import Snapshot
 from lineage.tools import git
@@ -19,7 +20,8 @@ def migrate_recipes(root: Path, file: str) -> None:
     """Rewrites each recipe of one results file whose params this project's history holds."""
     snapshot_of = cache(lambda commit: Snapshot(root, commit))
     publishing = git(root, "log", "--format=%H", "--", file).split()
-    for entry in (entries := read_json(root / file)):
+    entries = Published(root).read(file) or {}
+    for entry in entries.values():
         # The params need not have been committed before the scores were published.
         for commit in (entry["commit"], *publishing, "HEAD"):
             with suppress(UserError):  # the commit is another project's
@@ -27,5 +29,5 @@ def migrate_recipes(root: Path, file: str) -> None:
                 if entry.get("recipe") in (digest(params_behind(*run)), recipe(*run)):
                     entry["recipe"] = recipe(*run)
                     break
-    if entries != read_json(root / file):
-        write_json(root / file, entries)
+    if entries and [*entries.values()] != read_json(root / file):
+        write_json(root / file, [*entries.values()])
