@@ -19,7 +19,7 @@ from tests.support import RELEASES, ROOT, Project, released_code
 class QuickStart(Project):
     @classmethod
     def follow(cls, commit, folder, name="desk", until="dvc repro"):
-        """Runs the README's lines that make this project, with that release as the installed one."""
+        """Runs the README's lines that make this project, with that release installed."""
         release = Project(released_code(folder / "release", commit))
         write_users_pairs(folder)
         blocks = re.findall(r"```sh\n(.*?)```", (release / "README.md").read_text(), re.S)
