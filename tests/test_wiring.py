@@ -15,7 +15,7 @@ from lineage.results import recipe
 from lineage.snapshot import CODE
 from lineage.status import parents_of
 from pairflow.projects.wiring.document import migrate_text
-from pipeline.check import check_values
+from pipeline.check import check
 from pipeline.core import dvc_adapter
 from pipeline.core.declarations import expand, read_graph, read_stage
 from pipeline.core.errors import UserError
@@ -115,10 +115,10 @@ def test_each_experiment_in_the_manual_is_valid_and_wired(bare):
         words = shlex.split(command, comments=True)
         set_params(bare, *(b for a, b in pairwise(words) if a in ("-S", "--set-param")))
         assert (bare / "params.yaml").read_bytes() != before["params.yaml"]
-        wired = {name: inputs(bare, name) for name in read_graph(bare.root) if "bq" in name}
-        check_values(read_yaml(bare / "params.yaml"), read_yaml(bare / "dvc.yaml"))
+        wired = read_graph(bare.root)
         write_wiring(bare.root)
-        assert all(inputs(bare, name) <= deps for name, deps in wired.items()), command
+        for name, stage in check(bare.root).items():
+            assert {dep for dep in stage.deps if "/unused/" not in dep} <= {*wired[name].deps}
         for name, content in before.items():
             (bare / name).write_bytes(content)
     assert len(commands) > 4

@@ -17,13 +17,15 @@ def test_experiments_run_aside_and_show_what_differs_first(tmp_path):
     )
     project.drop_baselines()
     run = ["dvc", "exp", "run", "evaluate", "--set-param"]
-    project.call(*run, "runs.mine-overlap.epochs=1", "--temp")
+    terms = "datasets.mine.segment.dictionary"  # a path that params.yaml does not have yet
+    new_path = ["-S", f"+{terms}=dictionaries/finance.txt", "-S", f"wiring.yaml:~{terms}"]
+    project.call(*run, "runs.mine-overlap.epochs=1", *new_path, "--temp")
     project.call(*run, "runs.mine-overlap.epochs=2", "--queue")
     project.call("dvc", "exp", "run", "--run-all")
     rows = list(csv.DictReader(io.StringIO(project.pairflow("experiments", "--csv").stdout)))
     assert list(rows[0]) == [
-        *("experiment", "runs.mine-overlap.epochs", "run", "score", "dev", "test", "95% of test"),
-        "note",
+        *("experiment", terms, "runs.mine-overlap.epochs"),
+        *("run", "score", "dev", "test", "95% of test", "note"),
     ]
     scored = [row for row in rows if row["run"]]
     assert sorted(row["runs.mine-overlap.epochs"] for row in scored) == ["1", "2"]

@@ -54,13 +54,13 @@ def test_a_trained_project_keeps_its_edits_models_and_history(tmp_path):
     scores = old.read("runs/own-bag/metrics.json")
     answers = old.call("pairflow", "predict", "own-bag", PAIRS).stdout
     old.call("pairflow", "export", "own-bag", export := tmp_path / "export")
-    said = list(csv.DictReader(io.StringIO(answers)))
+    answered = list(csv.DictReader(io.StringIO(answers)))
 
     def assert_loads(*arguments, **options):
         chances = pairflow.load(*arguments, **options).predict(
-            (r["left"], r["right"]) for r in said
+            (r["left"], r["right"]) for r in answered
         )
-        np.testing.assert_allclose(chances[:, 1], [float(r["p_1"]) for r in said], atol=1e-5)
+        np.testing.assert_allclose(chances[:, 1], [float(r["p_1"]) for r in answered], atol=1e-5)
 
     assert_loads(old / "runs/own-bag")
     assert "train@own-bag" in old.call("pairflow", "upgrade", "--dry-run").stdout
@@ -72,7 +72,10 @@ def test_a_trained_project_keeps_its_edits_models_and_history(tmp_path):
     assert (old / "pipeline/readers/corpora/mine.py").read_text() == reader
     assert "up to date" in old.call("pairflow", "upgrade").stdout
     assert [path.name for path in (old / "results").iterdir()] == ["laptop.json"]
-    assert [entry["run"] for entry in old.read("results/laptop.json")] == ["own-bag"]
+    assert {entry["run"] for entry in old.read("results/laptop.json")} == {
+        "own-bag",
+        "tickets-esim",
+    }
 
     assert old.call("pairflow", "predict", "own-bag", PAIRS).stdout == answers
     old.call("pairflow", "export", "own-bag", tmp_path / "again")
