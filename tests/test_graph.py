@@ -53,6 +53,7 @@ def test_each_stage_declares_exactly_the_code_that_it_imports(bare):
         declared = {dep for dep in stage.deps if dep.startswith(("pipeline/", "models/"))}
         if kind == "report":
             used |= {Path("pipeline/stages/report", n) for n in ("published.yaml", "templates")}
+            used.add(Path("pipeline/learning/faq/priors.json"))
         declared = {dep for dep in declared if not dep.startswith((NONE, UNUSED))}
         assert not {p for p in used if not any(map(p.is_relative_to, declared))}, name
         assert not {dep for dep in declared if not any(p.is_relative_to(dep) for p in used)}, name
