@@ -240,7 +240,11 @@ stages:
       - models/layers/unrolled.py
       - models/roles
       - pipeline/__main__.py
-      - pipeline/compute
+      - pipeline/compute/buckets.py
+      - pipeline/compute/device.py
+      - pipeline/compute/optimiser.py
+      - pipeline/compute/params.py
+      - pipeline/compute/weights.py
       - pipeline/core
       - pipeline/features/pretrained
       - pipeline/features/roles/bio.py

@@ -29,6 +29,8 @@ class Options(BaseOptions):
 
 
 class ABCNN(Matcher):
+    replayable = True
+
     def __init__(self, options: Options, inputs: Inputs) -> None:
         super().__init__(inputs)
         self.blocks = nn.ModuleList(

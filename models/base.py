@@ -101,6 +101,13 @@ class BaseOptions:
 class Matcher(nn.Module):
     """Built as `Model(options, inputs)`; maps a `Batch` to an `Output`."""
 
+    replayable: ClassVar[bool] = False
+    """Whether a training step can be replayed as a CUDA graph, which is several times as fast.
+
+    It can if the operations depend on the batch's shapes alone: no `.item()`, no indexing by a
+    mask, no branch on a tensor's values, and no counter or random draw in Python.
+    """
+
     def __init__(self, inputs: Inputs) -> None:
         super().__init__()
         self.embedding = nn.Embedding(len(inputs.vectors), inputs.vectors.shape[1], padding_idx=0)

@@ -32,6 +32,8 @@ class BiGRU(BiLSTM):
 
 
 class SiameseGRU(Matcher):
+    replayable = True
+
     def __init__(self, options: Options, inputs: Inputs) -> None:
         super().__init__(inputs)
         self.encode = PooledEncoder(BiGRU(inputs.size, options.hidden), options.input_dropout)

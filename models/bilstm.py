@@ -23,6 +23,8 @@ class Options(BaseOptions):
 
 
 class SiameseLSTM(Matcher):
+    replayable = True
+
     def __init__(self, options: Options, inputs: Inputs) -> None:
         super().__init__(inputs)
         self.encode = PooledEncoder(BiLSTM(inputs.size, options.hidden), options.input_dropout)

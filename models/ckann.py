@@ -32,6 +32,8 @@ class Options(BaseOptions):
 
 
 class CKANN(Matcher):
+    replayable = True
+
     def __init__(self, options: Options, inputs: Inputs) -> None:
         super().__init__(inputs)
         graph = inputs.graph

@@ -37,6 +37,8 @@ class Options(BaseOptions):
 
 
 class DIIN(Matcher):
+    replayable = True
+
     def __init__(self, options: Options, inputs: Inputs) -> None:
         super().__init__(inputs)
         size = inputs.size + options.filters

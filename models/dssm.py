@@ -25,6 +25,8 @@ class Options(BaseOptions):
 
 
 class DSSM(Matcher):
+    replayable = True
+
     def __init__(self, options: Options, inputs: Inputs) -> None:
         super().__init__(inputs)
         # Summing rows is the first layer's product with the vector of counts.

@@ -27,6 +27,8 @@ class Options(BaseOptions):
 
 
 class ESIM(Matcher):
+    replayable = True
+
     def __init__(self, options: Options, inputs: Inputs) -> None:
         super().__init__(inputs)
         hidden = options.hidden

@@ -32,6 +32,8 @@ class Options(BaseOptions):
 
 
 class KABLSTM(Matcher):
+    replayable = True
+
     def __init__(self, options: Options, inputs: Inputs) -> None:
         super().__init__(inputs)
         assert inputs.graph is not None

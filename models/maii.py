@@ -40,6 +40,8 @@ class Options(BaseOptions):
 
 
 class MAII(Matcher):
+    replayable = True
+
     def __init__(self, options: Options, inputs: Inputs) -> None:
         super().__init__(inputs)
         self.options = options

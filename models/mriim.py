@@ -46,6 +46,8 @@ class Options(BaseOptions):
 
 
 class MRIIM(Matcher):
+    replayable = True
+
     def __init__(self, options: Options, inputs: Inputs) -> None:
         super().__init__(inputs)
         self.options = options

@@ -58,6 +58,8 @@ class Options(BaseOptions):
 
 
 class MSMM(Matcher):
+    replayable = True
+
     def __init__(self, options: Options, inputs: Inputs) -> None:
         super().__init__(inputs)
         self.options = options

@@ -22,6 +22,8 @@ class Options(BaseOptions):
 
 
 class Overlap(Matcher):
+    replayable = True
+
     def __init__(self, options: Options, inputs: Inputs) -> None:
         super().__init__(replace(inputs, match_features=False))  # they are all that it reads
         self.head = OverlapHead(inputs.classes, options.hidden)

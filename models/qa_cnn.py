@@ -22,6 +22,8 @@ class Options(BaseOptions):
 
 
 class QACNN(Matcher):
+    replayable = True
+
     def __init__(self, options: Options, inputs: Inputs) -> None:
         super().__init__(inputs)
         convolution = Convolution(inputs.size, options.filters, options.width)

@@ -32,6 +32,8 @@ class Options(BaseOptions):
 
 
 class RE2(Matcher):
+    replayable = True
+
     def __init__(self, options: Options, inputs: Inputs) -> None:
         super().__init__(inputs)
         shape = options.hidden, options.layers, options.width, options.dropout, options.temperature

@@ -46,6 +46,20 @@ def test_a_batch_cuts_words_roles_and_matrices_alike():
     assert batch.similarity.tolist() == [[[0, 0]] * 3, [[1, 2], [4, 5], [7, 8]]]
 
 
+def test_rounded_widths_only_add_padding_and_come_in_few_shapes():
+    texts = {str(length): ["a"] * length for length in range(201)}
+    pairs = pa.table({"left": [*texts], "right": [*texts][::-1], "label": [0] * len(texts)})
+    vocabulary, limits = Vocabulary(["", "a"], [], 0), Limits(200, 200, 1)
+    examples = Examples(Dataset(pairs, {}, texts), vocabulary, limits, torch.device("cpu"))
+    widths = [examples.rounded_widths(np.array([row])) for row in range(len(texts))]
+    assert len({width.left for width in widths}) == 19
+    for length, width in enumerate(widths):
+        assert length <= width.left <= max(length + 4, 1.25 * length)
+        batch = examples.gather(torch.tensor([length]), width)
+        assert batch.left.words[0].tolist() == [1] * length + [0] * (width.left - length)
+        assert batch.right.mask.sum() == 200 - length
+
+
 def test_the_rate_warms_up_then_decays():
     schedule = exponential_decay(warmup=3, factor=0.5, every=10)
     assert [schedule(step) for step in (0, 1, 3, 13, 23)] == [0.25, 0.5, 1, 0.5, 0.25]

@@ -102,9 +102,9 @@ def _batch(size: int, words: int, compute: Compute) -> int:
 
 
 def _seconds(work: Callable[[], object], compute: Compute | None = None) -> float:
-    """Gives the least of a few timings, since the first call also sets things up."""
+    """Gives the least of a few timings. On a GPU, the second call records a CUDA graph."""
     device, timings = compute.device if compute else torch.device("cpu"), list[float]()
-    while len(timings) < 2 or sum(timings[1:]) < 0.05:
+    while len(timings) < 2 + (device.type != "cpu") or sum(timings[1:]) < 0.05:
         started = time.perf_counter()
         work()
         torch.get_device_module(device).synchronize()

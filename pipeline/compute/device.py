@@ -3,7 +3,8 @@
 import ctypes
 import os
 import platform
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import torch
@@ -31,6 +32,16 @@ class Compute:
             torch.backends.cuda.enable_flash_sdp(False)
             torch.backends.cuda.enable_mem_efficient_sdp(False)
             torch.backends.cuda.enable_cudnn_sdp(False)
+
+    @contextmanager
+    def learning(self) -> Iterator[None]:
+        """Lets cuDNN use TF32 in a half-precision step, whose recurrent layers run in fp32."""
+        before = torch.backends.cudnn.allow_tf32
+        torch.backends.cudnn.allow_tf32 = self.precision != "fp32"
+        try:
+            yield
+        finally:
+            torch.backends.cudnn.allow_tf32 = before
 
     def random_state(self) -> torch.Tensor:
         """Gives the state of a GPU's own generator, from which dropout draws there."""
@@ -81,6 +92,8 @@ def choose(device: DeviceName = "auto", precision: Precision = "auto") -> Comput
 def _make_cuda_repeatable() -> None:
     os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
     torch.use_deterministic_algorithms(True, warn_only=True)
+    # That mode also fills each new tensor with NaN, which is a kernel for nearly every operation.
+    torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
     torch.backends.cudnn.allow_tf32 = False  # true fp32 wherever fp32 is asked for
 
 

@@ -25,8 +25,12 @@ class Optimiser:
         self, groups: list[dict[str, Any]], schedule: Schedule, clip: float | None, compute: Compute
     ) -> None:
         compute.prepare_to_learn()
-        self.adam = torch.optim.Adam(groups, fused=True)
-        self.peaks = [group["lr"] for group in self.adam.param_groups]
+        self.peaks = [group["lr"] for group in groups]
+        if cuda := compute.device.type == "cuda":  # a CUDA graph can read a rate only from a tensor
+            groups = [
+                group | {"lr": torch.tensor(group["lr"], device=compute.device)} for group in groups
+            ]
+        self.adam = torch.optim.Adam(groups, fused=True, capturable=cuda)
         self.weights = [weight for group in self.adam.param_groups for weight in group["params"]]
         self.scaler = torch.GradScaler(compute.device.type, enabled=compute.precision == "fp16")
         self.schedule = schedule
@@ -34,8 +38,18 @@ class Optimiser:
         self.steps = 0
 
     def step(self, loss: Tensor) -> None:
+        self.advance()
+        self.descend(loss)
+
+    def advance(self) -> None:
+        """Sets the rates of the next step, and counts it."""
         for group, peak in zip(self.adam.param_groups, self.peaks, strict=True):
-            group["lr"] = peak * self.schedule(self.steps)
+            rate = peak * self.schedule(self.steps)
+            group["lr"] = group["lr"].fill_(rate) if isinstance(group["lr"], Tensor) else rate
+        self.steps += 1
+
+    def descend(self, loss: Tensor) -> None:
+        """Does the part of a step that lies wholly on the device."""
         torch.autograd.backward(self.scaler.scale(loss))
         if self.clip is not None:
             self.scaler.unscale_(self.adam)
@@ -43,4 +57,3 @@ class Optimiser:
         self.scaler.step(self.adam)
         self.scaler.update()
         self.adam.zero_grad()
-        self.steps += 1

@@ -12,6 +12,7 @@ import torch
 
 from benchmarks.offline import ENCODER, go_offline
 from pipeline.compute.device import choose
+from pipeline.compute.replay import Replays
 from pipeline.features.roles.labeler import Labeler
 from pipeline.learning.matcher.params import RunParams
 from pipeline.learning.matcher.predict import predict
@@ -88,6 +89,21 @@ def test_it_learns_as_well_as_on_the_cpu(sample, name, tmp_path):
             np.mean(predicted == setup.dataset.column("label")[setup.dataset.rows("test")])
         )
     assert accuracy[0] == pytest.approx(accuracy[1], abs=0.1)  # they differ as two seeds do
+
+
+@pytest.mark.parametrize("name", [name for name in model_names() if "encoder" not in name])
+def test_replayed_steps_give_the_weights_of_plain_ones(sample, name, tmp_path, monkeypatch):
+    changes = {"epochs": 3, "average": 0.9, "decay": 0.8, "clip": 1, "word_dropout": 0.1}
+    setup, params, compute = prepare(sample, name, tmp_path, DEVICE, tune_vectors=True, **changes)
+    if DEVICE != "cuda":
+        pytest.skip("only CUDA has graphs")
+    replay, replayed = torch.cuda.CUDAGraph.replay, []
+    monkeypatch.setattr(torch.cuda.CUDAGraph, "replay", lambda g: replayed.append(replay(g)))
+    weights = train(setup, params, 1, compute).model.state_dict()
+    assert len(replayed) > len(setup.dataset.rows("train")) / params.batch_size
+    monkeypatch.setattr(Replays, "run", lambda _, step, rows, __: step(torch.tensor(rows).cuda()))
+    plain = train(setup, params, 1, compute).model.state_dict()
+    assert [key for key in plain if not torch.equal(plain[key], weights[key])] == []
 
 
 @pytest.mark.parametrize("name", ["mriim", "msmm", "cross_encoder"])

@@ -1,7 +1,7 @@
 """A dataset as tensors on the device, from which batches are gathered."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -20,6 +20,14 @@ class Limits:
     left: int
     right: int
     predicates: int
+
+
+class Widths(NamedTuple):
+    """The words that a batch's two sides are padded to, and the letters that its words are."""
+
+    left: int
+    right: int
+    letters: int
 
 
 class Examples:
@@ -78,23 +86,41 @@ class Examples:
     def batch(self, rows: Rows, swapped: bool = False) -> tuple[Batch, Tensor]:
         """The rows' inputs and labels. `swapped` exchanges each row's two texts."""
         index = torch.from_numpy(rows).to(self.device, non_blocking=True)
-        # Widths come from the host's copy of the lengths, so that a GPU is never waited for.
-        i, j = (torch.arange(max(1, n), device=self.device) for n in self.lengths[rows].max(0))
-        letters = max(1, self._longest_word[rows].max())
-        left, right = self._text(index, 0, i, letters), self._text(index, 1, j, letters)
-        left, right = self._matched(left, right), self._matched(right, left)
+        batch = self.gather(index, self.widths(rows), swapped)
         if self._apart:
-            first, second = (own.batch(rows, index, False) for own in self._apart)
-            left, right = replace(left, pieces=first), replace(right, pieces=second)
-        pieces = None if self._pieces is None else self._pieces.batch(rows, index, swapped)
+            pieces = [side.batch(rows, index, False) for side in self._apart]
+            first, second = pieces[::-1] if swapped else pieces
+            batch = Batch(replace(batch.left, pieces=first), replace(batch.right, pieces=second))
+        elif self._pieces is not None:
+            batch = replace(batch, pieces=self._pieces.batch(rows, index, swapped))
+        return batch, self.labels[index]
+
+    def widths(self, rows: Rows) -> Widths:
+        """They come from the host's copy of the lengths, so that a GPU is never waited for."""
+        left, right = self.lengths[rows].max(0).tolist()
+        return Widths(max(1, left), max(1, right), max(1, int(self._longest_word[rows].max())))
+
+    def rounded_widths(self, rows: Rows) -> Widths:
+        """Pads a little more, so that batches come in few shapes."""
+        left, right, _ = self.widths(rows)
+        return Widths(_rounded_up(left), _rounded_up(right), self._spellings.shape[1])
+
+    def gather(self, index: Tensor, widths: Widths, swapped: bool = False) -> Batch:
+        """Gathers all of a batch but its word pieces, on the device alone."""
+        i, j = (torch.arange(width, device=self.device) for width in widths[:2])
+        left, right = (
+            self._text(index, 0, i, widths.letters),
+            self._text(index, 1, j, widths.letters),
+        )
+        left, right = self._matched(left, right), self._matched(right, left)
         if swapped:
-            return Batch(right, left, None, pieces), self.labels[index]
+            return Batch(right, left)
         similarity = None
         if self._similarity is not None:
             start, width = self._matrix_starts[index], self._matrix_widths[index]
             cells = start.view(-1, 1, 1) + width.view(-1, 1, 1) * i.view(-1, 1) + j
             similarity = self._similarity[cells * (left.mask[:, :, None] & right.mask[:, None])]
-        return Batch(left, right, similarity, pieces), self.labels[index]
+        return Batch(left, right, similarity)
 
     def _text(self, index: Tensor, side: int, steps: Tensor, letters: int) -> Text:
         mask = steps < self._lengths[index, side].unsqueeze(1)
@@ -111,6 +137,12 @@ class Examples:
 
     def _stored(self, values: object) -> Tensor:
         return torch.tensor(values, device=self.device)
+
+
+def _rounded_up(width: int) -> int:
+    """Gives the next of 4, 8, … 32, 40, … 64, 80, … 128, 160, …"""
+    step = max(4, 1 << max(0, (width - 1).bit_length() - 3))
+    return -(-width // step) * step
 
 
 def _starts(sizes: Rows) -> Rows:

@@ -14,6 +14,7 @@ from pipeline.core.progress import progress
 from pipeline.learning.matcher.examples import Examples
 
 _BATCH = 128
+_GPU_TOKENS = 2**15  # in a batch of short texts; with fewer, a GPU waits for Python
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,10 @@ def predict(
 ) -> Predictions:
     """In fp32, unless `compute` has another precision."""
     model.eval()
-    batches = sorted_batches(examples.sizes[rows], _BATCH)
+    sizes, size = examples.sizes[rows], _BATCH
+    if examples.device.type == "cuda":
+        size = max(size, _GPU_TOKENS // max(1, int(sizes.max(0).sum())))
+    batches = sorted_batches(sizes, size)
     logits, stages = [], []
     for batch in progress(batches, "scoring"):
         with compute.autocast() if compute else nullcontext():

@@ -8,10 +8,11 @@ import torch
 from torch import Tensor
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 
-from models.base import Matcher, Text
+from models.base import Batch, Matcher, Text
 from pipeline.compute.buckets import Rows
 from pipeline.compute.device import Compute
 from pipeline.compute.optimiser import Optimiser, exponential_decay, linear_decay
+from pipeline.compute.replay import Replays
 from pipeline.learning.matcher.params import RunParams
 from pipeline.learning.training.setup import Setup
 
@@ -36,23 +37,39 @@ class Learner:
             [weight for weight in twin.parameters() if weight.requires_grad]
             for twin in (self.kept, self.model)
         ]
+        # A subclass may do what a graph cannot replay, so it does not inherit the promise.
+        replayable = compute.device.type == "cuda" and vars(type(model)).get("replayable", False)
+        self._replays = Replays(compute.device, params.batch_size) if replayable else None
 
     def step(self, rows: Rows, swapped: bool = False) -> None:
         """Learns from these rows of the dataset. `swapped` exchanges each row's two texts."""
-        batch, labels = self._examples.batch(rows, swapped)
+        self.optimiser.advance()
+        if self._replays is None:
+            self._descend(*self._examples.batch(rows, swapped), rows)
+        else:
+            widths = self._examples.rounded_widths(rows)
+
+            def descend(index: Tensor) -> None:
+                batch = self._examples.gather(index, widths, swapped)
+                self._descend(batch, self._examples.labels[index], index)
+
+            self._replays.run(descend, rows, (widths, swapped))
+        if self._average:
+            self._follow()
+
+    def _descend(self, batch: Batch, labels: Tensor, rows: Rows | Tensor) -> None:
         if rate := self._word_dropout:
             left, right = (_drop_words(text, rate) for text in (batch.left, batch.right))
             batch = replace(batch, left=left, right=right)
-        with self._compute.autocast():
-            output = self.model(batch)
-            if self._lessons:
-                loss = self._lessons.of(rows).loss(self.model, output)
-            else:
-                loss = self.model.loss(output, labels)
-        self.optimiser.step(loss)
+        with self._compute.learning():
+            with self._compute.autocast():
+                output = self.model(batch)
+                if self._lessons:
+                    loss = self._lessons.of(rows).loss(self.model, output)
+                else:
+                    loss = self.model.loss(output, labels)
+            self.optimiser.descend(loss)
         self.loss += loss.detach() * len(labels)
-        if self._average:
-            self._follow()
 
     def state(self) -> tuple[dict[str, Tensor], dict[str, Any]]:
         parts = {

@@ -41,9 +41,9 @@ class Lessons:
     """For every row of the dataset; zeros outside train."""
     mined: int = 0
 
-    def of(self, rows: Rows) -> Lesson:
+    def of(self, rows: Rows | Tensor) -> Lesson:
         labelled, taught, temperature = self.whole
-        index = torch.from_numpy(rows).to(labelled.device, non_blocking=True)
+        index = torch.as_tensor(rows).to(labelled.device, non_blocking=True)
         return Lesson(labelled[index], None if taught is None else taught[index], temperature)
 
 
