@@ -1,13 +1,14 @@
 """The sample from end to end on one device, then each model's speed, memory and agreement.
 
 It needs no network and no corpus. DEVICE is `cuda` unless set, as to `cpu` for a stand-in.
+
+    python -m benchmarks.gpu [FOLDER]        # keeps the sample there, so that a rerun only times
 """
 
 import json
 import os
 import subprocess
 import sys
-import time
 from contextlib import chdir
 from itertools import cycle
 from pathlib import Path
@@ -67,6 +68,8 @@ def measure(name, run, compute):
             found[f"{side}_pairs_s"] = pairs_a_second(work, device)
 
     found = {}
+    for _ in range(200 * (device.type == "cuda")):  # until each shape's graph is recorded
+        step()
     time_training("train", step)
     answer()
     found["predict_pairs_s"] = pairs_a_second(lambda: len(answer()), device)
@@ -80,16 +83,19 @@ def measure(name, run, compute):
     return found | {"most_off_the_cpu": float(np.abs(here - there).max())}
 
 
+def build_sample(root, device):
+    create(root)
+    go_offline(root, device)
+    settings = os.environ | {"HF_HUB_OFFLINE": "1", "PATH": stages_path()}
+    subprocess.run([*DVC, "repro"], cwd=root, env=settings, check=True)
+
+
 def main():
     compute = choose(device := os.environ.get("DEVICE") or "cuda")
+    entry = compute.describe() | {"threads": cores(), "torch": torch.__version__}
     with TemporaryDirectory() as scratch:
-        create(root := Path(scratch, "project"))
-        go_offline(root, device)
-        settings = os.environ | {"HF_HUB_OFFLINE": "1", "PATH": stages_path()}
-        started = time.perf_counter()
-        subprocess.run([*DVC, "repro"], cwd=root, env=settings, check=True)
-        entry = compute.describe() | {"threads": cores(), "torch": torch.__version__}
-        entry["sample_s"] = round(time.perf_counter() - started)
+        if not (root := Path(*sys.argv[1:2] or (scratch, "project")).resolve()).exists():
+            build_sample(root, device)
         with chdir(root):
             entry["models"] = {name: measure(name, run, compute) for name, run in runs().items()}
     entry["peak_host_mb"] = peak_memory_mb()

@@ -11,7 +11,7 @@ from importlib.util import find_spec
 import numpy as np
 import torch
 
-BATCH, SECONDS = 128, 5
+BATCH, SECONDS = 128, 2
 
 
 def now(device):

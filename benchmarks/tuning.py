@@ -8,7 +8,6 @@ seed, and its name starts with its dataset and model.
 
 import argparse
 import multiprocessing
-import time
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -25,7 +24,7 @@ TRIALS = Path(__file__).resolve().with_suffix(".json")
 
 
 def outcome(name, run):
-    started, params, curves = time.monotonic(), RunParams(**run), []
+    params, curves = RunParams(**run), []
     compute = choose(params.device, params.precision)
     with TemporaryDirectory() as folder:
         setup = set_up(params, name, Path(folder), compute.device)
@@ -35,7 +34,6 @@ def outcome(name, run):
         "epochs": trained.epochs,
         **{key: round(value, 4) for key, value in curves[trained.best_epoch - 1].items()},
         "device": compute.describe()["device_name"],
-        "seconds": round(time.monotonic() - started),
     }
 
 

@@ -35,7 +35,11 @@ def add_new_words(project):
 
 @pytest.mark.parametrize(
     ("dataset", "changes", "tolerance"),
-    [("sample_wikiqa", {"center": True}, 2e-3), ("sample_bq", {"subwords": [1, 3]}, 0.1)],
+    [
+        ("sample_wikiqa", {"center": True}, 2e-3),
+        ("sample_wikiqa", {"center": True, "same_length": True}, 2e-3),
+        ("sample_bq", {"subwords": [1, 3]}, 0.1),
+    ],
 )
 def test_the_reserve_gives_a_test_word_its_vector(bare, dataset, changes, tolerance):
     add_new_words(bare)
@@ -48,6 +52,7 @@ def test_the_reserve_gives_a_test_word_its_vector(bare, dataset, changes, tolera
     assert len(rows) > 5
     gaps = np.linalg.norm(np.stack(list(found.values())) - stored.matrix[rows], axis=1)
     assert (gaps / np.linalg.norm(stored.matrix, axis=1).mean()).max() < tolerance
+    assert (np.ptp(np.linalg.norm(stored.matrix, axis=1)) < 1e-4) == ("same_length" in changes)
 
 
 def test_a_file_gives_test_words_only_the_vectors_that_new_text_gets(bare):

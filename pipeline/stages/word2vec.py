@@ -10,7 +10,7 @@ from pipeline.core.tables import read_table
 from pipeline.features.tokens.words import read_words
 from pipeline.features.vectors.files import read_vector_file
 from pipeline.features.vectors.params import InputEmbeddings, SkipGram, VectorFile, VectorParams
-from pipeline.features.vectors.reserve import Reserve
+from pipeline.features.vectors.reserve import Reserve, with_length
 from pipeline.features.vectors.store import Vectors
 from pipeline.readers.sources.fetch import download
 
@@ -41,9 +41,10 @@ def run(job: Job) -> None:
     origin = vectors.matrix.mean(0) if params.center else 0
     matrix = vectors.matrix - origin
     factor = 1 if params.norm is None else params.norm / np.linalg.norm(matrix, axis=1).mean()
-    reserve = vectors.reserve and vectors.reserve.moved(origin, factor)
     matrix = (matrix * factor).astype(np.float32)
-    stored = Vectors(vectors.words, matrix, params.characters, reserve)
+    length = float(np.linalg.norm(matrix, axis=1).mean()) if params.same_length else None
+    reserve = vectors.reserve and vectors.reserve.moved(origin, factor, length)
+    stored = Vectors(vectors.words, with_length(matrix, length), params.characters, reserve)
     stored.save(Path(f"data/vectors/{job.key}"))
     missing = len(vocabulary) - len(vectors.words)
     job.count_rows(len(vocabulary), len(vectors.words), {"has no vector": missing})

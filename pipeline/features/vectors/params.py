@@ -17,6 +17,8 @@ class Common(Params):
     """Subtracts the mean vector."""
     norm: Rate | None = None
     """Scales the vectors to this average length."""
+    same_length: bool = False
+    """Gives every vector that average length. A rare word's mean of pieces is otherwise short."""
 
 
 class SkipGram(Common):

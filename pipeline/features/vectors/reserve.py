@@ -19,6 +19,15 @@ from pipeline.core.formats import checked, read_json, stamped, write_json
 
 RESERVE = "reserve"
 """Its subfolder, beside a dataset's vectors and in a run's model."""
+_VERSION = 2  # the first had no `length`
+
+
+def with_length(vectors: NDArray[np.float32], length: float | None) -> NDArray[np.float32]:
+    """Scales each vector to that length, if there is one. A vector of zeros stays as it is."""
+    if length is None:
+        return vectors
+    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return np.asarray(vectors * length / np.where(lengths > 0, lengths, 1), np.float32)
 
 
 @dataclass(frozen=True)
@@ -31,27 +40,27 @@ class Reserve:
     characters, the number of `buckets`, and the `trained` ones, a row each, after which one row
     stands for all others. `words`: the `words`, a row each."""
     table: NDArray[Any]
+    length: float | None = None
+    """The length that each vector is scaled to, if they all have one."""
 
     def vectors(self, words: Sequence[str]) -> dict[str, NDArray[np.float32]]:
         """Makes vectors for those words that have a known part."""
-        rows = {word: indices for word in words if (indices := self._rows(word))}
-        return {
-            word: self.table[indices].mean(0, dtype=np.float32) for word, indices in rows.items()
-        }
+        parts = {word: self.table[rows] for word in words if (rows := self._rows(word))}
+        return {w: with_length(p.mean(0, dtype=np.float32), self.length) for w, p in parts.items()}
 
-    def moved(self, origin: NDArray[Any] | float, factor: float) -> "Reserve":
-        return replace(self, table=(self.table - origin) * factor)
+    def moved(self, origin: NDArray[Any] | float, factor: float, length: float | None) -> "Reserve":
+        return replace(self, table=(self.table - origin) * factor, length=length)
 
     def save(self, folder: Path) -> None:
-        about = {"kind": self.kind, "settings": self.settings}
-        write_json(folder / "about.json", stamped("reserve", about))
+        about = {"kind": self.kind, "settings": self.settings, "length": self.length}
+        write_json(folder / "about.json", stamped("reserve", about, _VERSION))
         save_file({"table": self.table.astype(np.float16)}, folder / "table.safetensors")
 
     @classmethod
     def load(cls, folder: Path) -> "Reserve":
-        about = checked(read_json(folder / "about.json"), "reserve", folder)
+        about = checked(read_json(folder / "about.json"), "reserve", folder, _VERSION)
         table = load_file(folder / "table.safetensors")["table"]
-        return cls(about["kind"], about["settings"], table)
+        return cls(about["kind"], about["settings"], table, about.get("length"))
 
     def _rows(self, word: str) -> list[int]:
         if self.kind == "words":
