@@ -12,10 +12,7 @@ from pipeline.stages.report.tables import TITLES, percent
 
 ROOT = Path(__file__).resolve().parent.parent
 _README_FIGURES = re.compile(r"(<!-- `make results` writes from here.*?-->\n).*?(<!--)", re.S)
-_DRAWN_BY_ROW = (
-    *("bq-overlap", "bq-esim-characters", "bq-cross_encoder"),
-    *("bq_random-overlap", "bq_random-mriim"),
-)
+_DRAWN_BY_ROW = ("bq-cross_encoder", "bq_random-overlap", "bq_random-mriim")
 """Their intervals in results/tables.json are too narrow, and so are not shown."""
 
 
@@ -33,6 +30,20 @@ def epochs(entry):
     return counts + " †" * unfinished(entry)
 
 
+def trial_grid(trials, dataset, *scores):
+    """Gives a Markdown table of a dataset's trials, with a row a setting and a column a model."""
+    cells = {}
+    for name, trial in trials.items():
+        if trial["run"]["dataset"] == dataset:
+            _, model, setting = name.split("-")
+            text = " / ".join(percent(trial["outcome"][f"dev_{score}"]) for score in scores)
+            cells.setdefault(setting, {})[model] = text
+    models = sorted({model for row in cells.values() for model in row})
+    rows = [["trial", *models], ["---", *["--:"] * len(models)]]
+    rows += [[f"`{name}`", *(row.get(m, "") for m in models)] for name, row in cells.items()]
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
 def figures():
     def published(name):
         return {entry["run"]: entry for entry in read_json(ROOT / "results" / f"{name}.json")}
@@ -42,7 +53,7 @@ def figures():
         del tables[run]["intervals"]
     for run, params in read_yaml(ROOT / "presets/tables.yaml")["runs"].items():
         datasets.setdefault(params["dataset"], []).append(run)
-    benchmarks = ("real_faqs", "inbox", "pairs", "answering", "tuning", "diagnosis")
+    benchmarks = ("real_faqs", "inbox", "pairs", "answering", "tuning", "diagnosis", "re2")
     return {
         "tables": tables,
         "laptop": published("laptop"),
@@ -53,7 +64,7 @@ def figures():
         "datasets": datasets,
         "claims": read_yaml(ROOT / "results/claims.yaml"),
         "titles": TITLES,
-        **{f.__name__: f for f in (judge, cell, epochs, percent, headline, unfinished)},
+        **{f.__name__: f for f in (judge, cell, epochs, percent, headline, unfinished, trial_grid)},
     }
 
 

@@ -1,4 +1,4 @@
-# The laptop preset: real results on a CPU. Its settings were chosen on the dev splits.
+# The laptop preset: the three models alone, with one seed and the settings that won on dev.
 # docs/params.md lists every key.
 # After you add or remove an entry, or a key that names a file, run `pairflow check --fix`.
 datasets:
@@ -24,8 +24,9 @@ datasets:
     segment: {tokenizer: spaces}
 
 vectors:
-  bq: {dataset: bq, source: skipgram, subwords: [1, 3], center: true, norm: 5}
-  wikiqa: {dataset: wikiqa, source: encoder, name: sentence-transformers/all-MiniLM-L6-v2, revision: 1110a243fdf4706b3f48f1d95db1a4f5529b4d41, center: true, norm: 6}
+  bq_characters: {dataset: bq, source: skipgram, size: 128, characters: true, center: true, norm: 5}
+  bq_characters_300: {dataset: bq, source: skipgram, size: 300, characters: true, center: true, norm: 5}
+  wikiqa_even: {dataset: wikiqa, source: encoder, name: sentence-transformers/all-MiniLM-L6-v2, revision: 1110a243fdf4706b3f48f1d95db1a4f5529b4d41, center: true, norm: 6, same_length: true}
 
 untrained:
   bq: {name: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2, revision: e8f8c211226b894fcb81acc59f3b34ba3efd5f42}
@@ -66,37 +67,49 @@ runs:
   bq-maii:
     dataset: bq
     model: maii
+    vectors: bq_characters
     seeds: [1]
-    max_left: 30
-    max_right: 30
-    epochs: 3
-    learning_rate: 0.001
-    average: 0.998
+    options: {filters: 128, hidden: 100, input_dropout: 0.1, dropout: 0.2}
+    max_left: 32
+    max_right: 32
+    word_dropout: 0.1
+    epochs: 60
+    patience: 3
+    batch_size: 512
+    learning_rate: 0.002
+    decay: 0.9
+    average: 0.995
     swap_sides: true
   bq-mriim:
     dataset: bq
     model: mriim
+    vectors: bq_characters_300
     seeds: [1]
-    max_left: 20
-    max_right: 20
-    epochs: 6
-    patience: 2
+    options: {hidden: 150, cosine_gain: 10, residual: true}
+    max_left: 32
+    max_right: 32
+    word_dropout: 0.1
+    epochs: 60
+    patience: 3
+    batch_size: 512
     learning_rate: 0.002
-    average: 0.998
+    decay: 0.9
+    average: 0.995
     swap_sides: true
   wikiqa_3-msmm:
     dataset: wikiqa_3
     model: msmm
     seeds: [1]
-    options: {wordnet: boost, hidden: 150, temperature: 0.6}
+    options: {wordnet: boost, hidden: 150, temperature: 0.6, dropout: 0.1}
     max_left: 30
     max_right: 60
     unknown_words: zero
-    epochs: 10
-    patience: 3
-    batch_size: 64
+    epochs: 60
+    patience: 6
+    batch_size: 128
     learning_rate: 0.001
-    decay: 0.92
     warmup_steps: 50
+    decay: 0.92
     clip: 5
     average: 0.99
+    select_by: macro_f1

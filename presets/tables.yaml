@@ -1,5 +1,5 @@
-# The tables preset: the papers' comparisons, cut to what two CPU cores can run. The vectors and
-# layers are narrower than in the `paper` preset, and the epochs fewer. docs/params.md lists every key.
+# The tables preset: the papers' comparisons, with the settings that won on dev. It wants a GPU, or
+# days of a CPU. docs/params.md lists every key.
 # `<<: *RUN` copies that run's keys.
 # After you add or remove an entry, or a key that names a file, run `pairflow check --fix`.
 datasets:
@@ -51,13 +51,17 @@ datasets:
       resplit: {dev: 0.15, seed: 1}
     segment: {tokenizer: english}
 
-vectors:
+vectors:  # those that no run reads are for the trials of benchmarks/tuning.json
   bq: &skipgram {dataset: bq, source: skipgram, size: 128, subwords: [1, 3], center: true, norm: 5}
-  bq_characters: {dataset: bq, source: skipgram, size: 128, characters: true, center: true, norm: 5}
+  bq_300: {<<: *skipgram, size: 300}
+  bq_characters: &characters {dataset: bq, source: skipgram, size: 128, characters: true, center: true, norm: 5}
+  bq_characters_300: {<<: *characters, size: 300}
   bq_random: {<<: *skipgram, dataset: bq_random}
   chip2018: {dataset: chip2018, source: skipgram, size: 128, center: true, norm: 5}
   chip2018_long: {dataset: chip2018, source: skipgram, size: 128, epochs: 60, center: true, norm: 5}
   wikiqa: &minilm {dataset: wikiqa, source: encoder, name: sentence-transformers/all-MiniLM-L6-v2, revision: 1110a243fdf4706b3f48f1d95db1a4f5529b4d41, center: true, norm: 6}
+  wikiqa_even: {<<: *minilm, same_length: true}
+  wikiqa_12: {<<: *minilm, norm: 12}
   insuranceqa_subset: {<<: *minilm, dataset: insuranceqa_subset}
 
 untrained:
@@ -100,53 +104,76 @@ graph:
   wikiqa_3: {size: 64}
 
 runs:
-  # BQ: MAII, MRIIM, their ablations and their baselines
-  bq-overlap: &bq-overlap
-    dataset: bq
+  # The word-overlap baseline of each dataset
+  wikiqa_3-overlap: &overlap
+    dataset: wikiqa_3
     model: overlap
     seeds: [1, 2, 3]
     max_left: 200
     max_right: 200
-    epochs: 6
+    epochs: 20
+    patience: 20
     learning_rate: 0.003
     decay: linear
-  bq-maii: &bq-maii
+    select_by: macro_f1
+  insuranceqa_subset_3-overlap: {<<: *overlap, dataset: insuranceqa_subset_3}
+  wikiqa-overlap: {<<: *overlap, dataset: wikiqa, select_by: map}
+  chip2018-overlap: &pairs-overlap
+    dataset: chip2018
+    model: overlap
+    seeds: [1, 2, 3]
+    max_left: 200
+    max_right: 200
+    epochs: 100
+    patience: 5
+    learning_rate: 0.003
+    decay: 0.9
+  bq-overlap: {<<: *pairs-overlap, dataset: bq, batch_size: 512}
+  bq_random-overlap: {<<: *pairs-overlap, dataset: bq_random, epochs: 20, patience: 20, decay: linear}
+
+  # BQ: MAII, MRIIM, their ablations and their baselines
+  bq-dssm: &bq-words
     dataset: bq
-    model: maii
+    model: dssm
     seeds: [1]
-    options: {filters: 128, hidden: 100}
+    options: {}
     max_left: 20
     max_right: 20
-    epochs: 3
+    word_dropout: 0.1
+    epochs: 60
+    patience: 3
+    batch_size: 512
     learning_rate: 0.002
-    average: 0.998
+    decay: 0.9
+    average: 0.995
     swap_sides: true
-  bq-maii-no_word: {<<: *bq-maii, options: {filters: 128, hidden: 100, word_view: false}}
-  bq-maii-no_phrase: {<<: *bq-maii, options: {filters: 128, hidden: 100, phrase_view: false}}
-  bq-maii-no_whole: {<<: *bq-maii, options: {filters: 128, hidden: 100, whole_view: false}}
-  bq-maii-max_pooling: {<<: *bq-maii, options: {filters: 128, hidden: 100, max_pooling: true}}
-  bq-mriim: &bq-mriim {<<: *bq-maii, model: mriim, options: {hidden: 100}}
-  bq-mriim-no_self: {<<: *bq-mriim, options: {hidden: 100, self_attention: false}}
-  bq-mriim-parallel: {<<: *bq-mriim, options: {hidden: 100, co_attention: parallel}}
-  bq-mriim-parallel_only: {<<: *bq-mriim, options: {hidden: 100, self_attention: false, co_attention: parallel}}
-  bq-dssm: {<<: *bq-maii, model: dssm, options: {}}
-  bq-bilstm: {<<: *bq-maii, model: bilstm, options: {hidden: 100}}
-  bq-bigru: {<<: *bq-maii, model: bigru, options: {hidden: 100}}
-  bq-abcnn: {<<: *bq-maii, model: abcnn, options: {}}
-  bq-esim: {<<: *bq-maii, model: esim, options: {hidden: 100, dropout: 0.2}}
-  bq-bimpm: {<<: *bq-maii, model: bimpm, options: {perspectives: 10}}
-  bq-diin: {<<: *bq-maii, model: diin, options: {filters: 32, blocks: 2, layers: 2}}
-
-  # BQ, beyond the papers
-  bq-esim-characters:
-    <<: *bq-maii
+  bq-maii: &bq-maii
+    <<: *bq-words
+    model: maii
     vectors: bq_characters
-    model: esim
-    options: {hidden: 100, dropout: 0.2}
-    match_features: true
+    seeds: [1, 2, 3]
+    options: {filters: 128, hidden: 100, input_dropout: 0.1, dropout: 0.2}
     max_left: 32
     max_right: 32
-    epochs: 4
+  bq-maii-literal: {<<: *bq-words, model: maii, vectors: bq_300}
+  bq-maii-no_word: {<<: *bq-maii, seeds: [1], options: {filters: 128, hidden: 100, input_dropout: 0.1, dropout: 0.2, word_view: false}}
+  bq-maii-no_phrase: {<<: *bq-maii, seeds: [1], options: {filters: 128, hidden: 100, input_dropout: 0.1, dropout: 0.2, phrase_view: false}}
+  bq-maii-no_whole: {<<: *bq-maii, seeds: [1], options: {filters: 128, hidden: 100, input_dropout: 0.1, dropout: 0.2, whole_view: false}}
+  bq-maii-max_pooling: {<<: *bq-maii, seeds: [1], options: {filters: 128, hidden: 100, input_dropout: 0.1, dropout: 0.2, max_pooling: true}}
+  bq-mriim: &bq-mriim {<<: *bq-maii, model: mriim, vectors: bq_characters_300, options: {hidden: 150, cosine_gain: 10, residual: true}}
+  bq-mriim-literal: {<<: *bq-words, model: mriim, vectors: bq_300}
+  bq-mriim-no_self: {<<: *bq-mriim, seeds: [1], options: {hidden: 150, cosine_gain: 10, residual: true, self_attention: false}}
+  bq-mriim-parallel: {<<: *bq-mriim, seeds: [1], options: {hidden: 150, cosine_gain: 10, residual: true, co_attention: parallel}}
+  bq-mriim-parallel_only: {<<: *bq-mriim, seeds: [1], options: {hidden: 150, cosine_gain: 10, residual: true, self_attention: false, co_attention: parallel}}
+  bq-esim: {<<: *bq-words, model: esim, vectors: bq_300, seeds: [1, 2, 3], options: {hidden: 150, dropout: 0.2}, tune_vectors: true}
+  bq-re2: {<<: *bq-words, model: re2, vectors: bq_300, seeds: [1, 2, 3], options: {hidden: 150}, word_dropout: 0.25}
+  bq-bilstm: {<<: *bq-maii, model: bilstm, options: {hidden: 100}}
+  bq-bigru: {<<: *bq-maii, model: bigru, seeds: [1], options: {hidden: 100}}
+  bq-abcnn: {<<: *bq-maii, model: abcnn, seeds: [1], options: {}}
+  bq-bimpm: {<<: *bq-maii, model: bimpm, seeds: [1], options: {perspectives: 10}}
+  bq-diin: {<<: *bq-maii, model: diin, seeds: [1], options: {filters: 32, blocks: 2, layers: 2}}
+
+  # BQ, beyond the papers
   bq-cross_encoder:
     dataset: bq
     model: cross_encoder
@@ -165,13 +192,20 @@ runs:
     clip: 1
     swap_sides: true
 
-  # A random split of BQ's training pairs; and CHIP 2018, whose runs go on until dev stops improving
-  bq_random-overlap: {<<: *bq-overlap, dataset: bq_random, epochs: 20, patience: 20}
+  # A random split of BQ's training pairs, trained briefly
   bq_random-mriim:
-    <<: *bq-mriim
     dataset: bq_random
+    model: mriim
+    seeds: [1]
+    options: {hidden: 100}
+    max_left: 20
+    max_right: 20
     epochs: 6
-  chip2018-overlap: {<<: *bq-overlap, dataset: chip2018, epochs: 100, patience: 5, decay: 0.9}
+    learning_rate: 0.002
+    average: 0.998
+    swap_sides: true
+
+  # CHIP 2018
   chip2018-mriim: &chip2018-mriim
     dataset: chip2018
     vectors: chip2018_long
@@ -195,49 +229,38 @@ runs:
   chip2018-bilstm: {<<: *chip2018-mriim, model: bilstm, options: {hidden: 100}}
 
   # WikiQA_3: MSMM, its ablations and its baselines
-  wikiqa_3-overlap: {<<: *bq-overlap, dataset: wikiqa_3, epochs: 20, patience: 20, select_by: macro_f1}
   wikiqa_3-msmm: &wikiqa_3-msmm
     dataset: wikiqa_3
     model: msmm
-    seeds: [1]
-    options: {wordnet: boost, hidden: 100, temperature: 0.6}
+    vectors: wikiqa_even
+    seeds: [1, 2, 3]
+    options: {wordnet: boost, hidden: 150, temperature: 0.6, dropout: 0.1}
     max_left: 30
     max_right: 60
     unknown_words: zero
-    epochs: 5
-    batch_size: 64
-    learning_rate: 0.002
+    epochs: 60
+    patience: 6
+    batch_size: 128
+    learning_rate: 0.001
     warmup_steps: 50
-    decay: linear
+    decay: 0.92
     clip: 5
     average: 0.99
     select_by: macro_f1
-  wikiqa_3-msmm-last_stage:
-    <<: *wikiqa_3-msmm
-    options: {wordnet: boost, hidden: 100, temperature: 0.6, last_stage_only: true}
-  wikiqa_3-msmm-no_wordnet:
-    <<: *wikiqa_3-msmm
-    options: {wordnet: "off", hidden: 100, temperature: 0.6}
-  wikiqa_3-msmm-no_srl:
-    <<: *wikiqa_3-msmm
-    options: {wordnet: boost, hidden: 100, temperature: 0.6, srl: false}
-  wikiqa_3-re2: &wikiqa_3-re2
-    <<: *wikiqa_3-msmm
-    model: re2
-    options: {hidden: 100, temperature: 0.6}
-  wikiqa_3-qa_cnn: {<<: *wikiqa_3-re2, model: qa_cnn, options: {}}
-  wikiqa_3-qa_lstm: {<<: *wikiqa_3-re2, model: qa_lstm, options: {hidden: 100}}
-  wikiqa_3-esim: {<<: *wikiqa_3-re2, model: esim, options: {hidden: 100, dropout: 0.2}}
-  wikiqa_3-kablstm: &wikiqa_3-kablstm
-    <<: *wikiqa_3-re2
-    model: kablstm
-    options: {hidden: 100, dropout: 0.2}
+  wikiqa_3-msmm-last_stage: {<<: *wikiqa_3-msmm, options: {wordnet: boost, hidden: 150, temperature: 0.6, dropout: 0.1, last_stage_only: true}}
+  wikiqa_3-msmm-no_wordnet: {<<: *wikiqa_3-msmm, options: {wordnet: "off", hidden: 150, temperature: 0.6, dropout: 0.1}}
+  wikiqa_3-msmm-no_srl: {<<: *wikiqa_3-msmm, options: {wordnet: boost, hidden: 150, temperature: 0.6, dropout: 0.1, srl: false}}
+  wikiqa_3-msmm-product: {<<: *wikiqa_3-msmm, seeds: [1], options: {wordnet: product, hidden: 150, temperature: 0.6, dropout: 0.1}}
+  wikiqa_3-msmm-uneven: {<<: *wikiqa_3-msmm, seeds: [1], vectors: wikiqa}
+  wikiqa_3-re2: {<<: *wikiqa_3-msmm, model: re2, options: {hidden: 150, temperature: 0.6, dropout: 0.3}, decay: 0.96}
+  wikiqa_3-esim: {<<: *wikiqa_3-msmm, model: esim, options: {hidden: 150, dropout: 0.2}, learning_rate: 0.003}
+  wikiqa_3-qa_lstm: {<<: *wikiqa_3-msmm, model: qa_lstm, seeds: [1], options: {hidden: 150}, learning_rate: 0.003}
+  wikiqa_3-qa_cnn: {<<: *wikiqa_3-msmm, model: qa_cnn, seeds: [1], options: {}}
+  wikiqa_3-kablstm: &wikiqa_3-kablstm {<<: *wikiqa_3-msmm, model: kablstm, seeds: [1], options: {hidden: 100, dropout: 0.2}}
   wikiqa_3-ckann: {<<: *wikiqa_3-kablstm, model: ckann}
 
   # WikiQA_3 and WikiQA, beyond the papers
-  wikiqa_3-msmm-early_exit:
-    <<: *wikiqa_3-msmm
-    options: {wordnet: boost, hidden: 100, temperature: 0.6, sure: 0.3}
+  wikiqa_3-msmm-match_features: {<<: *wikiqa_3-msmm, seeds: [1], match_features: true}
   wikiqa_3-cross_encoder: &wikiqa_3-cross_encoder
     dataset: wikiqa_3
     model: cross_encoder
@@ -254,7 +277,20 @@ runs:
     decay: linear
     clip: 1
     select_by: macro_f1
-  wikiqa-overlap: {<<: *bq-overlap, dataset: wikiqa, epochs: 20, patience: 20, select_by: map}
+  wikiqa-re2:
+    dataset: wikiqa
+    model: re2
+    seeds: [1, 2, 3]
+    options: {hidden: 200, layers: 3, compare: false}
+    max_left: 30
+    max_right: 240
+    unknown_words: zero
+    epochs: 30
+    patience: 6
+    learning_rate: 0.001
+    clip: 5
+    average: 0.99
+    select_by: map
   wikiqa-cross_encoder:
     <<: *wikiqa_3-cross_encoder
     dataset: wikiqa
@@ -263,23 +299,22 @@ runs:
     encoder_rate: 0.00003
     select_by: map
 
-  # The InsuranceQA_3 subset
-  insuranceqa_subset_3-overlap:
-    <<: *bq-overlap
+  # The InsuranceQA_3 subset, trained briefly
+  insuranceqa_subset_3-msmm: &insuranceqa_subset_3-msmm
     dataset: insuranceqa_subset_3
-    epochs: 20
-    patience: 20
+    model: msmm
+    seeds: [1]
+    options: {wordnet: boost, hidden: 100, temperature: 0.6}
+    max_left: 30
+    max_right: 100
+    unknown_words: zero
+    epochs: 4
+    batch_size: 64
+    learning_rate: 0.002
+    warmup_steps: 50
+    decay: linear
+    clip: 5
+    average: 0.99
     select_by: macro_f1
-  insuranceqa_subset_3-msmm:
-    <<: *wikiqa_3-msmm
-    dataset: insuranceqa_subset_3
-    max_right: 100
-    epochs: 4
-  insuranceqa_subset_3-esim: &insuranceqa_subset_3-esim
-    <<: *wikiqa_3-re2
-    dataset: insuranceqa_subset_3
-    model: esim
-    options: {hidden: 100, dropout: 0.2}
-    max_right: 100
-    epochs: 4
-  insuranceqa_subset_3-qa_cnn: {<<: *insuranceqa_subset_3-esim, model: qa_cnn, options: {}}
+  insuranceqa_subset_3-esim: {<<: *insuranceqa_subset_3-msmm, model: esim, options: {hidden: 100, dropout: 0.2}}
+  insuranceqa_subset_3-qa_cnn: {<<: *insuranceqa_subset_3-msmm, model: qa_cnn, options: {}}
