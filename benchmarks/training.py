@@ -1,4 +1,4 @@
-"""One epoch of a run of the tables preset, against a plain loop or AllenNLP's ESIM.
+"""One epoch of a small run, against a plain loop or AllenNLP's ESIM.
 
 Only the epoch is timed. Both sides have the run's sizes, rate and batch size; the rate falls to
 zero, and there is no moving average. MSMM gets random role tags, which cost what real ones do.
@@ -27,7 +27,6 @@ from pipeline.compute.buckets import shuffled_batches
 from pipeline.compute.device import choose
 from pipeline.compute.optimiser import linear_decay
 from pipeline.core.machine import cores
-from pipeline.core.params import read_yaml
 from pipeline.core.progress import progress
 from pipeline.core.tables import write_table
 from pipeline.features.roles.environment import interpreter
@@ -38,7 +37,14 @@ from pipeline.learning.training.learner import Learner
 from pipeline.learning.training.setup import set_up
 from pipeline.learning.training.trainer import train
 
-RUNS = {"train_maii": "bq-maii", "train_msmm": "wikiqa_3-msmm", "train_esim": "bq-esim"}
+_BQ = {"dataset": "bq", "max_left": 20, "max_right": 20}
+RUNS = {
+    "train_maii": _BQ | {"model": "maii", "options": {"filters": 128, "hidden": 100}},
+    "train_esim": _BQ | {"model": "esim", "options": {"hidden": 100, "dropout": 0.2}},
+    "train_msmm": {"dataset": "wikiqa_3", "model": "msmm", "max_left": 30, "max_right": 60}
+    | {"options": {"wordnet": "boost", "hidden": 100, "temperature": 0.6}, "unknown_words": "zero"}
+    | {"batch_size": 64, "warmup_steps": 50, "clip": 5, "select_by": "macro_f1"},
+}
 SEED = int(os.environ.get("SEED", "1"))
 MARGIN = 0.005
 
@@ -65,8 +71,7 @@ def prepare(name):
 
 
 def start(name):
-    run = read_yaml(Path("params.yaml"))["runs"][RUNS[name]]
-    params = RunParams(**run | {"epochs": 1, "decay": "linear", "average": 0, "swap_sides": False})
+    params = RunParams(**RUNS[name], seeds=[1], epochs=1, learning_rate=0.002, decay="linear")
     compute = choose()
     return params, set_up(params, name, Path("runs", name), compute.device), compute
 
