@@ -25,7 +25,8 @@ from pipeline.core.progress import progress
 from pipeline.features.faq.bank import Bank, Question, ServedEntry
 from pipeline.features.faq.conversion import SentenceEncoder
 from pipeline.features.faq.params import FaqEncoderParams
-from pipeline.features.faq.ranking import Ranker, shortlist
+from pipeline.features.faq.ranking import Ranker
+from pipeline.features.faq.shortlist import shortlist
 from pipeline.features.faq.texts import terms_of
 from pipeline.features.faq.vectors import encode
 from pipeline.features.pretrained.hub import locate

@@ -12,8 +12,8 @@ from threadpoolctl import threadpool_limits
 from pipeline.core.params import read_yaml
 from pipeline.features.faq.bank import Bank, Question, ServedEntry
 from pipeline.features.faq.heads import grams_of
-from pipeline.features.faq.index import DEPTH, LocalIndex, Query
-from pipeline.features.faq.ranking import Ranker, Reranker, Shortlist
+from pipeline.features.faq.index import LocalIndex, Query
+from pipeline.features.faq.ranking import DEPTH, Ranker, Reranker, Shortlist
 from pipeline.features.retrieval.bm25 import Postings
 from pipeline.learning.faq.batches import TrainingTexts
 from pipeline.learning.faq.classifiers import fit_dense, fit_words

@@ -8,11 +8,11 @@ import pytest
 
 import pairflow
 from pipeline.core.errors import UserError
-from pipeline.features.faq import ranking
 from pipeline.features.faq.encoder import Network
 from pipeline.features.faq.filters import Filters
 from pipeline.features.faq.index import LocalIndex, Query
-from pipeline.features.faq.ranking import Ranker, shortlist
+from pipeline.features.faq.ranking import Ranker
+from pipeline.features.faq.shortlist import shortlist
 from pipeline.serving.faq.store import read_index
 from tests.desks import FaqDesk, tiny_encoder
 from tests.faqs import TOPICS, save
@@ -60,7 +60,7 @@ def test_a_filter_keeps_to_its_entries_and_the_confidence_follows(shop):
 
 @pytest.mark.parametrize("scanned", [2000, 0], ids=["scanned", "shortlisted"])
 def test_a_filter_comes_before_the_shortlist_is_cut(monkeypatch, scanned):
-    monkeypatch.setattr(ranking, "_SCANNED", scanned)
+    monkeypatch.setattr("pipeline.features.faq.shortlist._SCANNED", scanned)
     draw, count = np.random.default_rng(1), 9000
     vectors = draw.normal(size=(count, 16)).astype(np.float32)
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)

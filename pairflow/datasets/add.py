@@ -11,7 +11,7 @@ from typing import Any
 from lineage.sources import require_pulled
 from pairflow.datasets.fields import choose_public
 from pairflow.datasets.language import detect_language, segmentation
-from pairflow.datasets.reindex import discard_kept
+from pairflow.datasets.mined import discard_kept
 from pairflow.datasets.replacement import Carried, carried_entries, carried_pairs, side_files
 from pairflow.datasets.sources import (
     finish_installs,

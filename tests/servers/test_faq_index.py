@@ -59,7 +59,7 @@ def test_a_server_gives_the_local_replies_from_several_shards(faq, each_server, 
     monkeypatch.setenv("PAIRFLOW_SEARCH_URL", each_server.url)
     before = requests.get(f"{each_server.url}/pairflow-*").json().keys()
     assert_same(expected := replies(faq, "local"), replies(faq, "server"))
-    monkeypatch.setattr("pipeline.features.faq.ranking._SCANNED", 0)
+    monkeypatch.setattr("pipeline.features.faq.shortlist._SCANNED", 0)
     chosen = replies(faq, "server", "--where=team=b")
     assert_same(replies(faq, "local", "--where=team=b"), chosen)
     assert {one["fields"]["team"] for reply in chosen for one in reply["answers"]} == {"b"}

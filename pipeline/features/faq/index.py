@@ -6,16 +6,12 @@ from functools import cached_property
 from typing import NamedTuple, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pipeline.features.faq.encoder import Floats
 from pipeline.features.faq.filters import Chosen
+from pipeline.features.faq.ranking import DEPTH, Numbers
 from pipeline.features.retrieval.bm25 import Postings
 
-Numbers = NDArray[np.int64]
-
-DEPTH = 100
-"""Each kind of score puts so many answers on a question's shortlist."""
 FLOORS = {"answer_cosine": -1, "question_cosine": -1, "answer_bm25": 0, "question_bm25": 0}
 """The names of an index's scores, each with its value for an answer that has nothing to score."""
 

@@ -19,11 +19,10 @@ from pipeline.readers.ids import mint_all
 MODEL_VERSION, CALIBRATION_VERSION, OUTCOMES_VERSION = 3, 3, 2
 _BY_POSITION = ("dense", "bm25", "head", "words", "rerank", "lead", "over_unanswerable")
 _BY_POSITION_WITH_VETO = (*_BY_POSITION, "other_code")
-_TEXTS = pa.list_(pa.string())
 _ENTRY_COLUMNS = {
-    "fields": pa.scalar("{}"),
-    "expires": pa.scalar(None, pa.string()),
-    **dict.fromkeys(["aliases", "former", "public"], pa.scalar([], _TEXTS)),
+    "fields": ("{}", pa.string()),
+    "expires": (None, pa.string()),
+    **{name: ((), pa.list_(pa.string())) for name in ("aliases", "former", "public")},
 }
 
 
@@ -86,7 +85,7 @@ def read_predictions(path: Path, ids: Mapping[str, str] | None = None) -> pa.Tab
         for column in ("expected", "answer"):
             texts = table[column].to_pylist()
             table = table.append_column(f"{column}_id", [[*map((ids or {}).get, texts)]])
-    return _with(table, {"stored": pa.scalar(False)})
+    return _with(table, {"stored": (False, pa.bool_())})
 
 
 def current_metrics(metrics: dict[str, Any]) -> dict[str, Any]:
@@ -100,10 +99,11 @@ def _named(signals: Sequence[float]) -> dict[str, float]:
     return dict(zip(_BY_POSITION_WITH_VETO, signals, strict=False))
 
 
-def _with(table: pa.Table, defaults: Mapping[str, Any]) -> pa.Table:
-    for name, value in defaults.items():
+def _with(table: pa.Table, defaults: Mapping[str, tuple[Any, pa.DataType]]) -> pa.Table:
+    """Adds the columns that a table lacks, each with one value of its type."""
+    for name, default in defaults.items():
         if name not in table.column_names:
-            table = table.append_column(name, pa.repeat(value, len(table)))
+            table = table.append_column(name, pa.repeat(pa.scalar(*default), len(table)))
     return table
 
 

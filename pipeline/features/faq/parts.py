@@ -5,10 +5,11 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pipeline.core.params import Params
-from pipeline.features.faq.encoder import Floats
 
+Floats = NDArray[np.float32]
 RawScores = Mapping[str, Floats]
 """What the index and the classifiers say of a shortlist's answers, by the score's name."""
 NEVER = 2.0

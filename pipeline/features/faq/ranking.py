@@ -1,4 +1,4 @@
-"""Finds a question's shortlist of answers, and orders it by a weighted sum of the parts' scores."""
+"""Orders a question's shortlist of answers by a weighted sum of the parts' scores."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -7,13 +7,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.features.faq.encoder import Floats
-from pipeline.features.faq.filters import Chosen
-from pipeline.features.faq.heads import Heads
-from pipeline.features.faq.index import FLOORS, Index, Numbers, Query, best_of
-from pipeline.features.faq.parts import PARTS, PartSettings, RawScores
+from pipeline.features.faq.parts import PARTS, Floats, PartSettings, RawScores
 
-_SCANNED = 2000  # a filter that leaves no more than so many entries has them all scored
+Numbers = NDArray[np.int64]
+
+DEPTH = 100
+"""Each kind of score puts so many answers on a question's shortlist."""
 _FILTERED_OUT = 4.0
 """Taken off the score of an entry that a filter leaves out, as a rival of the first answer. So the
 same entry for another product does not lower the confidence, and one that fits far better does."""
@@ -31,24 +30,6 @@ class Shortlist(NamedTuple):
         kept = ~np.isin(self.answers, hidden)
         raw = {name: scores[kept] for name, scores in self.raw.items()}
         return Shortlist(self.answers[kept], raw, self.unanswerable)
-
-
-def shortlist(
-    index: Index, heads: Heads | None, query: Query, among: Chosen | None = None
-) -> Shortlist:
-    """Lists the answers that the index or a classifier puts among its best."""
-    wanted = np.flatnonzero(among.entries if among else [])
-    wanted, wide = (wanted[:0], among) if len(wanted) > _SCANNED else (wanted, None)
-    classes, unanswerable = heads(query) if heads else {}, None
-    if heads and heads.outside is not None:
-        unanswerable = {name: scores[-1] for name, scores in classes.items()}
-        unanswerable["question_cosine"] = (heads.outside @ query.vector).max()
-        classes = {name: scores[:-1] for name, scores in classes.items()}
-    wanted = np.concatenate([wanted, *map(best_of, classes.values())])
-    answers, indexed = index.search(query, wanted, wide)
-    raw = dict(zip(FLOORS, indexed, strict=True))
-    raw |= {name: scores[answers] for name, scores in classes.items()}
-    return Shortlist(answers, raw, unanswerable, among.entries[answers] if among else None)
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import expit
 
 from pipeline.features.faq.confidence import DEFAULT_THRESHOLD, Calibration
 from pipeline.features.faq.params import FEWEST_REAL_QUESTIONS, TRAFFIC, DeclineParams
@@ -53,6 +51,9 @@ def fit(replies: Sequence[WeightedReply], start: Calibration, hold: float) -> Ca
     """
     if not (replies := [reply for reply in replies if veto_factor(reply.signals) == 1]):
         return start
+    from scipy.optimize import minimize  # slow to load, and a FAQ may have nothing to fit
+    from scipy.special import expit
+
     names = [name for name in fitted_names() if name in replies[0].signals]
     given = np.array([start.weights.get(name, 0) for name in names])
     signals = np.array([[reply.signals[name] for name in names] for reply in replies])

@@ -16,7 +16,8 @@ from pipeline.features.faq.encoder import MODEL, Floats, Reader
 from pipeline.features.faq.heads import Heads, WordHead, grams_of
 from pipeline.features.faq.index import Later, LocalIndex, Query
 from pipeline.features.faq.queries import segmenter_of
-from pipeline.features.faq.ranking import Shortlist, shortlist
+from pipeline.features.faq.ranking import Shortlist
+from pipeline.features.faq.shortlist import shortlist
 from pipeline.features.faq.signals import SignalReader
 from pipeline.features.faq.texts import terms_of
 from pipeline.features.faq.vectors import encode
@@ -74,6 +75,14 @@ class EncodedFaq:
         self.newly_encoded = dict[str, int]()
         self._word_head = lru_cache(1)(self._fit_words)
         self._kept: dict[tuple[str, tuple[int, ...]], FittedIndex] = {}
+
+    @property
+    def regime(self) -> str:
+        """Names the kind of FAQ whose prior suits this one."""
+        if not self.heads_apply:
+            return "no heads"
+        several = len(self.bank.questions) >= 2 * len(self.bank.answers)
+        return "several wordings" if several else "one wording"
 
     def queries(self, numbers: Sequence[int], encoder: str | Path) -> list[Query]:
         """Makes queries of some questions. `encoder` is a key of `vectors`, or a folder."""

@@ -9,7 +9,6 @@ import numpy as np
 
 from pipeline.core.formats import checked, read_json
 from pipeline.core.params import Params
-from pipeline.features.faq.bank import Bank
 from pipeline.features.faq.confidence import Calibration
 
 FILE = Path(__file__).with_name("priors.json")
@@ -27,12 +26,6 @@ class Prior(Params):
     def calibration(self, share: float) -> Calibration:
         at = {name: float(np.interp(share, self.shares, w)) for name, w in self.confidence.items()}
         return Calibration(bias=at.pop("bias"), weights=at, share=share)
-
-
-def regime_of(bank: Bank, heads: bool) -> str:
-    if not heads:
-        return "no heads"
-    return "several wordings" if len(bank.questions) >= 2 * len(bank.answers) else "one wording"
 
 
 def prior_for(encoder: str | None, regime: str) -> Prior:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pipeline.features.faq.index import DEPTH, Numbers
+from pipeline.features.faq.ranking import DEPTH, Numbers
 
 SCORES = ("p_at_1", "mrr", "hit_at_10")
 BASELINES = {

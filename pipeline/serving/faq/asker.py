@@ -16,9 +16,10 @@ from pipeline.core.tables import read_table
 from pipeline.features.faq.confidence import Calibration
 from pipeline.features.faq.encoder import Floats, Network
 from pipeline.features.faq.filters import Chosen, Filters, Where
-from pipeline.features.faq.index import DEPTH, Index
+from pipeline.features.faq.index import Index
 from pipeline.features.faq.queries import QueryMaker, segmenter_of
-from pipeline.features.faq.ranking import Reranker, shortlist
+from pipeline.features.faq.ranking import DEPTH, Reranker
+from pipeline.features.faq.shortlist import shortlist
 from pipeline.features.faq.signals import SignalReader, fitted_names
 from pipeline.features.runtime import on_all_cores
 from pipeline.readers.corpus import Fields

@@ -24,8 +24,9 @@ from pipeline.core.progress import say
 from pipeline.core.tables import read_table
 from pipeline.features.faq.encoder import Floats
 from pipeline.features.faq.filters import Chosen, tag
-from pipeline.features.faq.index import DEPTH, FLOORS, Numbers, Query
+from pipeline.features.faq.index import FLOORS, Query
 from pipeline.features.faq.queries import segmenter_of
+from pipeline.features.faq.ranking import DEPTH, Numbers
 from pipeline.features.faq.texts import terms_of
 from pipeline.features.retrieval.search import LEGACY_FACTOR, query_terms
 from pipeline.features.retrieval.server.connection import Connection

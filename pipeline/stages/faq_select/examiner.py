@@ -12,10 +12,10 @@ import pyarrow as pa
 from pipeline.core.progress import progress
 from pipeline.features.faq.bank import Question
 from pipeline.features.faq.encoder import Network
-from pipeline.features.faq.index import Numbers
 from pipeline.features.faq.params import TRAFFIC
 from pipeline.features.faq.queries import QueryMaker, segmenter_of, words_of
-from pipeline.features.faq.ranking import Ranker, Reranker, shortlist
+from pipeline.features.faq.ranking import Numbers, Ranker, Reranker
+from pipeline.features.faq.shortlist import shortlist
 from pipeline.features.faq.signals import SIGNALS
 from pipeline.learning.faq.encoded import EncodedFaq
 from pipeline.learning.faq.folds import Fold

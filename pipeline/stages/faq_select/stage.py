@@ -12,7 +12,7 @@ from pipeline.features.faq.params import FaqEncoderParams, SelectParams, Unanswe
 from pipeline.features.tokens.params import SegmentParams
 from pipeline.features.tokens.segmenter import read_dictionary
 from pipeline.learning.faq.encoded import read_faq
-from pipeline.learning.faq.priors import prior_for, regime_of
+from pipeline.learning.faq.priors import prior_for
 from pipeline.serving.faq.reranker import remembering_reranker, write_reranker
 from pipeline.serving.faq.store import ModelConfig, write_model
 from pipeline.stages.faq_select.examiner import Examiner
@@ -32,7 +32,7 @@ def run(job: Job) -> None:
     faq, folder = read_faq(job.key, dataset, segmentation, unanswerable), Path("data/faq", job.key)
 
     bank, model = faq.bank, Path("runs", job.key, "model")
-    prior = prior_for(encoder, regime_of(bank, faq.heads_apply)) if bank.too_small else None
+    prior = prior_for(encoder, faq.regime) if bank.too_small else None
     selection = Selection(faq, model, prior, bool(faq.later and params.parts))
     if params.parts == "auto" and faq.later and not prior:
         selection.try_starts()
