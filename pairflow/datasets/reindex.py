@@ -9,11 +9,11 @@ from pipeline.core.params import read_yaml
 
 
 def reindex(root: Path, run: str, retrain: bool) -> None:
-    with editing(root):
-        faq = (read_yaml(root / "params.yaml").get("faqs") or {}).get(run)
-        if retrain or not faq or not ("keep" in faq.get("mine", {}) or _is_untuned(root, run)):
-            from pairflow.datasets import mined  # slow to load, and seldom needed
+    faq = (read_yaml(root / "params.yaml").get("faqs") or {}).get(run)
+    if retrain or not faq or not ("keep" in faq.get("mine", {}) or _is_untuned(root, run)):
+        from pairflow.datasets import mined  # slow to load, and seldom needed
 
+        with editing(root):
             (mined.renew if retrain else mined.keep)(root, run)
     repro(root, f"faq_evaluate@{run}")
 

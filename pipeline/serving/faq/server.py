@@ -186,11 +186,10 @@ class ServerIndex:
             if not (hits := sealed["hits"]["hits"]):
                 raise self.server.fault("has only a part of the index")
         except UserError as error:
-            said = str(error).removesuffix(" No dataset was written.")
             if self._refilling.acquire(blocking=False):
-                say(f"error: {said}")
+                say(f"error: {error}")
                 threading.Thread(target=_refill, args=[weakref.ref(self)], daemon=True).start()
-            raise PassingError(said) from None
+            raise PassingError(str(error)) from None
         return hits[0]["_score"] / (math.log(4 / 3) / float(LEGACY_FACTOR)), replies
 
 

@@ -132,7 +132,7 @@ class Connection:
 
     def fault(self, what: str, passing: bool = True) -> UserError:
         kind = PassingError if passing else UserError
-        return kind(f"The search server at {self.address} {what}. No dataset was written.")
+        return kind(f"The search server at {self.address} {what}.")
 
     def _probe(self, target: str) -> Answer:
         with self._plain_errors():
