@@ -22,6 +22,7 @@ from pipeline.core.tables import read_about, read_table
 from pipeline.features.faq.confidence import Calibration
 from pipeline.features.faq.migration import read_outcomes, read_predictions
 from pipeline.features.faq.params import TRAFFIC, DeclineParams
+from pipeline.learning.differences import differences
 from pipeline.learning.faq.calibration import calibrate
 from pipeline.learning.faq.encoded import EncodedFaq, read_faq
 from pipeline.learning.faq.scoring import score
@@ -65,7 +66,6 @@ class FaqEvidence(Evidence):
         for kind, artifact, stated, expected in (
             ("scores", path, calibration.model_dump(), fitted.model_dump()),
             ("scores", self.metrics_path, self.recorded.scores(self.run.name), metrics),
-            ("rows", self.predictions_path, _by_row(self._predictions), _by_row(predictions)),
             (
                 "receipt",
                 f"receipts/{self.run.scoring}.json",
@@ -74,6 +74,11 @@ class FaqEvidence(Evidence):
             ),
         ):
             yield from compared(kind, artifact, stated, expected, _FITTED_GAP)
+        for column in differences(
+            self._predictions.to_pydict(), predictions.to_pydict(), gap=_FITTED_GAP
+        ):
+            cause = f"its `{column.path[0]}` is not what the outcomes give"  # and quotes no text
+            yield Finding("rows", self.predictions_path, cause)
 
     def model_answers(self) -> Iterator[Finding]:
         (outcomes, about), model = self._outcomes, self.run.folder.resolve()
@@ -157,7 +162,3 @@ def _ranked_alike(stated: dict[str, Any], again: dict[str, Any], here: bool) -> 
     return firsts and (
         not here or len({min(row["rank"] or 11, 11) for row in (stated, again)}) == 1
     )
-
-
-def _by_row(table: pa.Table) -> dict[str, Any]:
-    return {"row": dict(enumerate(table.to_pylist()))}

@@ -117,7 +117,12 @@ def _against_params(kind: str, receipt: Receipt) -> Iterator[str]:
     """`settings` are the params with their defaults, and the other fields follow from those."""
     given, settings = dict(flattened(receipt["params"])), receipt.get("settings", {})
     for key, value in flattened(settings):
-        if given.get(key) is not None and ".needs." not in key:
+        # Validation turns a text such as "yes" or "3" into another type.
+        if (
+            given.get(key) is not None
+            and _is_text(given[key]) == _is_text(value)
+            and ".needs." not in key
+        ):
             yield from map(str, differences(value, given[key], ("settings", key)))
     sections = [section for section in settings.values() if isinstance(section, dict)]
     seeds = [s.get("seeds") or [s["seed"]] for s in sections if "seeds" in s or "seed" in s]
@@ -128,6 +133,10 @@ def _against_params(kind: str, receipt: Receipt) -> Iterator[str]:
         for asked in (section[param] for section in sections if param in section):
             if asked not in ("auto", receipt.get(fact, asked)):
                 yield f"it names the {fact} {receipt[fact]}, and its params {asked}"
+
+
+def _is_text(value: Any) -> bool:
+    return any(isinstance(part, str) for part in (value if isinstance(value, list) else [value]))
 
 
 def _hardware(receipt: Receipt) -> Iterator[str]:

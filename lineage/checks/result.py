@@ -106,4 +106,6 @@ def _collected(run: Run, findings: Iterator[Finding]) -> list[Finding]:
     except OSError:
         raise
     except Exception as error:  # an edited file can break any reader, in any way
-        return [Finding("unreadable", run.name, f"its files do not fit together ({error!r:.200})")]
+        # A finding may be sent out in a notification, and an error's text may quote a row.
+        cause = str(error) if isinstance(error, UserError) else type(error).__name__
+        return [Finding("unreadable", run.name, f"its files do not fit together ({cause})")]
