@@ -1,6 +1,7 @@
 """Which stages are stale, and why. DVC decides, in this process."""
 
 from collections.abc import Iterable, Sequence
+from functools import cache
 from pathlib import Path
 
 from pipeline.core.declarations import Declaration, read_graph
@@ -17,17 +18,23 @@ def parents_of(graph: dict[str, Declaration]) -> dict[str, set[str]]:
     for stage in graph.values():
         for path in stage.outs:
             exact[path] = stage.name
-            for folder in (path, *map(str, Path(path).parents)):
+            for folder in (path, *_folders_above(path)):
                 makers.setdefault(folder, set()).add(stage.name)
 
     def making(path: str) -> set[str]:
-        above = {exact[str(folder)] for folder in Path(path).parents if str(folder) in exact}
+        above = {exact[folder] for folder in _folders_above(path) if folder in exact}
         return makers.get(path, set()) | above
 
     return {
         name: set().union(*map(making, (*stage.deps, *stage.param_files))) - {name}
         for name, stage in graph.items()
     }
+
+
+@cache
+def _folders_above(path: str) -> tuple[str, ...]:
+    """Most stages share most of their dependencies, and pathlib is slow."""
+    return tuple(map(str, Path(path).parents))
 
 
 def with_ancestors(names: Iterable[str], parents: dict[str, set[str]]) -> list[str]:

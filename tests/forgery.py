@@ -91,4 +91,5 @@ class Forger:
         finally:
             self.recorded = recorded
             for file, data in kept.items():
-                file.write_bytes(data)
+                if not file.exists() or file.read_bytes() != data:
+                    file.write_bytes(data)

@@ -21,6 +21,7 @@ from lineage.published import Published
 from lineage.recorded import Recorded
 from pipeline.core.errors import UserError
 from pipeline.core.formats import write_json
+from pipeline.core.hashing import Hasher
 from pipeline.learning.predictions import metrics_of
 from tests.desks import KINDS, PairDesk
 from tests.forgery import Forger, altered, command, leaves, with_altered
@@ -64,7 +65,15 @@ def desk(published, kind, tmp_path):
 
 @pytest.fixture
 def parsed_once(monkeypatch):
-    """Hundreds of checks would spend their time on reading the same YAML."""
+    """Hundreds of checks would spend their time on reading the same YAML and the same code."""
+    hash_of, code = Hasher.__call__, {}
+
+    def hash_code_once(hasher, path):
+        if not path.startswith(snapshot.CODE):
+            return hash_of(hasher, path)
+        return code.get(path) or code.setdefault(path, hash_of(hasher, path))
+
+    monkeypatch.setattr(Hasher, "__call__", hash_code_once)
     monkeypatch.setattr(snapshot, "read_graph", cache(snapshot.read_graph))
     monkeypatch.setattr(snapshot, "cache_folder", cache(snapshot.cache_folder))
     parse = cache(lambda data: yaml.load(data, yaml.CSafeLoader))
