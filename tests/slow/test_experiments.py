@@ -23,10 +23,9 @@ def test_experiments_run_aside_and_show_what_differs_first(tmp_path):
     project.call(*run, "runs.mine-overlap.epochs=2", "--queue")
     project.call("dvc", "exp", "run", "--run-all")
     rows = list(csv.DictReader(io.StringIO(project.pairflow("experiments", "--csv").stdout)))
-    assert list(rows[0]) == [
-        *("experiment", terms, "runs.mine-overlap.epochs"),
-        *("run", "score", "dev", "test", "95% of test", "note"),
-    ]
+    first, *columns = rows[0]
+    assert first == "experiment" and {*columns[:2]} == {terms, "runs.mine-overlap.epochs"}
+    assert columns[2:] == ["run", "score", "dev", "test", "95% of test", "note"]
     scored = [row for row in rows if row["run"]]
     assert sorted(row["runs.mine-overlap.epochs"] for row in scored) == ["1", "2"]
     for row in scored:

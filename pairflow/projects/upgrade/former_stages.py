@@ -22,8 +22,9 @@ def forget_former_stages(root: Path) -> list[Path]:
     written = {path for stage in graph.values() for path in stage.outs}
     return [
         root / path
-        for record in former.values()
+        for name, record in former.items()
         for path, md5 in record.outs.items()
+        if path not in before.graph[name].uncached  # git holds those, such as the labeler's scores
         if path not in written and before.version(path, md5) == before.cached(md5)
         if (root / path).is_file() and before.hash_of(path) == md5
     ]
