@@ -44,9 +44,9 @@ def bank(tmp_path_factory):
 def edited(bank, tmp_path_factory):
     """With two answers corrected, one of which tuning read, in a second commit."""
     project = bank.copy(tmp_path_factory.mktemp("edited") / "desk")
-    spare = next(e for e in project.rows("data/answers/bank.parquet") if e["text"] == SPARE)
-    project.pairflow("entry", "edit", "bank", spare["id"], "--answer", "We shut at Christmas.")
-    project.pairflow("entry", "edit", "bank", "card_a", "--answer", "Cards are changed online.")
+    ids = {entry["text"]: entry["id"] for entry in project.rows("data/answers/bank.parquet")}
+    for old, new in {SPARE: "We shut at Christmas.", "card_a": "Cards are changed online."}.items():
+        project.pairflow("entry", "edit", "bank", ids[old], "--answer", new)
     project.ran = project.repro(f"faq_evaluate@{RUN}")
     project.commit()
     return project
@@ -137,7 +137,7 @@ def test_reindex_takes_up_a_wording_and_trains_only_when_told(edited, tmp_path):
         return {row["right"] for row in project.rows(f"data/pairs/{RUN}_mined.parquet")}
 
     project, receipt = edited.copy(tmp_path / "desk"), f"receipts/faq_train@{RUN}.json"
-    project.pairflow("append", "bank", save(tmp_path / "more.csv", ["text", "id"], NEW[:9]))
+    project.pairflow("append", "bank", save(tmp_path / "more.csv", ["text", "intent"], NEW[:9]))
     project.call("pairflow", "reindex", RUN)
     assert project.read(receipt) == edited.read(receipt)
     assert ask(project, RUN, NEW[0][0])["confidence"] == 1 and "card_a" in tuned_on()
