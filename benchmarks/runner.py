@@ -18,7 +18,6 @@ MODULES = {
     **{name: name for name in ("wordnet", "retrieval", "srl", "segment", "predict")},
     "student": "student",
     "srl_single_pass": "single_pass",
-    **dict.fromkeys(("overhead", "overhead_run"), "overhead"),
     "segment_distinct": "segment",
     **{f"train_{model}": "training" for model in ("maii", "msmm", "esim")},
 }

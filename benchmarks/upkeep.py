@@ -3,6 +3,7 @@
 Names after DIR choose some of PARTS. The figures, in seconds, go to upkeep.json.
 """
 
+import json
 import os
 import random
 import shutil
@@ -21,13 +22,13 @@ from benchmarks.service import serving
 from pairflow.logs.writing import Log, LogSettings
 from pipeline.core.formats import read_json, write_json
 from pipeline.core.machine import cores, processor
-from tests.support import RELEASES, Project, released_code
+from tests.support import Project
 
 RESULTS, MANY = Path(__file__).with_suffix(".json"), 100_000
 
 
-def project(folder, file, code=ROOT):
-    Project(code).call(sys.executable, "-m", "pairflow", "init", folder)
+def project(folder, file):
+    Project(ROOT).call(sys.executable, "-m", "pairflow", "init", folder)
     (made := Project(folder)).call(
         "pairflow", "add", "help", "--task=faq", "--only", "--train", file
     )
@@ -39,21 +40,16 @@ def seconds(made, *command):
 
 
 def reruns(folder, data):
-    """The first build of covid_faq, once another project has used its encoder; then `reindex`
-    after one edit, as the median of five. The second release takes turns with today's code."""
-    file, found = data / "covid_faq/faq.csv", {}
-    project(folder / "earlier", file).repro("faq_encoder@help-faq")
-    codes = {"ours": ROOT, "release": released_code(folder / "code", RELEASES[1])}
-    sides = {side: project(folder / side, file, code) for side, code in codes.items()}
-    for side, made in sides.items():
-        found[side] = {"first_build": seconds(made, "dvc", "repro"), "reindex_rounds": []}
-    for side, made in [*sides.items()] * 5:
-        made.replace("sources/help/train.csv", " is a new ", " is a new , new ")
-        found[side]["reindex_rounds"].append(seconds(made, "pairflow", "reindex", "help-faq"))
-    return {
-        side: own | {"reindex": statistics.median(own["reindex_rounds"])}
-        for side, own in found.items()
-    }
+    """The first build of covid_faq, whose encoder is cached; then from an edit to a new model."""
+    made = project(folder / "project", data / "covid_faq/faq.csv")
+    first_build = seconds(made, "dvc", "repro")
+    entry = json.loads(made.call("pairflow", "entry", "list", "help", "--json").stdout)[0]["id"]
+    rounds = [
+        seconds(made, "pairflow", "entry", "edit", "help", entry, "--answer", f"Call {number}.")
+        + seconds(made, "pairflow", "reindex", "help-faq")
+        for number in range(3)
+    ]
+    return {"first_build": first_build, "edit_to_model": round(statistics.median(rounds), 1)}
 
 
 def sync(folder, data):
