@@ -218,16 +218,17 @@ def test_answers_that_the_model_does_not_give_are_found_but_a_gpus_rounding_is_n
     forger.cover_up(path)
     forger.cover_up(metrics)
     assert [finding.kind for finding in findings()] == ["model"]
-    gpu = {"device": "cuda", "device_name": "NVIDIA H100", "libraries": {"torch": "2.11.0+cu128"}}
-    for stage in ("train", "evaluate"):
-        forger.rewrite_receipt(f"{stage}@{RIVAL}", lambda receipt: receipt.update(gpu))
-    assert [finding.kind for finding in findings()] == ["model"]  # fp32 rounds less
 
-    def in_bf16(receipt):
-        receipt["precision"] = receipt["settings"][f"runs.{RIVAL}"]["scoring_precision"] = "bf16"
+    def as_from_a_gpu():
+        gpu = {"device": "cuda", "device_name": "H100", "libraries": {"torch": "2.11.0+cu128"}}
+        for stage in ("train", "evaluate"):
+            Forger(desk).rewrite_receipt(f"{stage}@{RIVAL}", lambda receipt: receipt.update(gpu))
+        return [finding.kind for finding in findings()]
 
-    forger.rewrite_receipt(f"evaluate@{RIVAL}", in_bf16)
-    assert findings() == []
+    assert as_from_a_gpu() == ["model"]  # fp32 rounds less
+    desk.set(f"runs.{RIVAL}.scoring_precision", "bf16")
+    desk.build(f"evaluate@{RIVAL}")
+    assert as_from_a_gpu() == []
 
 
 @pytest.mark.parametrize("kind", ["faq"])
