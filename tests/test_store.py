@@ -319,6 +319,33 @@ def test_a_damaged_store_names_its_line(faq):
             read_store(path)
 
 
+@pytest.mark.parametrize("is_written", [False, True])
+def test_steps_on_one_entry_still_fit_after_an_apply_that_was_killed(tmp_path, is_written):
+    def applied(store):
+        preview = steps.preview(store, waiting := steps.waiting())
+        with suppress(KeyboardInterrupt), steps.applying(waiting, preview.inverses):
+            raise KeyboardInterrupt
+        steps.recover(store := preview.store if is_written else store)
+        again = steps.preview(store, waiting := steps.waiting())
+        assert len(waiting) == 4 and not again.faults and again.store == preview.store
+        with steps.applying(waiting, again.inverses):
+            return again.store
+
+    before = Store.of([Entry("a", "One."), Entry("b", "Two."), Entry("c", "Three.")])
+    steps = Steps(tmp_path / "help.sqlite")
+    numbers = [
+        steps.add(Action(kind="edit", id="a", before="One.", answer="Uno.")),
+        steps.add(Action(kind="edit", id="a", before="Uno.", answer="Eins.")),
+        steps.add(Action(kind="label", id="a", questions=["Who?"])),
+        steps.add(Action(kind="retire", id="a")),
+    ]
+    after = applied(before)
+    assert after.entries["a"].answer == "Eins." and steps.waiting() == []
+    for number in reversed(numbers):
+        steps.take_back(number)
+    assert applied(after) == before and steps.all() == []
+
+
 def test_undo_after_apply_gives_every_wording_back_even_after_a_kill(tmp_path):
     def applied(store, killed=False):
         preview = steps.preview(store, waiting := steps.waiting())

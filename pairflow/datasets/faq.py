@@ -48,8 +48,8 @@ class FaqDataset:
 
     def ledger_for(self, after: Faq, always: bool = False) -> Ledger | None:
         """Gives the record of splits with the new questions in it. None if it needs no change."""
-        gained = after.store.records.keys() - self.faq.stored.store.records.keys()
-        is_due = always or any(kind == "wording" for kind, *_ in gained)
+        had = self.faq.stored.store.records
+        is_due = always or any(k[0] == "wording" and k not in had for k in after.store.records)
         if not self.ingest.resplit or not (is_due or not (self.folder / LEDGER).exists()):
             return None
         ledger = present_ledger(self.root, self.name, self.ingest, self.faq.corpus())

@@ -1,11 +1,12 @@
 """Settles which of a FAQ's fields are public, and tells the user."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from pipeline.core.errors import UserError
 from pipeline.core.progress import say
 from pipeline.readers.corpus import IngestedEntry
-from pipeline.readers.fields import public_fields
+from pipeline.readers.fields import is_public
 from pipeline.readers.spelling import folded
 from pipeline.readers.store.records import Entry
 from pipeline.readers.table.reading import Sheet
@@ -21,15 +22,17 @@ def choose_public(
 
     A column that has left the sheet is dropped, so that a later one of its name starts private.
     """
-    fields = [entry.fields for entry in entries]
-    every = [*sheet.others, *(name for entry_fields in fields for name in entry_fields)]
-    known = {folded(name): name for name in every}
+    values = defaultdict[str, list[str | list[str]]](list)
+    for entry in entries:
+        for name, value in entry.fields.items():
+            values[name].append(value)
+    known = {folded(name): name for name in (*sheet.others, *values)}
     if given:
         chosen = [_field(name, sheet, known) for name in given if name != "none"]
     else:
         chosen = [name for name in earlier or () if folded(name) in known]
-    public = {name: None for entry_fields in fields for name in public_fields(entry_fields, chosen)}
-    private = {name: None for entry_fields in fields for name in entry_fields if name not in public}
+    public = [name for name in values if is_public(name, values[name], chosen)]
+    private = [name for name in values if name not in public]
     if public:
         say(f"Public fields, which replies carry: {_listed(public)}.")
     if private:

@@ -1,8 +1,8 @@
 """Points out entries that may be one, or that contradict each other."""
 
 import re
-from collections import defaultdict
-from collections.abc import Container, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterable, Iterator
 from itertools import islice
 
 from pipeline.core.progress import say
@@ -26,28 +26,36 @@ def point_out(faq: Faq, among: Container[str] | None = None) -> None:
         say(f"notice: there are {more:,} more such.")
 
 
-def question_places(faq: Faq) -> Places:
+def question_places(faq: Faq, marks: Container[str] | None = None) -> Places:
+    """Says where each question stands, or only those with these marks."""
     places: Places = defaultdict(dict)
-    for pair in faq.pairs:
-        place = place_in(pair.origin, pair.source_file, pair.source_line)
-        places[mark(pair.left)].setdefault(pair.entry or "", place)
+    for _, text, entry_id, file, line, origin in faq.placed:
+        if marks is None or mark(text) in marks:
+            places[mark(text)].setdefault(entry_id, place_in(origin, file, line))
     return places
 
 
 def _lookalikes(faq: Faq, among: Container[str] | None) -> Iterator[str]:
-    entries = faq.entries
-    answers: Places = defaultdict(dict)
-    for entry in entries.values():
-        place = place_in(entry.origin, entry.source_file, entry.source_line)
-        answers[_MARKS.sub("", entry.text.casefold())][entry.id] = place
+    entries, answers = faq.store.served, defaultdict[str, dict[str, tuple[str, int]]](dict)
+    plain = {id_: _MARKS.sub("", entries[id_].answer.casefold()) for id_ in faq.questions}
+    repeated = _repeated(plain.values())
+    for entry_id, text in plain.items():
+        if text in repeated:
+            file, line, origin = faq.source_of(entries[entry_id])
+            answers[text][entry_id] = place_in(origin, file, line)
     for first, second, both in _shared(answers, among):
-        same = entries[first].text == entries[second].text
+        same = entries[first].answer == entries[second].answer
         how = "the same answer" if same else "answers that differ only in case or punctuation"
         yield f"{both} have {how}. If they are one, merge {second} into {first}"
-    for first, second, both in _shared(question_places(faq), among):
-        slightly = alike(entries[first].text, entries[second].text)
+    questions = question_places(faq, _repeated(mark(question[1]) for question in faq.placed))
+    for first, second, both in _shared(questions, among):
+        slightly = alike(entries[first].answer, entries[second].answer)
         how = "answers that differ slightly" if slightly else "different answers"
         yield f"{both} share a question, and have {how}: {first} and {second}"
+
+
+def _repeated(texts: Iterable[str]) -> set[str]:
+    return {text for text, count in Counter(texts).items() if count > 1}
 
 
 def _shared(places: Places, among: Container[str] | None) -> Iterator[tuple[str, str, str]]:

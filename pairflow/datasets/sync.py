@@ -103,7 +103,11 @@ def _with_sheet(dataset: FaqDataset, file: Path, given: Layout) -> FaqFiles:
 
 def _report(before: Faq, after: Faq) -> SyncReport:
     report, kept = SyncReport(), set[str]()
-    for entry_id in before.questions:
+    for entry_id, questions in before.questions.items():
+        is_same = before.store.served[entry_id] is after.store.served.get(entry_id)
+        if is_same and questions == after.questions[entry_id]:
+            kept.add(entry_id)
+            continue
         was, heir = before.described(entry_id), after.store.served_id(entry_id)
         if heir is None or (heir != entry_id and (heir in before.questions or heir in kept)):
             report.removed.append(was | {"into": heir})

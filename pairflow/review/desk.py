@@ -70,11 +70,13 @@ class Desk:
             if self.log and (days := recorded_days(self.log.folder)):
                 self.steps.keep_for(days)
             self.steps.expire()
-            ingest, waiting = faq_ingest(self.root, self.dataset), self.steps.waiting()
+            ingest = faq_ingest(self.root, self.dataset)
             files = sorted((self.root / ingest.path).glob("*"))
             if (stamp := (ingest, [(p.name, p.stat().st_mtime_ns) for p in files])) != self._stamp:
                 self._saved = FaqDataset.read(self.root, self.dataset).faq
                 self._stamp, self._draft, self._drafted = stamp, (self._saved, {}), []
+                self.steps.recover(self._saved.store)
+            waiting = self.steps.waiting()
             if waiting[: len(self._drafted)] != self._drafted:
                 self._draft, self._drafted = (self._saved, {}), []
             faq, faults = self._draft
@@ -116,6 +118,7 @@ class Desk:
     def apply(self) -> None:
         """Writes the waiting steps to the FAQ's store. Those that no longer fit go on waiting."""
         with open_faq(self.root, self.dataset) as dataset, self.turn:
+            self.steps.recover(dataset.faq.store)
             preview = self.steps.preview(dataset.faq.store, waiting := self.steps.waiting())
             with self.steps.applying(waiting, preview.inverses):
                 dataset.save(preview.store)

@@ -16,15 +16,22 @@ from pairflow.logs.retention import oldest_kept
 from pairflow.review.actions import Action
 from pairflow.review.migration import prepare
 from pipeline.core.errors import UserError
-from pipeline.readers.store.changes import Change, apply, dump_changes, load_changes
+from pipeline.readers.store.changes import (
+    Change,
+    apply,
+    dump_changes,
+    holds,
+    inverted,
+    load_changes,
+)
 from pipeline.readers.store.records import Store, reply_ids
 
 
 class Step(NamedTuple):
     number: int
     action: Action
-    state: Literal["waiting", "applied", "undoing"] = "waiting"
-    """An applied step that is undone waits for the next Apply too."""
+    state: Literal["waiting", "written", "applied", "undoing"] = "waiting"
+    """A step waits for the next Apply too if it is undone, or if a killed Apply has written it."""
     inverse: Sequence[Change] = ()
 
 
@@ -90,13 +97,26 @@ class Steps:
             query = "UPDATE steps SET state = 'undoing', taken = ? WHERE number = ?"
             database.execute(query, [time.time(), number])
 
+    def recover(self, store: Store) -> None:
+        """Notes the steps that a killed Apply has left in the store, so none is taken twice."""
+        begun = [s for s in self.waiting() if s.inverse and s.state != "written"]
+        parts = (s.inverse if s.state == "undoing" else inverted(s.inverse) for s in begun)
+        if not (begun and holds(store, [change for part in parts for change in part])):
+            return
+        with self._open() as database:
+            for number, _, state, _ in begun:
+                note = "inverse = '[]'" if state == "undoing" else "state = 'written'"
+                query = f"UPDATE steps SET {note} WHERE number = ? AND state = ?"
+                database.execute(query, [number, state])
+
     def preview(self, store: Store, steps: Sequence[Step]) -> Preview:
         """Applies steps to a store in memory, each whole or not at all."""
         inverses, faults = {}, {}
         for number, action, state, inverse in steps:
             editor = Editor(self.dataset, store, f"{self.name}, step {number}")
             try:
-                changes = inverse if state == "undoing" else action.changes(editor)
+                settled = inverse if state == "undoing" else ()
+                changes = action.changes(editor) if state == "waiting" else settled
                 changed, inverses[number] = apply(store, changes)
                 require_two_entries(changed)
                 store = changed

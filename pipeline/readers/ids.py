@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Container, Iterable, Sequence
 from difflib import SequenceMatcher
+from functools import cache
 
 from pipeline.readers.spelling import folded, spaced, wording
 
@@ -12,6 +13,7 @@ _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_./-]{0,62}[A-Za-z0-9]")
 _ALIKE, _COMPARED = 0.8, 2000
 
 
+@cache
 def digest(answer: str) -> str:
     """Names an answer's text, whatever its spacing."""
     return hashlib.blake2b(spaced(answer).encode(), digest_size=6).hexdigest()

@@ -4,6 +4,7 @@ import re
 import unicodedata
 
 _MARKS = ".,;:!?。、؟،؛।"
+_ANY_MARK = re.compile(f"[¿¡{_MARKS}]")
 _PUNCTUATION = re.compile(
     rf"[¿¡]|(?<![{_MARKS}\s])[{_MARKS}\s]+$"
     # Within a text, only marks that end a word: those of 3.5, .NET and != are part of it.
@@ -24,4 +25,6 @@ def folded(text: str) -> str:
 def wording(text: str) -> str:
     """Gives the same for texts that differ in sentence punctuation too. C++ and C# differ."""
     plain = folded(text)
+    if not _ANY_MARK.search(bare := plain.rstrip(f"{_MARKS} ")):  # the usual case, and far quicker
+        return bare or plain
     return " ".join(_PUNCTUATION.sub("", plain).split()) or plain

@@ -58,8 +58,25 @@ def apply(store: Store, changes: Iterable[Change]) -> tuple[Store, list[Change]]
 def difference(before: Store, after: Store) -> list[Change]:
     """Lists the changes that turn one store into the other."""
     old, new = before.records, after.records
-    pairs = ((old.get(key), new.get(key)) for key in {**old, **new})
-    return [Change(was, now) for was, now in pairs if was is not now and was != now]
+    changed = (key for key, was in old.items() if (now := new.get(key)) is not was and now != was)
+    added = (Change(None, now) for key, now in new.items() if key not in old)
+    return [*(Change(old[key], new.get(key)) for key in changed), *added]
+
+
+def holds(store: Store, changes: Sequence[Change]) -> bool:
+    """Says whether the store is already as these changes, one after another, would leave it."""
+    try:
+        replayed = apply(store, [*inverted(changes), *changes])[0]
+    except UserError:
+        return False
+    return all(
+        c.before and c.after and agree(c.before, c.after) for c in difference(store, replayed)
+    )
+
+
+def inverted(changes: Sequence[Change]) -> list[Change]:
+    """Gives the changes that take these back."""
+    return [Change(change.after, change.before) for change in reversed(changes)]
 
 
 def agree(first: Record, second: Record) -> bool:

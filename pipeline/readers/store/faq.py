@@ -23,10 +23,21 @@ from pipeline.readers.store.groups import identity
 from pipeline.readers.store.lines import STORE, StoreFile
 from pipeline.readers.store.matching import Doubt, Matching
 from pipeline.readers.store.merge import SheetMerge
-from pipeline.readers.store.records import Entry, Label, Record, SheetNames, Store, Wording, mark
+from pipeline.readers.store.records import (
+    Entry,
+    Key,
+    Label,
+    Record,
+    SheetNames,
+    Store,
+    Wording,
+    mark,
+)
 from pipeline.readers.store.rows import FaqFiles
 from pipeline.readers.table.publication import expiry_of
 
+PlacedQuestion = tuple[str, str, str, str, int, str | None]
+"""A question's split, text, entry, file, line and origin."""
 _SHOWN = 10
 
 
@@ -45,7 +56,7 @@ class Faq:
         """Merges the files into the store. `sync` and the ingest stage both come through here."""
         matching = Matching(stored.store, files.rows(names.id_column))
         merge = SheetMerge(stored.store, matching, names)
-        store, _ = apply(stored.store, merge.changes)
+        store = apply(stored.store, merge.changes)[0] if merge.changes else stored.store
         return cls(store, files, stored, matching, merge.doubts, stored.warnings + merge.warnings)
 
     def with_store(self, store: Store) -> "Faq":
@@ -59,39 +70,53 @@ class Faq:
             raise UserError(f"{listed}\nCorrect the sheet, or take its side with `{sync} --force`.")
 
     @cached_property
-    def pairs(self) -> list[Pair]:
+    def placed(self) -> list[PlacedQuestion]:
         """Lists each question of a served entry: the sheet's in its order, and then the others."""
-        store, pairs, seen = self.store, list[Pair](), set[tuple[str, str]]()
+        store, placed, seen = self.store, list[PlacedQuestion](), set[Key]()
         owners = {id(r): id_ for id_, group in self.matching.groups.items() for r in group.rows}
-
-        def add(split: str, question: str, served: str, *place: Any) -> None:
-            file, line, origin = place
-            answer, group = store.entries[served].answer, f"{split}-{identity(question)}"
-            pairs.append(Pair(split, question, answer, 1, group, file, line, served, origin))
-
         for row in self.matching.rows:
             entry_id, question = owners[id(row)], mark(row.question)
             served = store.served_id(entry_id)
             if served and ("wording", entry_id, question) in store.records:
-                add(row.split, row.question, served, row.file, row.line, None)
-                seen.add((served, question))
-        others = (w for w in store.all(Wording) if (w.id, mark(w.text)) not in seen)
+                placed.append((row.split, row.question, served, row.file, row.line, None))
+                seen.add(("wording", served, question))
+        others = [w for k, w in store.records.items() if isinstance(w, Wording) and k not in seen]
         for wording in sorted(others, key=lambda w: (place_in(w.origin, "", 0), w.key)):
             served = store.served_id(wording.id)
-            if served and (served, mark(wording.text)) not in seen:
-                add(wording.split, wording.text, served, *self._place(wording), wording.origin)
-                seen.add((served, mark(wording.text)))
-        return sorted(pairs, key=lambda pair: SPLITS.index(pair.split))
+            if served and (key := ("wording", served, mark(wording.text))) not in seen:
+                place = self._place(wording)
+                placed.append((wording.split, wording.text, served, *place, wording.origin))
+                seen.add(key)
+        return sorted(placed, key=lambda question: SPLITS.index(question[0]))
+
+    @cached_property
+    def pairs(self) -> list[Pair]:
+        """Lists each of those questions with its answer."""
+        entries = self.store.entries
+        return [
+            Pair(
+                split,
+                text,
+                entries[id_].answer,
+                1,
+                f"{split}-{identity(text)}",
+                file,
+                n,
+                id_,
+                origin,
+            )
+            for split, text, id_, file, n, origin in self.placed
+        ]
 
     @cached_property
     def questions(self) -> dict[str, list[str]]:
         """Gives each served entry's questions. The entries come in the order of their rows."""
-        asked: dict[str, dict[str, None]] = defaultdict(dict)
-        for pair in self.pairs:
-            asked[pair.entry or ""][pair.left] = None
-        served = self.store.served
-        in_files = (entry_id for entry_id in self.matching.groups if entry_id in served)
-        return {id_: list(asked.get(id_, ())) for id_ in (*asked, *in_files, *sorted(served))}
+        asked, served = dict[str, list[str]](), self.store.served
+        for entry_id, text in dict.fromkeys((id_, text) for _, text, id_, _, _, _ in self.placed):
+            asked.setdefault(entry_id, []).append(text)
+        unasked = served.keys() - asked.keys()
+        in_files = (entry_id for entry_id in self.matching.groups if entry_id in unasked)
+        return asked | {entry_id: [] for entry_id in (*in_files, *sorted(unasked))}
 
     @cached_property
     def entries(self) -> dict[str, IngestedEntry]:
@@ -100,6 +125,15 @@ class Faq:
             merged[self.store.served_id(entry.id)].append(entry)
         served = self.store.served
         return {id_: self._served(served[id_], merged.get(id_, ())) for id_ in self.questions}
+
+    def source_of(self, entry: Entry) -> tuple[str, int, str | None]:
+        """Gives the file and line of an answer in the project, and its place in the user's file."""
+        group = None if entry.origin else self.matching.groups.get(entry.id)
+        if not (group and (row := group.answers.get(digest(entry.answer)))):
+            return *self._place(entry), entry.origin
+        copy, slash, inner = row.file.partition("/")
+        name = self.store.sheet_names.files.get(copy)
+        return row.file, row.line, name and f"{name}{slash}{inner}, line {row.line}"
 
     def described(self, entry_id: str) -> dict[str, Any]:
         """Gives an entry as the commands and the review page list it, served or not."""
@@ -135,20 +169,13 @@ class Faq:
             yield Asked(label.text, self.store.served_id(label.id) or label.id, label.split, *place)
 
     def _served(self, entry: Entry, merged: Sequence[Entry]) -> IngestedEntry:
-        params, group = self.files.params, self.matching.groups.get(entry.id)
-        (file, line), origin = self._place(entry), entry.origin
-        if not origin and group and (row := group.answers.get(digest(entry.answer))):
-            copy, slash, inner = row.file.partition("/")
-            name = self.store.sheet_names.files.get(copy)
-            file, line, origin = (
-                row.file,
-                row.line,
-                name and f"{name}{slash}{inner}, line {row.line}",
-            )
-        former = [*entry.former, *(text for other in merged for text in other.former_to(""))]
+        params, (file, line, origin) = self.files.params, self.source_of(entry)
+        former = [*entry.former]
+        for other in merged:
+            former += other.former_to("")
         return IngestedEntry(
             *(entry.answer, file, line, entry.id, entry.fields, origin),
-            appended=bool(place_in(entry.origin, "", 0)[0]),
+            appended=bool(entry.origin and place_in(entry.origin, "", 0)[0]),
             aliases=[other.id for other in merged],
             former=former,
             public=params.public or (),

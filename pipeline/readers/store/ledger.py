@@ -55,10 +55,12 @@ class Ledger:
         path.write_bytes("\n".join([*sorted(lines), ""]).encode())
 
     def recorded(self, pair: Pair) -> str | None:
+        left, splits = identity(pair.left), self.splits
+        if split := splits.get(f"{left} {identity(pair.right)}") or splits.get(left):
+            return split
         sides = (pair.left, pair.right)[: 1 + self.clustered]
-        row = f"{identity(pair.left)} {identity(pair.right)}"
-        names = chain([row], map(identity, sides), map(family, sides))
-        return next(filter(None, map(self.splits.get, names)), None)
+        names = chain(map(identity, sides), map(family, sides))
+        return next(filter(None, map(splits.get, names)), None)
 
     def split_of(self, pair: Pair) -> str:
         return self.recorded(pair) or self.by_lot(family(pair.left))

@@ -4,12 +4,14 @@ Git merges the file as a set of lines. What two clones did at odds is therefore 
 """
 
 import json
+from collections.abc import Callable
 from dataclasses import MISSING, dataclass, field, fields, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
+from pydantic_core import to_json
 
 from pipeline.core.conflicts import require_merged
 from pipeline.core.errors import UserError
@@ -18,8 +20,7 @@ from pipeline.readers.store.changes import agree
 from pipeline.readers.store.records import Entry, Key, Label, Record, Store, Wording
 
 STORE = "store.jsonl"
-_RECORD: TypeAdapter[Record] = TypeAdapter(Record)
-_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+_parse: Callable[[bytes], Record] = TypeAdapter(Record).validator.validate_json
 
 
 @dataclass(frozen=True)
@@ -31,8 +32,8 @@ class StoreFile:
 
 
 def write_store(path: Path, store: Store) -> None:
-    lines = [_encode(stamped("store", {})), *map(_line, store.records.values())]
-    path.write_bytes(b"\n".join(sorted(line.encode() for line in lines)) + b"\n")
+    lines = [to_json(stamped("store", {})), *map(_line, store.records.values())]
+    path.write_bytes(b"\n".join(sorted(lines)) + b"\n")
 
 
 def read_store(path: Path) -> StoreFile:
@@ -44,7 +45,7 @@ def read_store(path: Path) -> StoreFile:
         for number, line in enumerate(rest, 2):
             if not line.strip():
                 continue
-            record = _RECORD.validate_json(line)
+            record = _parse(line)
             first = records.setdefault(key := record.key, record)
             # Either version of what the sheet said will do, since the sheet is merged anew.
             is_rival = lines.setdefault(key, number) != number and isinstance(record, Entry | Label)
@@ -52,7 +53,7 @@ def read_store(path: Path) -> StoreFile:
                 raise UserError(
                     f"{path}, lines {lines[key]} and {number}, are two versions of one "
                     f"{record.type}, as after a git merge. Delete the one that is wrong.\n"
-                    f"  {_line(first)[:300]}\n  {_line(record)[:300]}"
+                    f"  {_line(first).decode()[:300]}\n  {_line(record).decode()[:300]}"
                 )
     except (ValueError, ValidationError):
         require_merged(path)
@@ -83,10 +84,11 @@ def _without_cycles(store: Store) -> tuple[Store, list[str]]:
     return store, warnings
 
 
-def _line(record: Record) -> str:
+def _line(record: Record) -> bytes:
     kind: type = type(record)
-    values = ((name, getattr(record, name), default) for name, default in _defaults(kind))
-    return _encode({name: value for name, value, default in values if value != default})
+    return to_json(
+        {n: value for n, default in _defaults(kind) if (value := getattr(record, n)) != default}
+    )
 
 
 @cache

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from pipeline.core.errors import UserError
 from pipeline.readers.ids import alike, are_names, digest, mint
-from pipeline.readers.store.records import Store, Synced, mark
+from pipeline.readers.store.records import Entry, Store, Synced, mark
 from pipeline.readers.store.rows import SheetRow
 
 
@@ -55,16 +55,19 @@ class Matching:
         for synced in store.synced.values():
             for text in synced.answers:
                 self._by_answer_digest[text].append(synced.id)
-        for entry in sorted(store.entries.values(), key=lambda e: (e.id not in store.served, e.id)):
-            if entry.answer and (text := digest(entry.answer)) not in self._base(entry.id).answers:
-                self._by_answer_digest[text].append(entry.id)
+        edited = (entry for entry in store.entries.values() if entry.former or self._is_new(entry))
+        for entry in sorted(edited, key=lambda e: (e.id not in store.served, e.id)):
+            if self._is_new(entry):
+                self._by_answer_digest[digest(entry.answer)].append(entry.id)
             for text in entry.former:
                 self._by_former_digest[text].append(entry.id)
 
         self._named = are_names(row.answer for row in rows if row.answer)
         referring = self._match([row for row in rows if row.in_train])
-        current = {text: id_ for id_, g in reversed(self.groups.items()) for text in g.answers}
-        others = [(row, self._followed(row, current)) for row in rows if not row.in_train]
+        outside = [row for row in rows if not row.in_train]
+        matched = reversed(self.groups.items()) if outside else ()
+        current = {text: id_ for id_, group in matched for text in group.answers}
+        others = [(row, self._followed(row, current)) for row in outside]
         referring += self._match([row for row, followed in others if not followed])
         for row, entry_id in (*((row, row.id) for row in referring), *others):
             if entry_id is not None:
@@ -92,6 +95,8 @@ class Matching:
         groups = self._by_questions([group for group in groups if not self._by_both(group)])
         groups = [group for group in groups if not self._by_answer(group)]
         groups = [group for group in groups if not self._as_correction(group)]
+        if not groups:
+            return referring
         taken = {*self.store.entries, *self.groups, *(row.id for row in self.rows)}
         for group in groups:
             entry_id = group.id or mint(
@@ -213,6 +218,10 @@ class Matching:
 
     def _base(self, entry_id: str) -> Synced:
         return self.store.synced.get(entry_id) or Synced(entry_id)
+
+    def _is_new(self, entry: Entry) -> bool:
+        """Says whether an entry has an answer that the sheet did not give it."""
+        return bool(entry.answer) and digest(entry.answer) not in self._base(entry.id).answers
 
     def _having(self, text: str) -> list[str]:
         """Lists the entries that have the answer with this digest, and then those that had it."""

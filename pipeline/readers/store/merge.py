@@ -27,18 +27,37 @@ class SheetMerge:
         self.doubts, self.warnings = list(matching.doubts), list[str]()
         self._groups, self._store = matching.groups, _renamed(store, matching.renamed)
         self._records = {**self._store.records, names.key: names}
+        settled = {id_ for id_, group in self._groups.items() if self._is_settled(id_, group)}
         for entry_id, group in self._groups.items():
-            self._merge_entry(entry_id, group)
+            if entry_id not in settled:
+                self._merge_entry(entry_id, group)
         for entry_id, base in self._store.synced.items():
             if (rest := self._groups.get(entry_id)) is None:
                 del self._records[base.key]
-            if base.answers and not (rest and rest.answers):
+            if base.answers and not (rest and rest.answers) and entry_id in self._store.entries:
                 self._remove(self._store.entries[entry_id], base, rest)
-        self._keep_merged_entries_served()
-        merged = Store(dict(self._records))
-        for entry_id in {**self._store.synced, **self._groups}:
-            self._merge_wordings(entry_id, merged)
-        self.changes = difference(store, Store(self._records))
+        if unsettled := [i for i in {**self._store.synced, **self._groups} if i not in settled]:
+            self._keep_merged_entries_served()
+            merged = Store(dict(self._records))
+            for entry_id in unsettled:
+                self._merge_wordings(entry_id, merged)
+        is_same = self._records == store.records
+        self.changes = [] if is_same else difference(store, Store(self._records))
+
+    def _is_settled(self, entry_id: str, group: Group) -> bool:
+        """Says whether the sheet, the last sync and the store agree, as for nearly every entry."""
+        base, entry = self._store.synced.get(entry_id), self._store.entries.get(entry_id)
+        if not (base and entry and len(group.answers) == 1 and entry.answer == group.first.answer):
+            return False
+        if base.in_train != group.in_train or base.answers != (*group.answers,):
+            return False
+        if base.questions != tuple(sorted(group.questions)):
+            return False
+        asked = {row.question for row in group.rows}
+        wordings = self._store.wordings_by_entry.get(entry_id, ())
+        return all(w.origin or w.text in asked for w in wordings) and base.fields == {
+            name: _field_digest(value) for name, value in self._fields(group).items()
+        }
 
     def _put(self, record: Record) -> None:
         self._records[record.key] = record
@@ -168,6 +187,8 @@ class SheetMerge:
             fields = group.rows[0].fields
         else:
             fields = {name: v[0] if len(v) == 1 else v for name, v in _values(group).items()}
+        if not self._per_wording:
+            return fields
         return {name: value for name, value in fields.items() if name not in self._per_wording}
 
     @cached_property
@@ -214,8 +235,8 @@ def _values(group: Group) -> dict[str, list[str]]:
 
 def _field_digest(value: str | list[str] | None) -> str:
     """Names a field's values in any order. A missing field has the empty name."""
-    joined = "\0".join(sorted(values_of(value or ""))).encode()
-    return hashlib.blake2b(joined, digest_size=4).hexdigest() if value else ""
+    joined = value if isinstance(value, str) else "\0".join(sorted(value or ()))
+    return hashlib.blake2b(joined.encode(), digest_size=4).hexdigest() if value else ""
 
 
 def _quoted(text: str, other: str) -> str:

@@ -104,8 +104,10 @@ class Grid:
                 cells = [was if was == NESTED else now for was, now in zip(raw, cells, strict=True)]
             while cells and not cells[-1]:
                 cells.pop()
-            limits.require_shape(self.file, count, len(cells))
-            limits.require_size(self.file, size := size + sum(map(len, raw)), "unpacks to")
+            size += sum(map(len, raw))
+            if count > limits.ROWS or len(cells) > limits.COLUMNS or size > limits.FILE_BYTES:
+                limits.require_shape(self.file, count, len(cells))
+                limits.require_size(self.file, size, "unpacks to")
             if cells:
                 self.rows.append(GridRow(line, cells))
             else:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Collection
+from functools import lru_cache
 from itertools import chain
 
 _STEMS = "sentence sent s question q query text string seq 问题 问句 句子 文本 語句 语句 問題"
@@ -42,6 +43,7 @@ _EXTRAS = re.compile(
 )
 
 
+@lru_cache(1024)
 def key(name: str) -> str:
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold())
 

@@ -52,7 +52,10 @@ class Reading:
 
     def column(self, *roles: str) -> int | None:
         """Gives the first column that plays one of these roles."""
-        return next((index for role in roles for index in self.columns.get(role, ())), None)
+        for role in roles:
+            if indices := self.columns.get(role):
+                return indices[0]
+        return None
 
 
 class Record(NamedTuple):

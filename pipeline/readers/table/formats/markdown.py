@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from pipeline.core.errors import UserError
-from pipeline.readers.fields import is_link
+from pipeline.readers.fields import is_public
 from pipeline.readers.sources.limits import require_nodes
 from pipeline.readers.table.formats import yaml_text
 from pipeline.readers.table.formats.html import as_text
@@ -54,7 +54,9 @@ def read_markdown(name: str, text: str) -> Page:
     fields = {
         key: value
         for key, value in about.items()
-        if key in _TAGS or tells_of_publication(key) or (type(value) is str and is_link(key, value))
+        if key in _TAGS
+        or tells_of_publication(key)
+        or (type(value) is str and is_public(key, [value], ()))
     }
     return Page(str(about.get("title") or about.get("question") or ""), sections, fields)
 

@@ -28,13 +28,14 @@ def valid_records(table: Table, reading: Reading, read: RowReader) -> list[Recor
             cells += [""] * (table.width - len(cells))
             row = list(read(line, cells))
             for record in row:
-                _validate(table, record, has_id=bool(table.id_in(cells)))
+                _validate(table, record, cells)
         except BadRowError as error:
             grid.bad_rows.append((line, error.with_traceback(None)))
             continue
         records += row
         too_wide += len(cells) > table.width
-        limits.require_shape(grid.file, rows=len(records))
+        if len(records) > limits.ROWS:
+            limits.require_shape(grid.file, rows=len(records))
     if records and _ends_with_a_total(records):
         total = BadRowError("it looks like a total, not a pair", "Delete it")
         grid.bad_rows.append((records.pop().line, total))
@@ -75,9 +76,9 @@ def _ranges(lines: list[int]) -> str:
     return ", ".join("-".join(map(str, dict.fromkeys(run))) for run in runs)
 
 
-def _validate(table: Table, record: Record, has_id: bool) -> None:
+def _validate(table: Table, record: Record, cells: list[str]) -> None:
     line, left, right, label = record
-    for text in (left, right, label or ""):
+    for text in filter(None, (left, right, label)):
         if len(text) > limits.TEXT_CHARACTERS:
             cause = f"a cell is over the limit of {limits.TEXT_CHARACTERS:,} characters"
             if table.layout.skip_bad_rows:
@@ -85,12 +86,12 @@ def _validate(table: Table, record: Record, has_id: bool) -> None:
             # The file may be huge, so this does not wait for the other bad rows.
             fix = "Shorten it, or pass over it with --skip-bad-rows"
             raise table.grid.fault(line, f"{cause}. {fix}")
-        if NOT_TEXT.search(text):
+        if NESTED in text if text.isascii() else NOT_TEXT.search(text):
             what = "a list or an object" if text == NESTED else "a broken character"
             raise BadRowError(f"a cell holds {what}", "Give each pair a row of plain text")
     if not (left or right):
         raise BadRowError("both texts are empty", "Fill them in")
-    if not (left and (right or has_id)) and table.task in ("qa", "faq"):
+    if not (left and (right or table.id_in(cells))) and table.task in ("qa", "faq"):
         raise BadRowError("the question or the answer is empty", "Fill it in, in merged cells too")
 
 
