@@ -234,6 +234,15 @@ def test_entry_add_and_edit_refuse_what_makes_no_sense(faq):
     assert stored(faq) == before
 
 
+def test_an_edit_takes_up_a_change_by_hand_that_follows_another_edit(faq):
+    price = faq.id_of(PRICE)
+    faq.entry("edit", price, "--field=product=x")
+    faq.project.replace("sources/help/train.csv", PRICE, DEARER)
+    faq.entry("edit", price, "--field=product=y")
+    entry = read_store(faq.project / "sources/help" / STORE).store.entries[price]
+    assert (entry.answer, entry.fields) == (DEARER, {"product": "y"})
+
+
 def test_a_sync_that_is_killed_at_any_step_loses_nothing(faq, tmp_path, monkeypatch):
     faq.append([["Is shipping dear?", PRICE]])
     price, before, killed = faq.id_of(PRICE), faq.built(), []

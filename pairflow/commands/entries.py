@@ -120,14 +120,11 @@ def restore(name: str, entry_id: Id) -> None:
 def _editing(name: str, origin: str) -> Iterator[tuple["Editor", list["Change"]]]:
     """Opens a FAQ, and then saves it with the changes that the block has put in the list."""
     from pairflow.datasets.edits import Editor
-    from pairflow.datasets.faq import open_faq
+    from pairflow.datasets.faq import open_store
     from pairflow.projects.project import project_root
-    from pipeline.readers.store.changes import apply
 
-    changes: list[Change] = []
-    with open_faq(project_root(), name) as dataset:
-        yield Editor(name, dataset.faq.store, origin), changes
-        dataset.save(apply(dataset.faq.store, changes)[0])
+    with open_store(project_root(), name) as (store, changes):
+        yield Editor(name, store, origin), changes
 
 
 def _fields(given: list[str] | None) -> dict[str, str]:

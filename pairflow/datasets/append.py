@@ -60,7 +60,7 @@ def append(root: Path, name: str, given: Batch) -> Outcome:
         for stray in (p for p in [*strays] if given.file and p.resolve() == given.file.resolve()):
             strays.remove(stray)
             say(f"{stray.name} is taken in, and has moved to {set_aside(root, stray, 'appended')}.")
-            store(root, folder, "dvc" if in_dvc(folder) else "git")
+            store(root, folder)
         if in_dvc(folder):
             say(whereabouts(root, folder))
         for warning in stray_warnings(contents):
@@ -138,7 +138,7 @@ def _to_pairs(
             root, batch, lambda part: write_batch(part, new, lambda r: f"{origin} {r.line}")
         )
         outcome.file = f"{ingest.path}/{batch.name}"
-    store(root, folder, "dvc" if in_dvc(folder) else "git")
+    store(root, folder)
     for warning in leaks(corpus, cut):
         say(f"warning: {warning}")
     return source.contents

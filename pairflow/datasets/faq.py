@@ -6,23 +6,27 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from lineage.sources import in_dvc, require_pulled
+from lineage.sources import require_pulled
 from pairflow.datasets.edits import require_two_entries
 from pairflow.datasets.sources import finish_installs, write_whole
 from pairflow.datasets.splits import present_ledger, require_own, write_ledger
 from pairflow.datasets.storage import store
 from pairflow.projects.wiring.lock import editing, require_no_run
 from pipeline.core.errors import UserError
+from pipeline.core.hashing import file_digest
+from pipeline.readers.ids import digest
 from pipeline.readers.params import IngestParams
 from pipeline.readers.store.changes import Change, apply
 from pipeline.readers.store.faq import Faq
 from pipeline.readers.store.folder import Contents
 from pipeline.readers.store.ledger import LEDGER, Ledger
-from pipeline.readers.store.lines import STORE, write_store
+from pipeline.readers.store.lines import STORE, read_store, write_store
 from pipeline.readers.store.migration import old_faq_files
-from pipeline.readers.store.records import Store
+from pipeline.readers.store.records import Store, Wording
 from pipeline.readers.store.source import read_faq, read_plain_faq
 from pipeline.readers.table.reading import READINGS, write_readings
+
+_MERGED = ".pairflow/merged"
 
 
 @dataclass(frozen=True)
@@ -62,7 +66,8 @@ class FaqDataset:
         ledger = self.ledger_for(self.faq.with_store(changed), recut)
         require_no_run(self.root)
         self.write(changed, ledger)
-        store(self.root, self.folder, "dvc" if in_dvc(self.folder) else "git")
+        note_merged(self.root, self.name)
+        store(self.root, self.folder)
         return ledger
 
     def write(self, changed: Store, ledger: Ledger | None) -> None:
@@ -97,9 +102,46 @@ def open_faq(root: Path, name: str, allow_doubts: bool = False) -> Iterator[FaqD
         yield FaqDataset.read(root, name, allow_doubts)
 
 
+@contextmanager
+def open_store(root: Path, name: str) -> Iterator[tuple[Store, list[Change]]]:
+    """Gives a FAQ's store, and then saves it with the changes that the block has put in the list.
+
+    The sheet is read only if a file has changed since the last save, or a question is new.
+    """
+    changes, dataset = list[Change](), None
+    with editing(root):
+        finish_installs(root)
+        require_pulled(root, (ingest := faq_ingest(root, name)).path)
+        folder, note = root / ingest.path, root / _MERGED / name
+        if note.exists() and note.read_text() == _fingerprint(root, ingest):
+            before = read_store(folder / STORE).store
+        else:
+            before = (dataset := FaqDataset.read(root, name)).faq.store
+        yield before, changes
+        changed = apply(before, changes)[0]
+        if dataset or any(isinstance(change.after, Wording) for change in changes):
+            (dataset or FaqDataset.read(root, name)).save(changed)
+            return
+        require_two_entries(changed)
+        require_no_run(root)
+        write_faq(root, folder, changed, None)
+        note_merged(root, name)
+        store(root, folder)
+
+
+def note_merged(root: Path, name: str) -> None:
+    """Notes that the store holds all that the FAQ's files say, as they are now."""
+    (root / _MERGED).mkdir(parents=True, exist_ok=True)
+    (root / _MERGED / name).write_text(_fingerprint(root, faq_ingest(root, name)))
+
+
+def _fingerprint(root: Path, ingest: IngestParams) -> str:
+    files = filter(Path.is_file, sorted((root / ingest.path).rglob("*")))
+    return digest(repr([ingest, *((path.name, file_digest(path)) for path in files)]))
+
+
 def drop_originals(root: Path, name: str) -> None:
     """Forgets what each answer was before its corrections, so that tuning learns today's texts."""
-    with open_faq(root, name) as dataset:
-        entries = dataset.faq.store.entries.values()
-        changes = [Change(entry, replace(entry, original=None)) for entry in entries]
-        dataset.save(apply(dataset.faq.store, changes)[0])
+    with open_store(root, name) as (before, changes):
+        corrected = (entry for entry in before.entries.values() if entry.original)
+        changes += (Change(entry, replace(entry, original=None)) for entry in corrected)

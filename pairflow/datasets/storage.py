@@ -52,7 +52,9 @@ def choose_store(
     return "dvc" if can else "git"
 
 
-def store(root: Path, folder: Path, where: Store) -> None:
+def store(root: Path, folder: Path, where: Store | None = None) -> None:
+    """Hands a folder's files to git or to DVC; by default, to the one that has them."""
+    where = where or ("dvc" if in_dvc(folder) else "git")
     if not folder.resolve().is_relative_to(root.resolve()):
         return
     path = folder.relative_to(root).as_posix()

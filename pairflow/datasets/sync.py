@@ -12,7 +12,7 @@ from typing import Any
 from lineage.sources import in_dvc
 from pairflow.datasets.batches import read_like
 from pairflow.datasets.edits import require_two_entries
-from pairflow.datasets.faq import FaqDataset, open_faq, write_faq
+from pairflow.datasets.faq import FaqDataset, note_merged, open_faq, write_faq
 from pairflow.datasets.fields import choose_public
 from pairflow.datasets.lookalikes import point_out
 from pairflow.datasets.sources import install, keep_workbook_private, write_whole
@@ -84,6 +84,7 @@ def sync(
             with TemporaryDirectory(dir=root / ".pairflow") as scratch:
                 copy = file if is_stored_copy else _copy_sheet(dataset, after.files, file, scratch)
                 _write(dataset, after, params.model_dump(exclude_none=True), copy)
+            note_merged(root, name)
         return report
 
 
@@ -165,4 +166,4 @@ def _write(dataset: FaqDataset, after: Faq, table: dict[str, Any], sheet: Path) 
         say(f"The files that it had are kept in {kept}.")
         write_whole(root, stored, partial(shutil.copyfile, sheet))
     write_faq(root, folder, after.store, None)
-    return store(root, folder, "dvc" if in_dvc(folder) else "git")
+    return store(root, folder)

@@ -78,13 +78,27 @@ def read_graph(root: Path = Path()) -> dict[str, Declaration]:
     return graph_of(read_yaml(root / DEFINITION), _nested_files(root), _files_of(root), config)
 
 
-def read_stage(name: str, root: Path = Path()) -> Declaration | None:
-    """One stage of the top dvc.yaml. A mistake in another one does not reach it."""
-    read = _files_of(root)
+def read_stage(
+    name: str, root: Path = Path(), sources: dict[str, bytes | None] | None = None
+) -> Declaration | None:
+    """Reads one stage of the top dvc.yaml. A mistake in another one does not reach it.
+
+    `sources` gets the content of each file that the answer rests on.
+    """
+    files, seen = _files_of(root), {} if sources is None else sources
+
+    def read(path: str) -> bytes | None:
+        return seen.setdefault(path, files(path))
+
     definition = remembered("yaml", read(DEFINITION) or b"", lambda: read_yaml(root / DEFINITION))
     body = dvc_adapter.resolved_stages(DEFINITION, definition, read, {}, only=name).get(name)
     params_in = cache(partial(dvc_adapter.params_in, read=read))
     return _declare(DEFINITION, name, body, params_in) if body else None
+
+
+def have_changed(sources: dict[str, bytes | None], root: Path = Path()) -> bool:
+    """Says whether `read_stage` might now give another answer than it gave from these."""
+    return any(_files_of(root)(path) != content for path, content in sources.items())
 
 
 def expand(

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from pipeline.core import machine, witness
-from pipeline.core.declarations import Declaration, is_address, is_receipt, read_stage
+from pipeline.core.declarations import Declaration, have_changed, is_address, is_receipt, read_stage
 from pipeline.core.errors import UserError
 from pipeline.core.formats import stamped, write_json
 from pipeline.core.hashing import Hasher, file_digest, remembered_md5
@@ -67,7 +67,8 @@ class Job:
 def running(name: str) -> Iterator[Job]:
     """Writes the receipt, if one is declared, on success. On failure, leaves no output."""
     started, clock = datetime.now(UTC).isoformat(timespec="milliseconds"), time.monotonic()
-    if (declared := read_stage(name)) is None:
+    sources: dict[str, bytes | None] = {}
+    if (declared := read_stage(name, sources=sources)) is None:
         raise UserError(f"There is no stage '{name}'. `dvc stage list` shows the stages.")
     job = Job(declared)
     hash_of = Hasher(md5=remembered_md5)
@@ -85,7 +86,7 @@ def running(name: str) -> Iterator[Job]:
         trackers.report("START", opening)
         yield job
         # DVC hashes the inputs only after the command ends, and would record an edit as used.
-        params = (read_stage(name) or declared).params
+        params = ((have_changed(sources) and read_stage(name)) or declared).params
         edited = [path for path, md5 in inputs.items() if hash_of(path) != md5]
         edited += [path for path, value in declared.params.items() if params.get(path) != value]
         if edited:

@@ -7,17 +7,17 @@ const STAGES = {
 };
 let timer;
 
-function step(one) {
-  const asked = one.questions.map((question) => `“${question}”`).join(", ");
+function card(step) {
+  const asked = step.questions.map((question) => `“${question}”`).join(", ");
   const [title, detail] = {
-    label: one.id ? ["Labelled", `${asked}\n→ ${one.entry}`] : ["Unanswerable", asked],
-    create: ["New entry", `${asked}\n→ ${one.answer}`],
-    edit: ["Edited", `${one.before}\n→ ${one.answer}`],
-    merge: ["Merged", `${one.entry}\n→ ${one.other}`],
-    retire: ["Retired", one.entry], restore: ["Restored", one.entry], skip: ["Skipped", asked],
-  }[one.kind];
-  return make("article.card", {}, make("strong", {}, one.undone ? `To be taken back: ${title.toLowerCase()}` : title), text(detail ?? ""),
-    one.fault && make("p.bad", {}, `This cannot be applied. ${one.fault}`), (!one.undone || one.fault) && button(one.undone ? "Leave it as it is" : "Undo", () => undo(one.number)));
+    label: step.id ? ["Labelled", `${asked}\n→ ${step.entry}`] : ["Unanswerable", asked],
+    create: ["New entry", `${asked}\n→ ${step.answer}`],
+    edit: ["Edited", `${step.before}\n→ ${step.answer}`],
+    merge: ["Merged", `${step.entry}\n→ ${step.other}`],
+    retire: ["Retired", step.entry], restore: ["Restored", step.entry], skip: ["Skipped", asked],
+  }[step.kind];
+  return make("article.card", {}, make("strong", {}, step.undone ? `To be taken back: ${title.toLowerCase()}` : title), text(detail ?? ""),
+    step.fault && make("p.bad", {}, `This cannot be applied. ${step.fault}`), (!step.undone || step.fault) && button(step.undone ? "Leave it as it is" : "Undo", () => undo(step.number)));
 }
 
 function comparison({flips, live}) {
@@ -32,7 +32,7 @@ function comparison({flips, live}) {
 }
 
 export function changes(state) {
-  const waiting = state.steps.filter((one) => one.waiting), earlier = state.steps.filter((one) => !one.waiting);
+  const waiting = state.steps.filter((step) => step.waiting), earlier = state.steps.filter((step) => !step.waiting);
   const start = (label, path, enabled) => Object.assign(button(label, () => attempt(() => post(path)), "", enabled ? ".main" : ""), {disabled: !enabled});
   clearTimeout(timer);
   if (state.busy) timer = setTimeout(changed, 1000);
@@ -44,7 +44,7 @@ export function changes(state) {
       make("div.row", {},
         start(waiting.length ? `Apply ${counted(waiting.length, "change")}` : "Apply", "apply", !state.busy && (waiting.length > 0 || !!state.error)),
         start("Make it live", "promote", !state.busy && !state.is_live))),
-    waiting.length > 0 && make("h2", {}, "Not applied yet"), waiting.map(step),
-    earlier.length > 0 && make("h2", {}, "Earlier"), earlier.map(step),
+    waiting.length > 0 && make("h2", {}, "Not applied yet"), waiting.map(card),
+    earlier.length > 0 && make("h2", {}, "Earlier"), earlier.map(card),
   ];
 }

@@ -11,22 +11,22 @@ function card(entry, retired) {
     button("Retire", () => decide({kind: "retire", id: entry.id}, "The entry is retired.")),
   ];
   return make("article.card", {}, text(entry.questions[0] ?? "", "strong"), text(entry.answer), fieldsOf(entry),
-    make("details", {}, make("summary.soft", {}, counted(entry.wordings, "wording")), make("ul", {}, entry.questions.map((one) => text(one, "li")))),
+    make("details", {}, make("summary.soft", {}, counted(entry.wordings, "wording")), make("ul", {}, entry.questions.map((question) => text(question, "li")))),
     make("div.row", {}, actions));
 }
 
 export async function entries() {
-  const found = make("div"), input = make("input", {type: "search", dir: "auto", value: wanted.text, ariaLabel: "Search the entries", placeholder: "Search the entries"});
+  const results = make("div"), input = make("input", {type: "search", dir: "auto", value: wanted.text, ariaLabel: "Search the entries", placeholder: "Search the entries"});
   const retired = make("input", {type: "checkbox", checked: wanted.retired});
   let latest = 0;
   async function search() {
     const turn = ++latest, {entries, count} = await post("entries", Object.assign(wanted, {text: input.value, retired: retired.checked}));
     const more = count > entries.length ? `, of which the first ${entries.length} are shown` : "";
-    if (turn === latest) found.replaceChildren(make("p.soft", {}, `${counted(count, "entry", "entries")}${more}.`), ...entries.map((entry) => card(entry, wanted.retired)));
+    if (turn === latest) results.replaceChildren(make("p.soft", {}, `${counted(count, "entry", "entries")}${more}.`), ...entries.map((entry) => card(entry, wanted.retired)));
   }
-  input.oninput = retired.onchange = () => search().catch((error) => found.replaceChildren(make("p.bad", {}, error.message)));
+  input.oninput = retired.onchange = () => search().catch((error) => results.replaceChildren(make("p.bad", {}, error.message)));
   await search();
-  return [make("div.row", {}, input, make("label.row", {}, retired, "Retired"), button("New entry", () => newEntry([]), "n")), found];
+  return [make("div.row", {}, input, make("label.row", {}, retired, "Retired"), button("New entry", () => newEntry([]), "n")), results];
 }
 
 export async function problems() {
@@ -34,8 +34,8 @@ export async function problems() {
   const part = (title, why, cards) => [make("h2", {}, title), make("p.soft", {}, cards.length ? why : "None were found."), cards];
   return [
     part("Topics with no entry", "People ask these, and nothing fits.", topics.slice(0, 10).map((topic) => {
-      const questions = topic.questions.map((one) => one.text);
-      return make("article.card", {}, make("small", {}, `Asked ${topic.count} times`), make("ul", {}, questions.map((one) => text(one, "li"))), button("New entry", () => newEntry(questions)));
+      const questions = topic.questions.map((question) => question.text);
+      return make("article.card", {}, make("small", {}, `Asked ${topic.count} times`), make("ul", {}, questions.map((question) => text(question, "li"))), button("New entry", () => newEntry(questions)));
     })),
     part("Entries that are taken for each other", "If two say the same, merge them. Else give each more wordings.", confused.slice(0, 10).map(({entries: [right, given], count, question}) =>
       make("article.card", {}, make("small", {}, `${counted(count, "time")}, as for`), text(question),

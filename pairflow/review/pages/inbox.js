@@ -13,7 +13,7 @@ function badges(card) {
 function current(card) {
   const boxes = card.questions.map(() => make("input", {type: "checkbox", checked: true, hidden: card.questions.length < 2}));
   const ticked = (then) => () => {
-    const questions = card.questions.filter((_, n) => boxes[n].checked).map((one) => one.text);
+    const questions = card.questions.filter((_, n) => boxes[n].checked).map((question) => question.text);
     return questions.length ? then(questions) : tell("Tick at least one question.", ".bad");
   };
   const label = (entry) => ticked((questions) => decide(
@@ -21,7 +21,7 @@ function current(card) {
     `${counted(questions.length, "question")} ${entry ? "given to that entry" : "marked as unanswerable"}.`));
   return make("section.card.first", {ariaLabel: "The questions to label"},
     badges(card),
-    card.questions.map((one, n) => make("label.question", {}, boxes[n], text(one.text, "span"), one.count > 1 && make("small", {}, `× ${one.count}`))),
+    card.questions.map((question, n) => make("label.question", {}, boxes[n], text(question.text, "span"), question.count > 1 && make("small", {}, `× ${question.count}`))),
     make("p.soft", {}, card.questions.length > 1 ? "Which entry answers these? Untick any that do not belong." : "Which entry answers this?"),
     card.suggested.map((entry, n) => choice(entry, label(entry), `${n + 1}`)),
     make("div.row", {},

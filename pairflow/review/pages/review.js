@@ -35,7 +35,7 @@ async function show(moved) {
 addEventListener("keydown", (event) => {
   const typing = event.target.matches("textarea, input:not([type=checkbox], [type=file])");
   if (typing || main.inert || event.repeat || event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog")) return;
-  const pressed = [...document.querySelectorAll("button")].find((one) => one.ariaKeyShortcuts === event.key.toLowerCase() && one.checkVisibility());
+  const pressed = [...document.querySelectorAll("button")].find((candidate) => candidate.ariaKeyShortcuts === event.key.toLowerCase() && candidate.checkVisibility());
   if (pressed) { event.preventDefault(); pressed.click(); }
 });
 addEventListener("hashchange", () => { document.getElementById("notice").hidden = true; show(true); });

@@ -2,7 +2,7 @@
 import {make, post, text} from "./asking.js";
 
 const mine = [];  // this tab's steps, so that Undo never takes back another tab's
-export const counted = (count, one, many = `${one}s`) => `${count.toLocaleString("en")} ${count === 1 ? one : many}`;
+export const counted = (count, singular, plural = `${singular}s`) => `${count.toLocaleString("en")} ${count === 1 ? singular : plural}`;
 export const changed = () => dispatchEvent(new Event("changed"));
 
 export function button(label, onclick, key, kind = "") {
@@ -58,17 +58,17 @@ export function choice(entry, onclick, key) {
 }
 
 export function pickEntry(title, then, but) {
-  const found = make("div"), input = make("input", {type: "search", dir: "auto", ariaLabel: "Search the entries", placeholder: "Search the entries"});
+  const results = make("div"), input = make("input", {type: "search", dir: "auto", ariaLabel: "Search the entries", placeholder: "Search the entries"});
   let shown;
   async function search() {
     const words = input.value, {entries} = await post("entries", {text: words});
     const pick = (entry) => () => { box.close(); then(entry); };
     if (words !== input.value) return;
-    found.replaceChildren(...entries.filter((entry) => entry.id !== but).slice(0, 8).map((entry) => choice(entry, pick(entry))));
+    results.replaceChildren(...entries.filter((entry) => entry.id !== but).slice(0, 8).map((entry) => choice(entry, pick(entry))));
   }
-  input.oninput = () => shown = search().catch((error) => found.replaceChildren(make("p.bad", {}, error.message)));
-  const onsubmit = async (event) => { event.preventDefault(); await shown; found.querySelector("button")?.click(); };
-  const box = dialog(title, make("form.row", {onsubmit}, input, button("Cancel", () => box.close())), found);
+  input.oninput = () => shown = search().catch((error) => results.replaceChildren(make("p.bad", {}, error.message)));
+  const onsubmit = async (event) => { event.preventDefault(); await shown; results.querySelector("button")?.click(); };
+  const box = dialog(title, make("form.row", {onsubmit}, input, button("Cancel", () => box.close())), results);
   input.oninput();
 }
 
@@ -88,9 +88,9 @@ function writeAnswer(title, above, before, action, said) {
 }
 
 export function newEntry(questions) {
-  const own = make("input", {type: "text", required: true, dir: "auto", autofocus: true});
-  const above = questions.length ? make("ul", {}, questions.map((one) => text(one, "li"))) : make("p", {}, make("label", {}, "Question", own));
-  const action = (answer) => ({kind: "create", answer, questions: questions.length ? questions : [own.value]});
+  const typed = make("input", {type: "text", required: true, dir: "auto", autofocus: true});
+  const above = questions.length ? make("ul", {}, questions.map((question) => text(question, "li"))) : make("p", {}, make("label", {}, "Question", typed));
+  const action = (answer) => ({kind: "create", answer, questions: questions.length ? questions : [typed.value]});
   writeAnswer("New entry", above, "", action, "The new entry is saved.");
 }
 

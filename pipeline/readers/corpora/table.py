@@ -41,7 +41,7 @@ def read(files: Files) -> Corpus:
             f"{folder} has no record of these splits, so rows will move when it changes. "
             "`pairflow append DATASET`, with no file, records them."
         )
-    elif unknown := sum(ledger.recorded(pair) is None for pair in uncut_rows(corpus)):
+    elif unknown := sum(not ledger.knows(pair) for pair in uncut_rows(corpus)):
         corpus.notes.append(f"Rows added by hand, split by their left text alone: {unknown:,}.")
     cut = ledger.cut(corpus.pairs)
     corpus.caveats += leaks(corpus, cut)

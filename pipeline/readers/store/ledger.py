@@ -62,6 +62,9 @@ class Ledger:
         names = chain(map(identity, sides), map(family, sides))
         return next(filter(None, map(splits.get, names)), None)
 
+    def knows(self, pair: Pair) -> bool:
+        return identity(pair.left) in self.splits or self.recorded(pair) is not None
+
     def split_of(self, pair: Pair) -> str:
         return self.recorded(pair) or self.by_lot(family(pair.left))
 
@@ -72,7 +75,7 @@ class Ledger:
 
     def cut(self, pairs: Iterable[Pair]) -> list[Pair]:
         """The given dev and test rows stay as they are."""
-        return [p._replace(split=self.split_of(p)) if p.split == "train" else p for p in pairs]
+        return [Pair(self.split_of(p), *p[1:]) if p.split == "train" else p for p in pairs]
 
     def keep(self, pairs: Iterable[Pair]) -> None:
         """Records the splits that these rows have."""
