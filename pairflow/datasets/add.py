@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from lineage.sources import require_pulled
+from pairflow.datasets.faq import note_merged
 from pairflow.datasets.fields import choose_public
 from pairflow.datasets.language import detect_language, segmentation
 from pairflow.datasets.mined import discard_kept
@@ -143,6 +144,8 @@ def _add(root: Path, request: Request) -> list[str]:
         if faq and earlier and declining:
             say(f"{run} declines as before: {', '.join(f'{k} {v}' for k, v in declining.items())}.")
     install(draft, folder, fill, where, models=not faq)
+    if faq:
+        note_merged(root, name)
     keep_originals_private(root, folder, originals)
     for role, path in request.files.items():
         keep_workbook_private(root, folder, path, grids[role])
