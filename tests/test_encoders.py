@@ -192,11 +192,11 @@ def test_a_reranker_is_read_by_the_label_that_says_match(tmp_path, labels, read)
     assert Network(tmp_path / "onnx")(*TEXTS[:2])[-1] == pytest.approx(expected.item(), abs=1e-4)
 
 
-def test_a_folder_of_the_first_format_reads_texts_as_they_stand(tmp_path):
+def test_a_folder_migrated_from_the_first_format_reads_texts_as_they_stand(tmp_path):
     loaded(saved(tmp_path / "cased", CONFIGS["bert"]())).write(folder := tmp_path / "onnx")
     assert json.loads((folder / "prefixes.json").read_text()) == {"query": "", "document": ""}
     assert Network(folder).pieces("Find").tokens[1] == "find"
-    (folder / "prefixes.json").unlink()
+    (folder / "prefixes.json").write_text('{"query": "", "document": "", "as_typed": true}')
     assert Network(folder).pieces("Find").tokens[1] == "Find"
 
 

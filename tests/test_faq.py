@@ -159,5 +159,5 @@ def test_only_passages_with_few_wordings_get_a_reranker(bare, answers, words, re
     rows = [[f"What is rule {n}?", f"See {n % answers}." + " more" * words] for n in range(600)]
     file = save(bare / "faq.csv", ["question", "answer"], rows)
     bare.pairflow("add", "rules", "--task", "faq", "--train", file)
-    rerank = read_yaml(bare / "params.yaml")["faqs"]["rules-faq"]["select"]["rerank"]
+    rerank = read_yaml(bare / "params.yaml")["faqs"]["rules-faq"]["select"].get("rerank", {})
     assert ("revision" in rerank) == reranks

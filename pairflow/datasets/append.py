@@ -122,8 +122,8 @@ def _to_pairs(
     number = 1 + max(map(batch_number, source.contents.batches), default=0)
     rows = digest(repr([sheet and sheet.grid.file, *map(tuple, new)]))[:6]
     batch = folder / f"{split}-{number:04}-{rows}.jsonl"
-    added = Sheet(Grid(batch.name), first.reading, new)
-    corpus = as_corpus(source.sheets, ingest.table, [*source.added, (split, added)])
+    added = [(split, Sheet(Grid(batch.name), first.reading, new))] if new else []
+    corpus = as_corpus(source.sheets, ingest.table, [*source.added, *added])
     if ledger:
         ledger.extend(corpus)
     cut = ledger.cut(corpus.pairs) if ledger else corpus.pairs
