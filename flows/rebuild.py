@@ -12,8 +12,9 @@ from flows.dispatch import bring_up_to_date
 from flows.notify import on_failure
 from flows.outcomes import as_state
 from flows.reproduce import MARGIN, executor, task_runner, workplace
-from lineage.changes import row_changes
+from lineage.changes import Change, row_changes, summarise, summary_lines
 from lineage.kinds.find import runs_of
+from lineage.reasons import Version
 from lineage.recorded import Recorded
 from lineage.snapshot import Snapshot
 from lineage.status import Status, dvc_repo
@@ -49,7 +50,7 @@ def rebuild(
     with workplace(unattended, branch, push, git_remote) as night:
         folder = night.checkout.folder if night else ROOT
         stage, path = maker_of(folder, dataset), folder / "data" / "pairs" / f"{dataset}.parquet"
-        old = _keep(path)
+        old = keep_version(folder, dataset)
         summary = bring_up_to_date(folder, [stage], executor(folder, None, False), force=True)
         if summary.failed and old:  # DVC removes a stage's outputs before it runs
             dvc(folder, "checkout", "--allow-missing", "--force", *summary.failed)
@@ -57,20 +58,30 @@ def rebuild(
         with dvc_repo(folder) as repo:
             stale = Status(repo).to_run()
         runs = ", ".join(sorted(r.name for r in runs_of(Recorded(folder)) if r.training in stale))
-        lines = [f"Rebuilt {dataset}.", str(row_changes(old, path))]
-        if old and file_digest(old) != file_digest(path):
-            lines.append(f"The old version is {shlex.quote(str(old.relative_to(ROOT)))}.")
+        changes = changes_since(old, folder, dataset)
+        lines = [f"Rebuilt {dataset}.", *summary_lines(summarise(changes))]
+        if old and file_digest(old.path) != file_digest(path):
+            lines.append(f"The old version is {shlex.quote(str(old.path.relative_to(ROOT)))}.")
         lines.append(f"Runs that are now stale: {runs}." if runs else "No run is stale.")
         if night:
             lines.append(night.conclude(MARGIN))
         return "\n".join(lines)
 
 
-def _keep(path: Path) -> Path | None:
-    """DVC's cache holds the old version too, but only until the next `dvc gc`."""
-    if not path.exists():
+def keep_version(folder: Path, dataset: str) -> Version | None:
+    """Copies the dataset aside. DVC's cache holds it too, but only until the next `dvc gc`."""
+    if not (present := _present_version(folder, dataset)).path.exists():
         return None
-    kept = ROOT / ".pairflow" / "previous" / f"{path.stem}-{file_digest(path)[:8]}.parquet"
+    kept = ROOT / ".pairflow" / "previous" / f"{dataset}-{file_digest(present.path)[:8]}.parquet"
     kept.parent.mkdir(parents=True, exist_ok=True)
-    shutil.copyfile(path, kept)
-    return kept
+    shutil.copyfile(present.path, kept)
+    return Version(kept, present.params)
+
+
+def changes_since(old: Version | None, folder: Path, dataset: str) -> list[Change]:
+    return row_changes(dataset, old, _present_version(folder, dataset))
+
+
+def _present_version(folder: Path, dataset: str) -> Version:
+    record = Snapshot(folder).records.get(maker_of(folder, dataset))
+    return Version(folder / f"data/pairs/{dataset}.parquet", record.params if record else {})

@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from typing import Any
 
-from lineage.changes import row_changes
+from lineage.changes import Change, recorded_version, row_changes, summarise
 from lineage.kinds.find import in_both
 from lineage.kinds.run import Run
+from lineage.reasons import changed_values
 from lineage.recorded import Recorded
 from lineage.rivalry import flipped, shared_scores
 from lineage.snapshot import CODE, Snapshot
 from lineage.status import with_ancestors
 from lineage.tools import call
 from pipeline.core.errors import UserError
-from pipeline.learning.differences import flattened
 
 _ENVIRONMENT = (
     "libraries",
@@ -65,10 +65,13 @@ def diff(earlier: Recorded, later: Recorded) -> dict[str, Any]:
                 "stage": name,
                 "causes": [{"kind": kind, "what": what} for kind, what in listed],
                 "outputs_changed": name in moved,
-                "rows": _rows(old, new, name) if name in moved else None,
             }
             for name, listed in causes.items()
         ],
+        "datasets": {
+            name: None if changes is None else summarise(changes)
+            for name, changes in dataset_changes(old, new).items()
+        },
         "downstream": [name for name in moved if name not in causes],
         "added": [name for name in new.records if name not in old.records],
         "removed": [name for name in old.records if name not in new.records],
@@ -98,7 +101,7 @@ def _causes(old: Snapshot, new: Snapshot, name: str) -> Iterator[Cause]:
     if before.command != after.command:
         yield "code", f"the command, now `{after.command}`"
     if name != "report":  # it lists every run's params, which their own stages answer for
-        yield from (("param", change) for change in _changes(before.params, after.params))
+        yield from (("param", change) for change in changed_values(before.params, after.params))
     for path in sorted(before.deps.keys() & after.deps.keys()):
         if before.deps[path] != after.deps[path] and not new.makers(path):
             kind = "code" if path.startswith(CODE) else "data"
@@ -116,7 +119,7 @@ def _causes(old: Snapshot, new: Snapshot, name: str) -> Iterator[Cause]:
                 causes.append(("edit", f"{path} in {side.name} is not what the stage wrote"))
     if all(receipts) and before.params == after.params:
         first, second = ({k: _named(r.get(k)) for k in _ENVIRONMENT} for r in receipts if r)
-        changes = _changes(first, second)
+        changes = changed_values(first, second)
         causes += [
             ("environment", change) for change in changes if not change.startswith(_INCIDENTAL)
         ]
@@ -134,15 +137,6 @@ def _named(value: Any) -> Any:
     return {v.get("name") or v.get("file"): v.get("revision") or v.get("sha256") for v in value}
 
 
-def _changes(before: Any, after: Any) -> list[str]:
-    first, second = dict(flattened(before)), dict(flattened(after))
-    return [
-        f"{key}: {first.get(key, 'unset')} → {second.get(key, 'unset')}"
-        for key in {**first, **second}
-        if first.get(key) != second.get(key)
-    ]
-
-
 def _changed_files(old: Snapshot, new: Snapshot, path: str) -> list[str]:
     """dvc.lock names a folder; git can tell which of its files."""
     commits = [side.commit for side in (old, new) if side.commit]
@@ -152,10 +146,13 @@ def _changed_files(old: Snapshot, new: Snapshot, path: str) -> list[str]:
     return [file for file in listed.split("\0") if file] or [path]
 
 
-def _rows(old: Snapshot, new: Snapshot, name: str) -> str | None:
-    if not any(path.startswith("data/pairs/") for path in new.records[name].outs):
-        return None
-    before, after = (
-        side.version(*side.records[name].file_under("data/pairs/")) for side in (old, new)
-    )
-    return str(row_changes(before, after)) if before and after else "Its rows are not pulled."
+def dataset_changes(old: Snapshot, new: Snapshot) -> dict[str, list[Change] | None]:
+    """Lists the changed rows of each dataset that both have built; None if one is not pulled."""
+    changes: dict[str, list[Change] | None] = {}
+    for name, stage in new.datasets.items():
+        path = f"data/pairs/{name}.parquet"
+        records = old.records.get(old.datasets.get(name, "")), new.records.get(stage)
+        if records[0] and records[1] and records[0].outs.get(path) != records[1].outs.get(path):
+            before, after = recorded_version(old, name), recorded_version(new, name)
+            changes[name] = row_changes(name, before, after) if before and after else None
+    return changes

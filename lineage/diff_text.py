@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+from lineage.changes import summary_lines
+
 _EXAMPLES = 3
 
 
@@ -20,9 +22,11 @@ def describe(found: dict[str, Any]) -> Iterator[str]:
     for one in found["first_differences"]:
         yield f"  {one['stage']}{'' if one['outputs_changed'] else ' (its outputs are the same)'}"
         yield from (f"    {cause['kind']}: {cause['what']}" for cause in one["causes"])
-        yield from (f"    {line}" for line in (one["rows"] or "").splitlines())
     titles = {"downstream": "Changed in consequence", "added": "Added", "removed": "Removed"}
     yield from (f"{title}: {', '.join(found[key])}" for key, title in titles.items() if found[key])
+    for name, summary in found["datasets"].items():
+        yield f"\nThe dataset {name}:"
+        yield from summary_lines(summary) if summary else ["Its rows are not pulled."]
     for run, flipped in found["flipped"].items():
         if flipped is None:
             yield f"\n{run}: `dvc fetch --all-commits` brings the predictions to compare."

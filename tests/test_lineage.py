@@ -107,8 +107,9 @@ def test_diff_names_a_changed_source_row(project):
     project.repro("card@sample_bq")
     found = project.json("pairflow", "diff", "HEAD")
     assert causes(found) == {"ingest@sample_bq": [("data", "sample/bq/dev.tsv")]}
-    rows = found["first_differences"][0]["rows"]
-    assert "0 added, 0 removed, 1 relabelled" in rows and "dev.tsv line 1)" in rows
+    [count], [example] = found["datasets"]["sample_bq"].values()
+    assert [count[key] for key in ("split", "added", "removed", "relabelled")] == ["dev", 0, 0, 1]
+    assert example["reason"].endswith("dev.tsv line 1")
     said = project.call("pairflow", "lineage", f"runs/{RUN}/metrics.json").stderr
     assert "read another version of data/pairs/sample_bq.parquet" in said
 

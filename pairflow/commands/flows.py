@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from pairflow.commands.output import RowsFile
 from pairflow.commands.prefect_setup import (
     Jobs,
     OnWorkers,
@@ -24,13 +25,20 @@ class Queue(StrEnum):
 
 
 @app.command()
-def rebuild(dataset: str) -> None:
+def rebuild(dataset: str, rows: RowsFile = None) -> None:
     """Rebuild a dataset past the caches, and say what changed."""
+    from lineage.recorded import Recorded
+    from pairflow.datasets.export import export_changes, require_new
+
+    target = rows and require_new(rows.absolute())
     root = enter_project()
-    from flows.rebuild import maker_of, rebuild
+    from flows.rebuild import changes_since, keep_version, maker_of, rebuild
 
     maker_of(root, dataset)
+    old = keep_version(root, dataset) if target else None
     report_flow(root, lambda: rebuild(dataset, return_state=True))
+    if target:
+        export_changes(Recorded(root), {dataset: changes_since(old, root, dataset)}, target)
 
 
 @app.command()

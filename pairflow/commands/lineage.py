@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pairflow.commands.output import AsJson, print_json, print_table
+from pairflow.commands.output import AsJson, RowsFile, print_json, print_table
 from pipeline.core.errors import UserError
 
 if TYPE_CHECKING:
@@ -114,17 +114,21 @@ def diff(
     old: Annotated[str, typer.Argument(metavar="REV")],
     new: Annotated[str | None, typer.Argument(metavar="[REV]", help="Else the workspace.")] = None,
     as_json: AsJson = False,
+    rows: RowsFile = None,
 ) -> None:
     """Say why the results of two commits, versions or experiments differ."""
-    from lineage.diff import diff
+    from lineage.diff import dataset_changes, diff
     from lineage.diff_text import describe
     from lineage.freshness import is_stale
     from lineage.releases import recorded_at
+    from pairflow.datasets.export import export_changes, require_new
     from pairflow.projects.project import project_root
 
-    root = project_root()
-    changes = diff(recorded_at(root, None, old), now := recorded_at(root, None, new))
-    later = now.snapshot
+    root, target = project_root(), rows and require_new(rows)
+    earlier, now = recorded_at(root, None, old), recorded_at(root, None, new)
+    changes, later = diff(earlier, now), now.snapshot
+    if target:
+        export_changes(now, dataset_changes(earlier.snapshot, later), target)
     print_json(changes) if as_json else print("\n".join(describe(changes)))
     if new is None and any(is_stale(later, name) for name in later.records):
         typer.echo("warning: the workspace has changes that have not been run.", err=True)

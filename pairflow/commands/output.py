@@ -4,6 +4,7 @@ import json
 import re
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -11,6 +12,12 @@ import typer
 from pipeline.readers.table.labels import printable
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+RowsFile = Annotated[
+    Path | None,
+    typer.Option(
+        "--rows", metavar="FILE", help="Write every changed row, with its reason, as CSV."
+    ),
+]
 _LEFT_BY_JSON = re.compile("[\x7f-\x9f\ud800-\udfff]")
 
 

@@ -1,7 +1,10 @@
-"""Takes a dataset out of its project, as one file."""
+"""Takes a dataset, or its changed rows, out of the project as one file."""
 
+from collections.abc import Mapping
+from dataclasses import fields
 from pathlib import Path
 
+from lineage.changes import Change
 from lineage.recorded import Recorded
 from lineage.sources import is_private, keep_out_of_git, sources_of
 from pairflow.datasets.spreadsheet import write_rows
@@ -28,10 +31,29 @@ def keep_private(recorded: Recorded, stage: str, target: Path) -> None:
         say(f"{target} holds private texts, so git ignores it here, by .git/info/exclude.")
 
 
-def export_dataset(recorded: Recorded, name: str, target: Path) -> None:
-    source = dataset_file(recorded, name)
+def require_new(target: Path) -> Path:
     if target.exists():
         raise UserError(f"{target} exists already. Delete it, or name another file.")
+    return target
+
+
+def export_changes(
+    recorded: Recorded, changes: Mapping[str, list[Change] | None], target: Path
+) -> None:
+    """Writes each dataset's changed rows as one CSV file. None stands for rows not pulled."""
+    if absent := ", ".join(name for name, rows in changes.items() if rows is None):
+        raise UserError(f"A version of {absent} is not pulled. Run `dvc fetch --all-commits`.")
+    for name in changes:
+        keep_private(recorded, recorded.snapshot.datasets[name], target)
+    parts = [[*map(vars, rows or ())] for rows in changes.values()]
+    with drafted(target) as draft, draft.open("w", encoding="utf-8-sig", newline="") as file:
+        write_rows(parts, file, "csv", [field.name for field in fields(Change)])
+    say(f"Wrote {sum(map(len, parts)):,} changed rows to {target}.")
+
+
+def export_dataset(recorded: Recorded, name: str, target: Path) -> None:
+    source = dataset_file(recorded, name)
+    require_new(target)
     keep_private(recorded, recorded.snapshot.datasets[name], target)
     table, form = read_table(source, "pairs"), target.suffix.lower()[1:]
     with drafted(target) as draft:

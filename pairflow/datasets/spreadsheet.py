@@ -2,7 +2,7 @@
 
 import csv
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import IO, Any
 
 from pipeline.readers.table.labels import printable
@@ -10,9 +10,16 @@ from pipeline.readers.table.labels import printable
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
 
 
-def write_rows(parts: Iterable[list[dict[str, Any]]], file: IO[str], form: str) -> None:
-    """Each part is flushed as it comes. `file` must leave line ends alone."""
-    writer, headed = csv.writer(file), False
+def write_rows(
+    parts: Iterable[list[dict[str, Any]]], file: IO[str], form: str, header: Sequence[str] = ()
+) -> None:
+    """Each part is flushed as it comes. `file` must leave line ends alone.
+
+    A `header` is written even if no row follows. Without one, the first row's keys are.
+    """
+    writer, headed = csv.writer(file), bool(header)
+    if header:
+        writer.writerow(header)
     for rows in parts:
         for row in map(_harmless, rows) if file.isatty() else rows:
             if form == "jsonl":
@@ -31,9 +38,10 @@ def _harmless(row: dict[str, Any]) -> dict[str, Any]:
 
 
 def _inert(value: Any) -> Any:
-    """A leading apostrophe keeps a spreadsheet from running a text as a formula."""
-    if isinstance(value, str) and (
-        value.lstrip().startswith(_FORMULA_STARTS) or value[:1] in ("\t", "\r")
-    ):
-        return f"'{value}"
-    return value
+    """A leading apostrophe keeps a spreadsheet from running a text as a formula.
+
+    Such a text gets one more if it has some already, so that no two texts are written alike.
+    """
+    text = value.lstrip("'") if isinstance(value, str) else ""
+    is_formula = text.lstrip().startswith(_FORMULA_STARTS) or text[:1] in ("\t", "\r")
+    return f"'{value}" if is_formula else value
