@@ -57,7 +57,7 @@ def test_spreadsheets_become_a_report_with_no_edits(project):
     labels = defaultdict(list)
     for row in project.rows("data/pairs/faq_3.parquet"):
         labels[row["left"]].append(row["label"])
-    assert all(found.count(0) == 2 and 2 in found for found in labels.values())
+    assert all({0, 2} <= set(found) for found in labels.values())
     assert project.json("pairflow", "audit")["findings"] == []
 
 

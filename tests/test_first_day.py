@@ -169,7 +169,8 @@ def test_terse_english_is_english():
 
 
 def test_a_pair_model_that_needs_english_says_so(bare):
-    file = save(bare / "a.csv", HEAD, GERMAN)
+    rows = [[f"{question} ({n})", f"{answer} ({n})"] for question, answer in GERMAN for n in (1, 2)]
+    file = save(bare / "a.csv", HEAD, rows)
     with pytest.raises(UserError, match="English only, and its language is 'de'"):
         bare.pairflow("add", "desk", "--task=qa", "--train", file, "--model=msmm")
 

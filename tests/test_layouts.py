@@ -365,13 +365,15 @@ def test_beir_is_read_from_its_folder_or_its_zip(read):
 
 
 def test_a_source_with_parts_brings_its_own_splits_into_the_project(bare, save):
-    folder = save("set", beir(train=range(8), dev=[8, 9], test=[10, 11]) | {"big.bin": "unused"})
-    assert "test.tsv: 2 rows" in pairflow("inspect", folder).stdout
+    folder = save(
+        "set", beir(train=range(6), dev=[6, 7, 8], test=[9, 10, 11]) | {"big.bin": "unused"}
+    )
+    assert "test.tsv: 3 rows" in pairflow("inspect", folder).stdout
     bare.pairflow("add", "mine", "--task", "qa", "--train", folder)
     bare.stages("ingest@mine")
     rows = bare.rows("data/pairs/mine.parquet")
     assert [[row["left"], row["right"], None] for row in rows] == FAQ
-    assert [row["split"] for row in rows] == ["train"] * 8 + ["dev"] * 2 + ["test"] * 2
+    assert [row["split"] for row in rows] == ["train"] * 6 + ["dev"] * 3 + ["test"] * 3
     assert [row["text"] for row in bare.rows("data/answers/mine.parquet")] == ["Spare."]
     assert not (bare / "sources/mine/train/big.bin").exists()
 

@@ -80,6 +80,19 @@ def test_a_right_answer_of_the_same_question_under_another_id_is_no_negative():
     assert {row[0] for row in derive(rows, answerable_only=True)} == {"1"}
 
 
+def test_a_stable_set_takes_label_0_from_the_last_hits_and_no_train_row_bears_on_test():
+    rows = [("test", str(n), f"a q{n}", "a" + " b" * n, 1) for n in range(3)]
+    test = derive(rows, stable=True)
+    assert test[:3] == [("0", "a", 2, 1), ("0", "a b", 1, 2), ("0", "a b b", 0, 3)]
+    train = [("train", "3", "a q0", "a b", 1), ("train", "4", "a", "a c", 1)]
+    assert derive([*train, *rows], stable=True) == [
+        ("3", "a b", 2, None),
+        ("3", "a c", 1, 1),
+        ("4", "a c", 2, 1),
+        *test,
+    ]
+
+
 def test_question_pairs_are_refused(bare):
     bare.set("three_class.sample_wikiqa_3.dataset", "sample_bq")
     with pytest.raises(UserError, match="needs questions with right and wrong answers"):

@@ -28,7 +28,7 @@ def upgrade(
 ) -> None:
     """Merge the installed release into the project, as one commit."""
     from lineage.published import Published
-    from pairflow.datasets.migration import migrate
+    from pairflow.datasets.migration import migrate, sets_to_stabilise
     from pairflow.projects.project import project_root
     from pairflow.projects.template import CHANGELOG, template_files
     from pairflow.projects.upgrade.merge import apply, plan, touched_stages
@@ -42,6 +42,13 @@ def upgrade(
     print(f"{len(planned.changed)} files change.")
     for path in planned.kept:
         print(f"{path} stays as you have it, so it lacks this release's changes.")
+    for name, obstacle in sets_to_stabilise(root).items():
+        print(
+            f"{name} gets `stable: false`, so its splits go on sharing answers. {obstacle}"
+            if obstacle
+            else f"{name} gets `stable: true`: each split takes its wrong answers from its own "
+            "rows. Its rows change once, so earlier scores on it do not compare with later ones."
+        )
     stages = touched_stages(root, planned.changed)
     print(f"What is new, and any step that you must take: {template_files(code)[CHANGELOG]}")
     if planned.fault and (dry_run or not markers):

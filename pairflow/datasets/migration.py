@@ -1,5 +1,6 @@
 """Brings what an earlier release stored up to this one's defaults."""
 
+from itertools import chain
 from pathlib import Path
 
 from lineage.leaks import leaks
@@ -8,9 +9,13 @@ from lineage.sources import in_dvc, require_pulled
 from pairflow.datasets.faq import FaqDataset
 from pairflow.datasets.splits import own_ingest, present_ledger, write_ledger
 from pairflow.datasets.storage import store
+from pairflow.projects.recipes import answer_shortage
+from pairflow.projects.wiring.document import editor, text_of
+from pipeline.core.declarations import PARAMS
 from pipeline.core.errors import UserError
 from pipeline.core.params import read_yaml
 from pipeline.core.progress import say
+from pipeline.core.tables import read_table
 from pipeline.readers.params import IngestParams
 from pipeline.readers.store.ledger import LEDGER
 from pipeline.readers.store.lines import STORE
@@ -26,11 +31,35 @@ def migrate(root: Path) -> list[Path]:
             say(f"{leak.path} is now kept in DVC, as its dataset is. `dvc push` shares it.")
         if leak.commits:
             say(f"warning: {leak.path}: {leak._replace(present=False)}.")
-    params = read_yaml(root / "params.yaml")
+    params = read_yaml(root / PARAMS)
     datasets = {name: own_ingest(params, name) for name in params.get("datasets") or {}}
-    return [
-        path for name, ingest in datasets.items() if ingest for path in _saved(root, name, ingest)
-    ]
+    saved = (_saved(root, name, ingest) for name, ingest in datasets.items() if ingest)
+    return [*chain.from_iterable(saved), *_stabilised(root)]
+
+
+def sets_to_stabilise(root: Path) -> dict[str, str | None]:
+    """Lists the 3-class sets of `add --task qa` that predate `stable`, each with any obstacle."""
+    params, obstacles = read_yaml(root / PARAMS), dict[str, str | None]()
+    for name, entry in (params.get("three_class") or {}).items():
+        ingest = own_ingest(params, entry.get("dataset"))
+        if ingest and ingest.table and ingest.table.task == "qa" and "stable" not in entry:
+            obstacles[name] = None
+            if (built := root / f"data/pairs/{entry['dataset']}.parquet").exists():
+                columns = read_table(built, "pairs", ["split", "right"]).to_pydict().values()
+                obstacles[name] = answer_shortage([*zip(*columns, strict=True)])
+    return obstacles
+
+
+def _stabilised(root: Path) -> list[Path]:
+    """Sets `stable` in params.yaml: to false, where the set could then not be built."""
+    if not (obstacles := sets_to_stabilise(root)):
+        return []
+    document = editor(PARAMS).load((path := root / PARAMS).read_bytes().decode())
+    for name, obstacle in obstacles.items():
+        # Never last, where the comments on the next entry hang.
+        document["three_class"][name].insert(1, "stable", not obstacle)
+    path.write_bytes(text_of(document, PARAMS).encode())
+    return [path]
 
 
 def _saved(root: Path, name: str, ingest: IngestParams) -> list[Path]:

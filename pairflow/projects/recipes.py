@@ -1,19 +1,23 @@
 """The params that suit a user's own corpus, by its language, size and lengths."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import fields
 from typing import Any
 
 import numpy as np
 
 from pipeline.core.errors import UserError
+from pipeline.core.tables import SPLITS
 from pipeline.features.pretrained.params import pinned
 from pipeline.readers.corpus import Corpus
+from pipeline.readers.spelling import folded
 
 _MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _ENCODERS = {"en": _MINILM, "zh": "google-bert/bert-base-chinese"}
-_FEWEST_ANSWERS = 10
+_FEWEST_ANSWERS = 3
+"""In each split: one for each class."""
 _MOST_TUNED = 400_000
 """The words that a default bi-encoder trains on in all, to be done in minutes on two cores."""
 _OPTIONS: dict[str, dict[str, Any]] = {
@@ -100,18 +104,33 @@ def feature_entry(feature: str, dataset: str, language: str) -> dict[str, Any]:
 
 
 def _three_class(name: str, corpus: Corpus) -> dict[str, Any]:
-    answers = len({pair.right.lower() for pair in corpus.pairs})
-    if answers < _FEWEST_ANSWERS:
-        raise UserError(f"A FAQ needs {_FEWEST_ANSWERS} different answers; this has {answers}.")
-    return faq_three_class(name, min(100, answers))
+    if shortage := answer_shortage([(pair.split, pair.right) for pair in corpus.pairs]):
+        raise UserError(
+            f"{shortage} Add rows. If many questions share an answer, use `--task faq`, after "
+            f"which `pairflow add-run {name} esim` adds a pair model."
+        )
+    return faq_three_class(name) | {"stable": True}
 
 
-def faq_three_class(name: str, last: int = 100) -> dict[str, Any]:
-    """Wrong answers for a dataset of right ones, from the first `last` that retrieval finds."""
+def answer_shortage(answers: Sequence[tuple[str, str]]) -> str | None:
+    """Says why these right answers, each with its split, cannot make a stable 3-class set."""
+    texts = {split: {folded(text) for at, text in answers if at == split} for split in SPLITS}
+    texts["train"] -= texts["dev"] | texts["test"]
+    if min(map(len, texts.values())) >= _FEWEST_ANSWERS:
+        return None
+    train, dev, test = map(len, texts.values())
+    return (
+        f"Each split needs {_FEWEST_ANSWERS} different answers to take its wrong ones from. Dev "
+        f"has {dev:,}, test {test:,}, and train {train:,} that those two lack."
+    )
+
+
+def faq_three_class(name: str) -> dict[str, Any]:
+    """Gives the params that add wrong answers to right ones, from one index for all splits."""
     return {
         "dataset": name,
-        "related": {"first": 1, "last": last, "count": 3},
-        "unrelated": {"first": last - 1, "last": last, "count": 2},
+        "related": {"first": 1, "last": 100, "count": 3},
+        "unrelated": {"first": 99, "last": 100, "count": 2},
         "fill_unrelated": True,
     }
 

@@ -26,6 +26,7 @@ from tests.servers.prefect_support import (
 )
 from tests.support import MINILM, Project, lay_out
 from tests.test_flows import made_up_cards
+from tests.test_stable_sets import assert_applies, read_changes
 
 RUN, DERIVED = "sample_bq-mriim", "sample_wikiqa_3"
 
@@ -124,10 +125,12 @@ def test_rebuild_says_what_changed_and_keeps_the_old_version(project, prefect_ap
     assert "0 added, 0 removed, 0 relabelled" in said.stdout and "No run is stale" in said.stdout
     assert f"three_class@{DERIVED}: done" in said.stderr
     project.set(f"three_class.{DERIVED}.related", {"first": 99, "last": 99, "count": 1})
-    said = project.call("pairflow", "rebuild", DERIVED, env=prefect_api).stdout
+    said = project.call("pairflow", "rebuild", DERIVED, "--rows=rows.csv", env=prefect_api).stdout
+    assert_applies(read_changes(project / "rows.csv"), DERIVED, rows, project.rows(path))
     removed = sum(row["label"] == 1 for row in rows)
     relabelled = sum(row["label"] == 0 and row["rank"] == 99 for row in rows)
-    assert f"0 added, {removed} removed, {relabelled} relabelled" in said and "label 0 → 1" in said
+    assert f"0 added, {removed} removed, {relabelled} relabelled" in said
+    assert f"label 0 → 1: it now has rank 99 (with three_class.{DERIVED}.related.first" in said
     assert f"now stale: {DERIVED}-msmm." in said
     assert (project / said.partition("version is ")[2].partition(".\n")[0]).read_bytes() == old
     now = (project / path).read_bytes()

@@ -16,6 +16,7 @@ from pipeline.features.retrieval.server.index import Index
 from tests.servers.gateway import gateway
 from tests.servers.search_support import SAMPLE, assert_same_hits, build, engine, failure, passages
 from tests.support import lay_out, real_data
+from tests.test_stable_sets import assert_holds_still, questions
 
 
 @pytest.mark.parametrize(
@@ -86,6 +87,15 @@ def test_per_split_indices_agree_and_are_reused(server, sample, monkeypatch):
         assert build(sample, SAMPLE, monkeypatch, server.url) == expected
         indices = sample.read(f"receipts/three_class@{SAMPLE}_3.json")["server"]["indices"]
         assert list(indices.values()) == [state] * 3
+
+
+def test_a_users_set_holds_still_on_a_server_too(server, bare, monkeypatch):
+    bare.set("retrieval.engine", "server")
+    monkeypatch.setenv("PAIRFLOW_SEARCH_URL", server.url)
+    assert_holds_still(bare, questions(0, 40), questions(40, 60), questions(60, 150))
+    assert len(bare.read("receipts/three_class@mine_3.json")["server"]["indices"]) == 5
+    on_the_server = (bare / "data/pairs/mine_3.parquet").read_bytes()
+    assert build(bare, "mine", monkeypatch) == on_the_server
 
 
 def test_concurrent_runs_share_one_index(server):

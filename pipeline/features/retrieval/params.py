@@ -27,8 +27,10 @@ class ThreeClassParams(Params):
     dataset: Name
     related: Window = Window(first=1, last=100, count=3)
     unrelated: Window = Window(first=99, last=100, count=2)
+    stable: bool = False
+    """Train never changes dev or test, and their right answers are no negatives in train."""
     per_split: bool = False
-    """An index for each split, so that no answer of dev or test is seen in training."""
+    """An index for each split, and none of the other rules of `stable`."""
     answerable_only: bool = False
     analyzer: Literal["whitespace", "standard"] = "whitespace"
     near_duplicate: Annotated[float, Field(gt=0, le=1)] | None = None

@@ -5,6 +5,7 @@ import pyarrow as pa
 
 from pipeline.core.errors import UserError
 from pipeline.core.job import Job
+from pipeline.core.progress import say
 from pipeline.core.tables import SPLITS, read_about, read_table, write_table
 from pipeline.features.retrieval.params import RetrievalParams, ThreeClassParams
 from pipeline.features.retrieval.search import Engine
@@ -39,6 +40,7 @@ def run(job: Job) -> None:
     counts = Counter((row["split"], row["label"]) for row in rows)
     if empty := set(SPLITS) - {split for split, _ in counts}:
         raise UserError(f"{job.key} would have no {' or '.join(sorted(empty))} rows.")
+    _check_classes(job, counts, params.stable)
 
     derived = pa.Table.from_pylist(rows, pa.unify_schemas([pairs.schema, _ADDED]))
     about.pop("entries", None)
@@ -59,6 +61,27 @@ def run(job: Job) -> None:
         labels={split: [counts[split, label] for label in range(3)] for split in SPLITS},
         retrieval=dict(builder.counts),
     )
+
+
+def _check_classes(job: Job, counts: Counter[tuple[str, int]], stable: bool) -> None:
+    """Stops a stable set in which a split lacks a class, and warns of any other such set."""
+    lacking = [
+        f"no {name} answer in {split}"
+        for split in SPLITS
+        for label, name in enumerate(CLASSES)
+        if not counts[split, label]
+    ]
+    fault = f"{job.key} has {' and '.join(lacking)}."
+    if lacking and stable:
+        raise UserError(
+            f"{fault} Each split takes its wrong answers from its own rows, and train takes none "
+            "that is right in dev or test. Too few are left, or none shares a word with another "
+            f"question. Add rows; or set three_class.{job.key}.stable to false, which shares the "
+            "answers between the splits."
+        )
+    if lacking:
+        job.note(warnings=[fault])
+        say(f"warning: {fault}")
 
 
 def _engine(retrieval: RetrievalParams, params: ThreeClassParams, job: Job) -> Engine:
