@@ -28,9 +28,9 @@ def week_tables(log: Path, runs: list[Run]) -> list[Table]:
         raise UserError("--log goes with a FAQ, and this project has none that is built.")
     replies, tables = LogReader(log).replies(), []
     for run in faqs:
-        own = [r for r in replies if len(faqs) == 1 or any(map(run.shown, r["ids"]))]
+        answered = [r for r in replies if len(faqs) == 1 or any(map(run.shown, r["ids"]))]
         known = read_table(run.folder / "questions.parquet", "faq_questions")["text"].to_pylist()
-        tables.append(week_table(run.name, own, known, time.time()))
+        tables.append(week_table(run.name, answered, known, time.time()))
     return tables
 
 
@@ -38,21 +38,21 @@ def week_table(name: str, replies: list[Logged], known: list[str], now: float) -
     weeks = [[r for r in replies if (now - r["time"]) // (7 * DAY) == ago] for ago in (0, 1)]
     counts = Counter(word for text in known for word in _words(text))
     usual = _strange(known, counts, 1)  # each known question, against all the others
-    strange = [_strange((one["question"] for one in week), counts, 0) for week in weeks]
+    strange = [_strange((reply["question"] for reply in week), counts, 0) for week in weeks]
 
     def share(marks: Iterable[float]) -> str:
         return percent(float(np.mean(listed))) if len(listed := list(marks)) else NOTHING
 
     lines = [
         plain("questions", *(f"{len(week):,}" for week in weeks)),
-        plain("declined, %", *(share(not one["confident"] for one in week) for week in weeks)),
-        plain("with feedback", *(f"{sum('right' in one for one in week):,}" for week in weeks)),
+        plain("declined, %", *(share(not reply["confident"] for reply in week) for week in weeks)),
+        plain("with feedback", *(f"{sum('right' in reply for reply in week):,}" for week in weeks)),
         plain("words that the FAQ's questions lack, %", *map(share, strange)),
     ]
     said = f"Each of the FAQ's own questions has {share(usual)}% of words that the others lack."
     warnings, verdict = [], "There are too few questions to tell whether they have drifted."
     if min(len(strange[0]), len(usual)) >= _FEWEST:
-        error = np.sqrt(sum(np.var(one) / len(one) for one in (strange[0], usual)))
+        error = np.sqrt(sum(np.var(shares) / len(shares) for shares in (strange[0], usual)))
         verdict = "The week's questions have not drifted from those."
         if np.mean(strange[0]) - np.mean(usual) > max(_NOTABLY, _CLEARLY * error):
             verdict = "`pairflow review` shows what is new."
@@ -65,8 +65,8 @@ def _words(text: str) -> set[str]:
     return set(_WORD.findall(folded(MASK.sub(" ", text))))
 
 
-def _strange(texts: Iterable[str], counts: Counter[str], own: int) -> list[float]:
-    """Gives each text's share of words that no more than `own` known questions have."""
+def _strange(texts: Iterable[str], counts: Counter[str], most: int) -> list[float]:
+    """Gives each text's share of words that no more than `most` known questions have."""
     return [
-        sum(counts[w] <= own for w in words) / len(words) for words in map(_words, texts) if words
+        sum(counts[w] <= most for w in words) / len(words) for words in map(_words, texts) if words
     ]

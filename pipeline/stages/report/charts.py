@@ -78,8 +78,8 @@ def _ticks(values: Sequence[float], whole: bool = False) -> list[float]:
 def learning_curves(run: Run) -> list[Chart]:
     def series(*names: str) -> dict[str, Points]:
         return {
-            name.replace("_", " ") + (f", seed {seed}" if len(run.curves) > 1 else ""): found[name]
-            for seed, found in run.curves.items()
+            name.replace("_", " ") + (f", seed {seed}" if len(run.curves) > 1 else ""): curves[name]
+            for seed, curves in run.curves.items()
             for name in names
         }
 

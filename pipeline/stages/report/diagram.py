@@ -57,7 +57,7 @@ def lay_out(receipts: dict[str, dict[str, Any]]) -> Graph:
         """Depth first, so that a chain of stages stays together and few rails run side by side."""
         if name not in order and all(parent in order for parent in direct[name]):
             order.append(name)
-            for child in (one for one in direct if name in direct[one]):
+            for child in (other for other in direct if name in direct[other]):
                 visit(child)
 
     for name in direct:
@@ -75,7 +75,7 @@ def lay_out(receipts: dict[str, dict[str, Any]]) -> Graph:
         nodes[name] = Node(kind, key, duration(seconds), seconds / longest, x, y)
     return Graph(
         list(nodes.values()),
-        [(nodes[one], nodes[name]) for name in nodes for one in direct[name]],
+        [(nodes[parent], nodes[name]) for name in nodes for parent in direct[name]],
         len(taken_until) * WIDTH,
         len(nodes) * HEIGHT,
         duration(sum(receipt["duration_s"] for receipt in receipts.values())),
@@ -95,6 +95,6 @@ def _direct_parents(receipts: dict[str, dict[str, Any]]) -> dict[str, list[str]]
         return frozenset(parents[name]).union(*map(above, parents[name]))
 
     return {
-        name: [one for one in found if not any(one in above(other) for other in found)]
-        for name, found in parents.items()
+        name: [parent for parent in sources if not any(parent in above(other) for other in sources)]
+        for name, sources in parents.items()
     }

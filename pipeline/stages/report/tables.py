@@ -164,7 +164,9 @@ def stage_shares(runs: Sequence[Run]) -> Iterator[Table]:
 
 def labeler(scores: dict[str, Any]) -> Table:
     names = ["span_precision", "span_recall", "span_f1", "predicate_f1"]
-    lines = [plain(split, *(percent(found[n]) for n in names)) for split, found in scores.items()]
+    lines = [
+        plain(split, *(percent(by_name[n]) for n in names)) for split, by_name in scores.items()
+    ]
     head = ["split", *(name.replace("_", " ").replace("f1", "F1") for name in names)]
     return Table("Role labeler", head, lines, ["Spans are scored with gold predicates, less V."])
 

@@ -23,9 +23,11 @@ def trust(run: Run) -> tuple[list[Chart], list[Table]]:
         return [], []
     name = f"“{run.classes[-1]}”"
     rows = Graded(positive, scores)
-    found = {cut: rows.at(cut) for cut in np.linspace(0, 1, _POINTS + 1).tolist()}
+    by_threshold = {cut: rows.at(cut) for cut in np.linspace(0, 1, _POINTS + 1).tolist()}
     series = {
-        key: [(cut, 100 * value) for cut, at in found.items() if (value := at[key]) is not None]
+        key: [
+            (cut, 100 * value) for cut, at in by_threshold.items() if (value := at[key]) is not None
+        ]
         for key in ("precision", "recall")
     }
     axes = (f"threshold for {name}", "percent")
@@ -39,11 +41,11 @@ def trust(run: Run) -> tuple[list[Chart], list[Table]]:
 def cuts_table(run: str, cuts: list[dict[str, Any]], tried_on: str, how: str) -> Table:
     lines = [
         plain(
-            f"{one['wanted']:.0%}",
-            "too few rows show it" if one["cut"] is None else f"{one['cut']:.3f}",
-            *(percent(one.get(key)) for key in ("precision", "recall")),
+            f"{choice['wanted']:.0%}",
+            "too few rows show it" if choice["cut"] is None else f"{choice['cut']:.3f}",
+            *(percent(choice.get(key)) for key in ("precision", "recall")),
         )
-        for one in cuts
+        for choice in cuts
     ]
     head = ["wanted", "cut", f"precision on {tried_on}", f"recall on {tried_on}"]
     note = f"Percent. {how} `pairflow threshold {run} --precision 0.95` gives any other."

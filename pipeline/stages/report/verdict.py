@@ -82,7 +82,9 @@ def verdict(runs: Sequence[Entrant], lead: Callable[[Any, Any], tuple[float, flo
         label, tone = "No clear lead over the next run", "unsure"
     else:
         label, tone = "A clear lead", "good"
-    return Verdict(best.name, label, tone, [str(one) for one in said if one], best.warnings)
+    return Verdict(
+        best.name, label, tone, [str(sentence) for sentence in said if sentence], best.warnings
+    )
 
 
 def pair_verdict(runs: Sequence[Run], draws: dict[str, Draws]) -> Verdict:
@@ -92,11 +94,11 @@ def pair_verdict(runs: Sequence[Run], draws: dict[str, Draws]) -> Verdict:
         return ours.observed(name) - theirs.observed(name), compare(ours, theirs, name).p
 
     def entrant(run: Run) -> Entrant:
-        own = draws[run.name]
-        found = with_interval(run.metrics["test"][name], *interval(own.scores[name]))
+        drawn = draws[run.name]
+        test_score = with_interval(run.metrics["test"][name], *interval(drawn.scores[name]))
         titles = {BASELINE: "the word-overlap baseline", UNTRAINED: f"the {UNTRAINED}"}
-        rivals = [Rival(titles[key], *lead(own, draws[key])) for key in titles if key in draws]
-        claim = f"its {TITLES[name]} on test is {found}"
-        return Entrant(run.name, run.metrics["dev"][name], claim, own, rivals, run.caveats)
+        rivals = [Rival(titles[key], *lead(drawn, draws[key])) for key in titles if key in draws]
+        claim = f"its {TITLES[name]} on test is {test_score}"
+        return Entrant(run.name, run.metrics["dev"][name], claim, drawn, rivals, run.caveats)
 
     return verdict([*map(entrant, by_dev(runs)[:2])], lead)
