@@ -14,6 +14,7 @@ from lineage.checks.receipts import Receipts, changed_libraries
 from lineage.checks.result import check_result
 from lineage.checks.signatures import unsigned
 from lineage.encoders import unpinned_encoders
+from lineage.forgotten import returned
 from lineage.freshness import changes_since, is_stale
 from lineage.git_files import listed
 from lineage.kinds.find import runs_of
@@ -68,6 +69,7 @@ def audit(root: Path, replays: Sequence[str] = (), signers: Path | None = None) 
         else:
             replayed.append(name)
     findings += Published(root, trusting=False).findings()
+    findings += returned(snapshot)
     findings += [Finding("unpulled", *source) for source in unpulled(snapshot)]
     warnings = [*(f for f in findings if f.kind in _WARNINGS), *_warnings(snapshot)]
     findings = [finding for finding in findings if finding.kind not in _WARNINGS]

@@ -40,20 +40,17 @@ def find_garbage(root: Path, keep: int) -> Garbage:
     """Spares the last `keep` results of the present branch, of the schedule and of production."""
     if config_of(root)["cache"].get("shared"):
         raise UserError("DVC's cache is shared with others. Use `dvc gc --projects` on it.")
-    snapshot, cache = Snapshot(root), cache_folder(root)
-    # Other projects may use a cache that lies elsewhere, and its record of runs is theirs too.
-    runs = cache.glob("runs/*/*/*") if cache.resolve().is_relative_to(root.resolve()) else ()
-    cached_runs = {path: _outputs(path.read_bytes()) for path in runs}
-    written = set().union(*cached_runs.values(), *map(_outputs, _every_version(root, "*dvc.lock")))
+    snapshot = Snapshot(root)
+    runs = {path: _outputs(record) for path, record in cached_runs(root).items()}
+    written = set().union(*runs.values(), *map(_outputs, every_version(root, "*dvc.lock")))
 
-    records = [*_every_version(root, "*.dvc"), *_working_records(root)]
-    records += _working_records(copy) if (copy := root / ".pairflow/scheduled").is_dir() else []
+    records = [*every_version(root, "*.dvc"), *working_records(root)]
+    records += working_records(copy) if (copy := root / ".pairflow/scheduled").is_dir() else []
     kept = _kept_commits(root, keep)
     records += _blobs(root, {blob for commit in kept for blob in _locks(root, commit)})
-    named = {md5.decode() for record in records for md5 in _HASH.findall(record)}
-    unused = objects(snapshot, written) - objects(snapshot, named)
+    unused = objects(snapshot, written) - objects(snapshot, hashes_in(records))
 
-    paths = [path for path, outputs in cached_runs.items() if outputs & unused]
+    paths = [path for path, outputs in runs.items() if outputs & unused]
     linked = root.glob(".pairflow/recorded/*")
     paths += [folder for folder in linked if f"{folder.name}.dir" in unused]
     previous = sorted(root.glob(".pairflow/previous/*"), key=lambda path: path.stat().st_mtime)
@@ -63,6 +60,16 @@ def find_garbage(root: Path, keep: int) -> Garbage:
     stored = map(snapshot.cached, sorted(unused, key=lambda md5: md5.endswith(".dir")))
     paths = [path for path in stored if path.exists()] + paths
     return Garbage(paths, sum(path.stat().st_size for path in paths if path.is_file()))
+
+
+def cached_runs(root: Path) -> dict[Path, bytes]:
+    """Reads DVC's run cache. One that lies elsewhere has other projects' runs, and is left out."""
+    is_own = (cache := cache_folder(root)).resolve().is_relative_to(root.resolve())
+    return {path: path.read_bytes() for path in cache.glob("runs/*/*/*") if is_own}
+
+
+def hashes_in(records: Iterable[bytes]) -> set[str]:
+    return {md5.decode() for record in records for md5 in _HASH.findall(record)}
 
 
 def _kept_commits(root: Path, keep: int) -> set[str]:
@@ -86,17 +93,18 @@ def _locks(root: Path, commit: str) -> list[str]:
     return [about.split()[2] for about, path in entries if Path(path).name == "dvc.lock"]
 
 
-def _working_records(folder: Path) -> list[bytes]:
+def working_records(folder: Path) -> list[bytes]:
     """Reads the lock files and the pointers that lie in a folder, committed or not."""
     which = ("--cached", "--others", "--exclude-standard", "--", "*dvc.lock", "*.dvc")
     paths = (folder / path for path in {"dvc.lock", *listed(folder, "ls-files", *which)})
     return [path.read_bytes() for path in paths if path.is_file()]
 
 
-def _every_version(root: Path, pattern: str) -> Iterator[bytes]:
+def every_version(root: Path, pattern: str, *revisions: str) -> Iterator[bytes]:
     """Reads all that such files have ever held, in any commit that git still has a trace of."""
-    log = ("log", "--all", "--reflog", "--full-history", "-m", "--format=", "--raw", "--no-abbrev")
-    rows = map(str.split, git(root, *log, "--no-renames", "--", pattern).splitlines())
+    log = ("log", "--full-history", "-m", "--format=", "--raw", "--no-abbrev", "--no-renames")
+    listing = git(root, *log, *revisions or ("--all", "--reflog"), "--", pattern)
+    rows = map(str.split, listing.splitlines())
     return _blobs(root, {row[3] for row in rows if row and row[4] != "D"})
 
 

@@ -51,6 +51,17 @@ def rollback(root: Path, run: str) -> Release:
         return _assign(Recorded(root, held[-2].commit), run, reason)
 
 
+def withdraw(root: Path, release: Release, reason: str) -> None:
+    """Takes a version out as `gto deprecate` does, so that no rollback reaches it."""
+    with _turn(root):
+        earlier = [tag for tag in tags(root) if tag.run == release.run]
+        counter = 1 + max(tag.counter for tag in earlier)
+        what = f"@{release.version}" if release.version.startswith("v") else f"#{PRODUCTION}"
+        form = "--sign" if signs(root, "tag.gpgSign", "commit.gpgSign") else "--annotate"
+        name, text = f"{release.run}{what}!#{counter}", f"Withdraw {release.run}: {reason}"
+        git(root, *identity(root), "tag", form, "--message", text, "--", name, release.commit)
+
+
 def _turn(root: Path) -> FileLock:
     return FileLock(root / ".pairflow" / "release.lock")
 

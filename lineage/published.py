@@ -145,14 +145,24 @@ class Published:
 
     def commits(self) -> set[str]:
         """Lists the commits whose outputs the check of the present entries may need."""
-        return {
-            commit
-            for path in own_files(self.root)
-            for entry in (self.read(path) or {}).values()
-            if self._has(entry["commit"])
-            for commit in self._holders(path, entry)
-            if self._unlike_scores(entry, commit) == []
-        }
+        return {commit for _, _, commit in self.records() if commit}
+
+    def records(self) -> Iterator[tuple[str, str, str | None]]:
+        """Gives each entry's file and run with each commit that has its scores; None is here."""
+        for path in own_files(self.root):
+            for run, entry in (self.read(path) or {}).items():
+                for commit in (None, *self._holders(path, entry)) * self._has(entry["commit"]):
+                    if self._unlike_scores(entry, commit) == []:
+                        yield path, run, commit
+
+    def withdraw(self, path: str, run: str) -> None:
+        """Removes an entry, and lists it as removed on purpose."""
+        with (self.root / WITHDRAWN).open("a", encoding="utf-8") as lines:
+            lines.write(f"\n{Path(path).stem} {run}\n"[not lines.tell() :])
+        kept = [entry for name, entry in (self.read(path) or {}).items() if name != run]
+        for entry in kept:
+            _tests(entry).pop(run, None)
+        write_json(self.root / path, kept)
 
     def remove_reference_entries(self) -> list[Path]:
         """Migrates the files in which reference results were mixed with the project's own."""

@@ -15,6 +15,8 @@ from pipeline.core.errors import UserError
 from pipeline.core.params import parse_yaml
 
 _VERSIONS_SEARCHED = 50
+NOTES = ".pairflow/forgetting"
+"""Here `forget` lists the hashes of what held each text, in files that end in .holders."""
 
 
 def in_dvc(path: Path) -> bool:
@@ -82,6 +84,8 @@ def require_pulled(root: Path, path: str) -> None:
         return
     committed, *others = [*_committed_versions(root, path)] or [recorded]
     if committed not in (None, recorded):
+        if any(str(committed) in note.read_text() for note in root.glob(f"{NOTES}/*.holders")):
+            return  # `forget` has replaced that version, and that is not committed yet
         if recorded in others or not here.cached(committed or "").exists():
             raise UserError(
                 f"{path}.dvc has gone back from the committed version, as after `dvc repro` before "

@@ -16,6 +16,7 @@ from pairflow.commands import (
     flows,
     lineage,
     models,
+    privacy,
     production,
     projects,
     release,
@@ -37,7 +38,7 @@ app = typer.Typer(
 )
 for commands in (
     *(projects, results, data, entries, models, faq, production),
-    *(runs, flows, cleaning, lineage, texts, services, release),
+    *(runs, flows, cleaning, privacy, lineage, texts, services, release),
 ):
     app.add_typer(commands.app)
 

@@ -3,7 +3,8 @@
 import re
 import shutil
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from pairflow.datasets.fields import choose_public
 from pairflow.datasets.language import detect_language, segmentation
 from pairflow.datasets.mined import discard_kept
 from pairflow.datasets.replacement import Carried, carried_entries, carried_pairs, side_files
+from pairflow.datasets.screening import Row, rows_of, screened
 from pairflow.datasets.sources import (
     finish_installs,
     grids_of,
@@ -40,6 +42,7 @@ from pipeline.readers.store.ledger import LEDGER, Ledger, leaks
 from pipeline.readers.store.lines import STORE
 from pipeline.readers.store.source import read_source
 from pipeline.readers.table.classes import find_classes
+from pipeline.readers.table.column import read_column
 from pipeline.readers.table.copies import sizes_read, write_copy
 from pipeline.readers.table.params import Layout, TableParams, Task
 from pipeline.readers.table.reading import READINGS, Sheet, write_readings
@@ -83,12 +86,24 @@ def add(root: Path, request: Request) -> list[str]:
         raise UserError("--language takes an ISO 639 code, such as de; or mul, for several.")
     if request.fresh and not request.replace:
         raise UserError("--fresh goes with --replace.")
-    with editing(root):
+    with editing(root), ExitStack() as stack:
         finish_installs(root)
-        return _add(root, request)
+        files = {
+            role: stack.enter_context(screened(root, path, request.layout, _reader(request, role)))
+            for role, path in request.files.items()
+        }
+        return _add(root, replace(request, files=files), request.files)
 
 
-def _add(root: Path, request: Request) -> list[str]:
+def _reader(request: Request, role: str) -> Callable[[Path], Iterable[Row]]:
+    layout, task = request.layout, request.task
+    if role in SPLITS:
+        return lambda path: rows_of(read_splits({"train": path}, layout, task).values())
+    plain = Layout(encoding=layout.encoding)
+    return lambda path: [(cell.text,) for cell in read_column(path, plain, role == "answers")]
+
+
+def _add(root: Path, request: Request, originals: Mapping[str, Path]) -> list[str]:
     name, folder, faq = request.name, root / "sources" / request.name, request.task == "faq"
     draft = Draft(root)
     draft.complete(models=False)  # a mistake that is there already is named as such
@@ -97,7 +112,7 @@ def _add(root: Path, request: Request) -> list[str]:
     if request.only:
         drop_presets(root, params)
     dropped = _make_room(params, request, folder)
-    originals, earlier = list(request.files.values()), None if request.fresh else before
+    earlier = None if request.fresh else before
     if earlier:
         require_pulled(root, earlier.path)
         beside = side_files(root / earlier.path) if faq else {}
@@ -146,8 +161,8 @@ def _add(root: Path, request: Request) -> list[str]:
     install(draft, folder, fill, where, models=not faq)
     if faq:
         note_merged(root, name)
-    keep_originals_private(root, folder, originals)
-    for role, path in request.files.items():
+    keep_originals_private(root, folder, originals.values())
+    for role, path in originals.items():
         keep_workbook_private(root, folder, path, grids[role])
     if dropped:
         discard_kept(root, run)

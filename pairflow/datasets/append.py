@@ -8,6 +8,7 @@ from pathlib import Path
 from lineage.sources import in_dvc, require_pulled
 from pairflow.datasets.batches import Outcome, read_like, sift, warn_of_unpaired, write_batch
 from pairflow.datasets.faq import FaqDataset
+from pairflow.datasets.screening import without_forgotten
 from pairflow.datasets.sources import finish_installs, keep_workbook_private, set_aside, write_whole
 from pairflow.datasets.splits import present_ledger, require_own, write_ledger
 from pairflow.datasets.storage import keep_originals_private, store, whereabouts
@@ -84,7 +85,7 @@ def _read(
     sheet, _ = read_like(given.file, layout, ingest.table, sheets["train"], given.split)
     say("\n".join([sheet.describe(), *(f"warning: {said}" for said in sheet.grid.warnings)]))
     keep_workbook_private(root, root / ingest.path, given.file, [sheet.grid])
-    return sheet
+    return without_forgotten(root, sheet)
 
 
 def _to_faq(

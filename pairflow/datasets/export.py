@@ -1,5 +1,6 @@
 """Takes a dataset, or its changed rows, out of the project as one file."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import fields
 from pathlib import Path
@@ -14,6 +15,7 @@ from pipeline.core.progress import say
 from pipeline.core.tables import read_table
 
 TABLE_SUFFIXES = (".parquet", ".jsonl", ".csv")
+_NOTED = ".pairflow/exports"
 
 
 def dataset_file(recorded: Recorded, name: str) -> Path:
@@ -31,6 +33,18 @@ def keep_private(recorded: Recorded, stage: str, target: Path) -> None:
         say(f"{target} holds private texts, so git ignores it here, by .git/info/exclude.")
 
 
+def note_export(root: Path, target: Path) -> None:
+    """Remembers where an export went, so that `uses` and `forget` can name it."""
+    (root / _NOTED).parent.mkdir(exist_ok=True)
+    with (root / _NOTED).open("ab") as notes:
+        notes.write(bytes(target.resolve()) + b"\0")
+
+
+def noted_exports(root: Path) -> set[Path]:
+    notes = (root / _NOTED).read_bytes() if (root / _NOTED).exists() else b""
+    return {*filter(Path.exists, (Path(os.fsdecode(note)) for note in notes.split(b"\0")[:-1]))}
+
+
 def require_new(target: Path) -> Path:
     if target.exists():
         raise UserError(f"{target} exists already. Delete it, or name another file.")
@@ -45,6 +59,7 @@ def export_changes(
         raise UserError(f"A version of {absent} is not pulled. Run `dvc fetch --all-commits`.")
     for name in changes:
         keep_private(recorded, recorded.snapshot.datasets[name], target)
+    note_export(recorded.root, target)
     parts = [[*map(vars, rows or ())] for rows in changes.values()]
     with drafted(target) as draft, draft.open("w", encoding="utf-8-sig", newline="") as file:
         write_rows(parts, file, "csv", [field.name for field in fields(Change)])
@@ -55,6 +70,7 @@ def export_dataset(recorded: Recorded, name: str, target: Path) -> None:
     source = dataset_file(recorded, name)
     require_new(target)
     keep_private(recorded, recorded.snapshot.datasets[name], target)
+    note_export(recorded.root, target)
     table, form = read_table(source, "pairs"), target.suffix.lower()[1:]
     with drafted(target) as draft:
         if form == "parquet":

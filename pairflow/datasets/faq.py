@@ -8,6 +8,7 @@ from pathlib import Path
 
 from lineage.sources import require_pulled
 from pairflow.datasets.edits import require_two_entries
+from pairflow.datasets.screening import require_none_forgotten
 from pairflow.datasets.sources import finish_installs, write_whole
 from pairflow.datasets.splits import present_ledger, require_own, write_ledger
 from pairflow.datasets.storage import store
@@ -63,6 +64,7 @@ class FaqDataset:
     def save(self, changed: Store, recut: bool = False) -> Ledger | None:
         """Writes the store. With `recut`, it records the splits even if no question is new."""
         require_two_entries(changed)
+        require_none_forgotten(self.root, self.faq.store, changed)
         ledger = self.ledger_for(self.faq.with_store(changed), recut)
         require_no_run(self.root)
         self.write(changed, ledger)
@@ -118,7 +120,7 @@ def open_store(root: Path, name: str) -> Iterator[tuple[Store, list[Change]]]:
         else:
             before = (dataset := FaqDataset.read(root, name)).faq.store
         yield before, changes
-        changed = apply(before, changes)[0]
+        require_none_forgotten(root, before, changed := apply(before, changes)[0])
         if dataset or any(isinstance(change.after, Wording) for change in changes):
             (dataset or FaqDataset.read(root, name)).save(changed)
             return

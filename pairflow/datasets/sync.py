@@ -2,7 +2,8 @@
 
 import filecmp
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -15,6 +16,7 @@ from pairflow.datasets.edits import require_two_entries
 from pairflow.datasets.faq import FaqDataset, note_merged, open_faq, write_faq
 from pairflow.datasets.fields import choose_public
 from pairflow.datasets.lookalikes import point_out
+from pairflow.datasets.screening import Row, rows_of, screened
 from pairflow.datasets.sources import install, keep_workbook_private, write_whole
 from pairflow.datasets.splits import write_ledger
 from pairflow.datasets.storage import keep_originals_private, store
@@ -50,13 +52,15 @@ def sync(
     force: bool,
     public: Sequence[str] = (),
 ) -> SyncReport:
-    with open_faq(root, name, allow_doubts=True) as dataset:
+    with open_faq(root, name, allow_doubts=True) as dataset, ExitStack() as stack:
         before = after = dataset.faq
         is_stored_copy = file.exists() and file.samefile(dataset.contents.files["train"])
         if is_stored_copy or before.doubts:  # so what was edited by hand is not taken for granted
             before = before.with_store(before.stored.store)
+        read = partial(_rows_in, dataset.faq.files, layout)
+        clean = file if is_stored_copy else stack.enter_context(screened(root, file, layout, read))
         if not is_stored_copy or layout != Layout():
-            files, origins = _with_sheet(dataset, file, layout), before.store.sheet_names.files
+            files, origins = _with_sheet(dataset, clean, layout), before.store.sheet_names.files
             origins = (
                 origins if is_stored_copy else origins | {stored_name("train", file): file.name}
             )
@@ -81,11 +85,16 @@ def sync(
             )
         require_two_entries(after.store)
         if not dry_run:
-            with TemporaryDirectory(dir=root / ".pairflow") as scratch:
-                copy = file if is_stored_copy else _copy_sheet(dataset, after.files, file, scratch)
-                _write(dataset, after, params.model_dump(exclude_none=True), copy)
+            scratch = stack.enter_context(TemporaryDirectory(dir=root / ".pairflow"))
+            if not is_stored_copy:
+                clean = _copy_sheet(dataset, after.files, file, clean, scratch)
+            _write(dataset, after, params.model_dump(exclude_none=True), clean)
             note_merged(root, name)
         return report
+
+
+def _rows_in(files: FaqFiles, given: Layout, file: Path) -> Iterator[Row]:
+    return rows_of([read_like(file, given, files.params, files.sheets["train"], "train")[0]])
 
 
 def _with_sheet(dataset: FaqDataset, file: Path, given: Layout) -> FaqFiles:
@@ -124,13 +133,15 @@ def _report(before: Faq, after: Faq) -> SyncReport:
     return report
 
 
-def _copy_sheet(dataset: FaqDataset, files: FaqFiles, file: Path, scratch: str) -> Path:
+def _copy_sheet(
+    dataset: FaqDataset, files: FaqFiles, file: Path, clean: Path, scratch: str
+) -> Path:
     """Writes what was read of the user's file to the scratch folder, under its stored name."""
     in_file = files.sheets.keys() - dataset.contents.files.keys() | {"train"}
     grids = [sheet.grid for split, sheet in files.sheets.items() if split in in_file]
     keep_originals_private(dataset.root, dataset.folder, [file])
     keep_workbook_private(dataset.root, dataset.folder, file, grids)
-    write_copy(file, grids, copy := Path(scratch, stored_name("train", file)))
+    write_copy(clean, grids, copy := Path(scratch, stored_name("train", file)))
     return copy
 
 

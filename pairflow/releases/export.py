@@ -10,7 +10,7 @@ from lineage.kinds.run import Run
 from lineage.releases import recorded_at
 from lineage.tools import git
 from lineage.trace import trace
-from pairflow.datasets.export import TABLE_SUFFIXES, keep_private
+from pairflow.datasets.export import TABLE_SUFFIXES, keep_private, note_export
 from pairflow.projects.folders import drafted, require_empty
 from pairflow.releases.card import model_card
 from pairflow.releases.finding import chosen_cut
@@ -42,6 +42,7 @@ def export_run(
         for part, key in _OF_THIS_SITE:
             receipt.get(part, {}).pop(key, None)
     keep_private(recorded, run.scoring, folder)
+    note_export(root, folder)
     head = recorded.snapshot.commit or git(root, "rev-parse", "HEAD")
     with drafted(folder) as draft, TemporaryDirectory() as scratch:
         run = run.in_int8(Path(scratch)) if int8 else run

@@ -6,7 +6,7 @@ It also keeps uploaded and skipped questions. What the FAQ holds, only its store
 import secrets
 import sqlite3
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -23,6 +23,7 @@ from pipeline.readers.store.changes import (
     holds,
     inverted,
     load_changes,
+    texts_in,
 )
 from pipeline.readers.store.records import Store, reply_ids
 
@@ -146,6 +147,33 @@ class Steps:
                     else "UPDATE steps SET state = 'applied'"
                 )
                 database.execute(f"{verb} WHERE number = ? AND state = ?", [number, state])
+
+    def forget(self, is_hit: Callable[[str], bool], dry_run: bool = False) -> int:
+        """Takes a text out of the uploads and the steps, and counts those that had it.
+
+        A step keeps its other questions. It goes if it has none, or if its answer has the text.
+        """
+        uploads, steps = [(reply,) for reply, text, _ in self.uploads() if is_hit(text)], []
+        for number, action, _, inverse in self.all():
+            questions = [text for text in action.questions if not is_hit(text)]
+            replies = {text: ids for text, ids in action.replies.items() if not is_hit(text)}
+            rest = action.model_copy(update={"questions": questions, "replies": replies})
+            changes = [change for change in inverse if not any(map(is_hit, texts_in(change)))]
+            is_void = action.kind in ("label", "skip") and not questions
+            is_void |= any(map(is_hit, filter(None, (action.answer, action.before))))
+            if is_void or (rest, changes) != (action, inverse):
+                row = rest.model_dump_json(exclude_defaults=True), dump_changes(changes), number
+                steps.append((is_void, row))
+        if not dry_run:
+            with self._open() as database:
+                database.executemany("DELETE FROM uploads WHERE reply = ?", uploads)
+                query = "UPDATE steps SET action = ?, inverse = ? WHERE number = ?"
+                database.executemany(query, [row for _, row in steps])
+                voided = [row[-1:] for is_void, row in steps if is_void]
+                database.executemany("DELETE FROM steps WHERE number = ?", voided)
+                database.commit()
+                database.execute("VACUUM")  # an earlier release left deleted rows in free pages
+        return len(uploads) + len(steps)
 
     def upload(self, questions: list[str]) -> int:
         """Adds questions to the inbox, and counts those that no earlier upload had."""

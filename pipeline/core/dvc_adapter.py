@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from contextlib import chdir, contextmanager, suppress
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
+from typing import IO, Any
 
 from pipeline.core.errors import UserError
 
@@ -204,3 +204,13 @@ class RemoteStore:
 
     def get(self, md5: str, file: Path) -> None:
         self._store.fs.get_file(self._store.oid_to_path(md5), str(file))
+
+    def open(self, md5: str) -> IO[bytes]:
+        stream: IO[bytes] = self._store.fs.open(self._store.oid_to_path(md5), "rb")
+        return stream
+
+    def having(self, hashes: set[str]) -> set[str]:
+        return set(self._store.list_oids_exists(sorted(hashes))) if hashes else set()
+
+    def remove(self, md5: str) -> None:
+        self._store.delete(md5)

@@ -1,12 +1,13 @@
 """Changes are plain data, and one pure function applies them to a store."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from pydantic import TypeAdapter
 
 from pipeline.core.errors import UserError
+from pipeline.readers.corpus import values_of
 from pipeline.readers.store.records import Entry, Label, Record, Store, Synced, Wording
 
 _PROVENANCE = {"origin", "former", "original"}
@@ -77,6 +78,16 @@ def holds(store: Store, changes: Sequence[Change]) -> bool:
 def inverted(changes: Sequence[Change]) -> list[Change]:
     """Gives the changes that take these back."""
     return [Change(change.after, change.before) for change in reversed(changes)]
+
+
+def texts_in(change: Change) -> Iterator[str]:
+    """Gives the questions, answers and fields on either side of a change."""
+    for record in (change.before, change.after):
+        if isinstance(record, Wording | Label):
+            yield record.text
+        elif isinstance(record, Entry):
+            yield from filter(None, (record.answer, record.original))
+            yield from (text for value in record.fields.values() for text in values_of(value))
 
 
 def agree(first: Record, second: Record) -> bool:

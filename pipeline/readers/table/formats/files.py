@@ -50,7 +50,7 @@ _SIGNATURES = {
 }
 """These first bytes tell what a file really is, when its extension stands for text."""
 _NO_TABLES = re.compile(r"\.(xlsb?|ods|numbers|docx?|pdf|xml|pkl|pickle|arrow|7z|rar|zst|zip)")
-_ENCODINGS = [
+ENCODINGS = [
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("gb18030", "big5hkscs", "cp932", "cp949", "cp874", *(f"cp{n}" for n in range(1250, 1259))),
 ]
@@ -177,7 +177,7 @@ def _short_text(grid: Grid, stream: IO[bytes], layout: Layout) -> str:
 def _text(grid: Grid, data: bytes, encoding: str | None) -> str:
     name = (
         encoding
-        or chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]
+        or chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS)["encoding"]
     )
     with suppress(LookupError, UnicodeError):
         if name and "\0" not in (text := data.decode(name)):

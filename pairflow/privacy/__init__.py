@@ -1,0 +1,1 @@
+"""Finds where a text went in a project, and removes it from there."""
