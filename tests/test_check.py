@@ -130,6 +130,7 @@ def unnoticed(desk, path):
     return passed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("name", ["metrics.json", "predictions.parquet"])
 def test_each_field_of_the_scores_and_predictions(desk, kind, name, parsed_once):
@@ -137,6 +138,7 @@ def test_each_field_of_the_scores_and_predictions(desk, kind, name, parsed_once)
     assert unnoticed(desk, f"runs/{desk.run}/{name}") == (set(), set(), by_replay)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "stage"), [("pairs", "train"), ("pairs", "evaluate"), ("faq", "faq_evaluate")]
 )

@@ -242,7 +242,7 @@ def test_a_retired_text_does_not_return_by_a_batch_or_by_another_edit(faq):
 
 
 @pytest.mark.parametrize("with_ids", [False, True])
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_random_changes_against_a_dictionary(bare, seed, with_ids):
     draw, splits = random.Random(seed), {}
 

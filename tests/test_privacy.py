@@ -82,6 +82,7 @@ def ask_and_review(desk):
     return LogReader(folder), steps
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", SECRETS)
 def test_a_forgotten_text_is_nowhere_and_does_not_come_back(desk_of, kind, tmp_path, monkeypatch):
     desk, secret, word, remote = desk_of(kind), SECRETS[kind], RAREST[kind], tmp_path / "remote"

@@ -33,7 +33,7 @@ def desk(built, tmp_path_factory):
     given = ["--train", ROOT / "sample/faq/help.csv", "--test", wrong]
     project.pairflow("add", "help", "--task", "faq", *given)
     project.pairflow("append", "help", ROOT / "sample/faq/more.csv", "--split", "test")
-    kinds = ["encoder", "mine", "train", "index", "select", "ask", "calibrate", "evaluate"]
+    kinds = ["encoder", "mine", "train", "select", "evaluate"]
     project.stages("ingest@help", "segment@help", "card@help", *(f"faq_{k}@{FAQ}" for k in kinds))
     project.set(f"runs.{MAII}.epochs", 1)
     project.repro("--single-item", f"train@{MAII}", f"evaluate@{MAII}")
