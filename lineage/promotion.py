@@ -54,12 +54,16 @@ def rollback(root: Path, run: str) -> Release:
 def withdraw(root: Path, release: Release, reason: str) -> None:
     """Takes a version out as `gto deprecate` does, so that no rollback reaches it."""
     with _turn(root):
-        earlier = [tag for tag in tags(root) if tag.run == release.run]
-        counter = 1 + max(tag.counter for tag in earlier)
+        counter = 1 + max(tag.counter for tag in tags(root) if tag.run == release.run)
         what = f"@{release.version}" if release.version.startswith("v") else f"#{PRODUCTION}"
-        form = "--sign" if signs(root, "tag.gpgSign", "commit.gpgSign") else "--annotate"
         name, text = f"{release.run}{what}!#{counter}", f"Withdraw {release.run}: {reason}"
-        git(root, *identity(root), "tag", form, "--message", text, "--", name, release.commit)
+        _tag(root, name, text, release.commit)
+
+
+def _tag(root: Path, name: str, text: str, commit: str) -> None:
+    """Makes an annotated tag, which is signed if git is set up to sign."""
+    form = "--sign" if signs(root, "tag.gpgSign", "commit.gpgSign") else "--annotate"
+    git(root, *identity(root), "tag", form, "--message", text, "--", name, commit)
 
 
 def _turn(root: Path) -> FileLock:
@@ -82,13 +86,11 @@ def _assign(recorded: Recorded, run: str, message: str) -> Release:
             "Make a new commit of that model, and promote it."
         )
     seal = Receipts(recorded.snapshot).seal(with_receipts(recorded, recorded.scoring_stage(run)))
-    form = "--sign" if signs(root, "tag.gpgSign", "commit.gpgSign") else "--annotate"
     version = _next([tag.version or "" for tag in earlier])
     counter = 1 + max((tag.counter for tag in earlier), default=0)
     subjects = {} if named else {f"{run}@{version}": f"Register {run} {version}"}
     for name, subject in (subjects | {f"{run}#{PRODUCTION}#{counter}": message}).items():
-        text = f"{subject}\n\nPairflow-SHA256: {seal}"
-        git(root, *identity(root), "tag", form, "--message", text, "--", name, commit)
+        _tag(root, name, f"{subject}\n\nPairflow-SHA256: {seal}", commit)
     made = production(root, run)
     if made is None or made.commit != commit:
         raise UserError(f"A tag of {run} is dated in the future, and so outranks the new one.")

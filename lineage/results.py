@@ -72,7 +72,7 @@ def params_behind(
     run: str, graph: dict[str, Declaration], parents: dict[str, set[str]]
 ) -> dict[str, Any]:
     """Gives the params of a run's stages by dotted path, less those that change no score."""
-    scores = _LABELER_SCORES if run == LABELER else f"runs/{run}/metrics.json"
+    scores = scores_path(run)
     stages = with_ancestors([name for name in graph if scores in graph[name].outs], parents)
     params = {key: value for name in stages for key, value in graph[name].params.items()}
     params.pop("retrieval", None)  # both search engines give the same rows

@@ -120,11 +120,12 @@ def open_store(root: Path, name: str) -> Iterator[tuple[Store, list[Change]]]:
         else:
             before = (dataset := FaqDataset.read(root, name)).faq.store
         yield before, changes
-        require_none_forgotten(root, before, changed := apply(before, changes)[0])
+        changed = apply(before, changes)[0]
         if dataset or any(isinstance(change.after, Wording) for change in changes):
             (dataset or FaqDataset.read(root, name)).save(changed)
             return
         require_two_entries(changed)
+        require_none_forgotten(root, before, changed)
         require_no_run(root)
         write_faq(root, folder, changed, None)
         note_merged(root, name)
