@@ -237,8 +237,8 @@ def _next_steps(uses: Uses) -> Iterator[str]:
     for run in sorted({release.run for release in uses.versions}):
         now = production(uses.root, run)
         yield f"pairflow promote {run}  # production is {now.version if now else 'empty'} till then"
-    if uses.published:
-        yield "pairflow publish"
+    for results in sorted({path for path, _ in uses.published}):
+        yield f"pairflow publish {Path(results).stem}"
     if uses.objects.remotes:
         yield "dvc push" + " && pairflow share" * bool(uses.versions)
 
