@@ -80,6 +80,7 @@ three_class:
     dataset: wikiqa
     related: {first: 1, last: 100, count: 3}
     unrelated: {first: 99, last: 100, count: 2}
+  wikiqa_stable_3: {<<: *windows, stable: true}
   insuranceqa_subset_3: {<<: *windows, dataset: insuranceqa_subset}
 
 ewt:
@@ -94,10 +95,12 @@ srl_train:
 
 srl:
   wikiqa_3: {labeler: data/labeler}
+  wikiqa_stable_3: {labeler: data/labeler}
   insuranceqa_subset_3: {labeler: data/labeler, by_sentence: true}
 
 wordnet:
   wikiqa_3: {combine: max, identical_unknown: true}
+  wikiqa_stable_3: {combine: max, identical_unknown: true}
   insuranceqa_subset_3: {combine: max, identical_unknown: true}
 
 graph:
@@ -258,6 +261,12 @@ runs:
   wikiqa_3-qa_cnn: {<<: *wikiqa_3-msmm, model: qa_cnn, seeds: [1], options: {}}
   wikiqa_3-kablstm: &wikiqa_3-kablstm {<<: *wikiqa_3-msmm, model: kablstm, seeds: [1], options: {hidden: 100, dropout: 0.2}}
   wikiqa_3-ckann: {<<: *wikiqa_3-kablstm, model: ckann}
+
+  # How much WikiQA_3's construction matters
+  wikiqa_3-answer_only: &answer_only {<<: *wikiqa_3-msmm, model: answer_only, seeds: [1], options: {}, learning_rate: 0.003}
+  wikiqa_stable_3-answer_only: {<<: *answer_only, dataset: wikiqa_stable_3}
+  wikiqa_stable_3-overlap: {<<: *overlap, dataset: wikiqa_stable_3}
+  wikiqa_stable_3-msmm: {<<: *wikiqa_3-msmm, dataset: wikiqa_stable_3, seeds: [1]}
 
   # WikiQA_3 and WikiQA, beyond the papers
   wikiqa_3-msmm-match_features: {<<: *wikiqa_3-msmm, seeds: [1], match_features: true}
