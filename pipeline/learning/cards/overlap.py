@@ -15,6 +15,11 @@ from pipeline.learning.cards.facts import Row, Words
 from pipeline.learning.scores import score
 
 
+def fitting_libraries() -> dict[str, str]:
+    """Names what fits the baseline. A stage that finds the fit remembered never loads these."""
+    return {name: metadata.version(name) for name in ("scikit-learn", "scipy")}
+
+
 def features(rows: Sequence[Row]) -> np.ndarray:
     """Words are weighted by their rarity in the training texts. Punctuation does not count."""
     training = {text for row in rows if row.split == "train" for text in (row.left, row.right)}
@@ -47,7 +52,7 @@ def overlap_probabilities(rows: Sequence[Row], classes: int) -> dict[str, np.nda
     table = features(rows)
     # The card and every run's scoring want this same fit, and its import alone takes a second.
     fitted = [table.tobytes(), labels.tobytes(), splits.tobytes(), Path(__file__).read_bytes()]
-    about = f"{classes} {metadata.version('scikit-learn')}".encode()
+    about = f"{classes} {fitting_libraries()}".encode()
     kept = remembered(
         "baseline", b"".join([*fitted, about]), lambda: _fit(table, labels, splits, classes)
     )

@@ -1,6 +1,5 @@
 """A dataset's card, whether it was ingested or derived."""
 
-from importlib import metadata
 from pathlib import Path
 
 from pipeline.core.formats import stamped, write_json
@@ -8,7 +7,7 @@ from pipeline.core.job import Job
 from pipeline.core.tables import read_about, read_table
 from pipeline.features.tokens.words import read_words
 from pipeline.learning.cards.facts import Row, as_rows, entry_facts, facts
-from pipeline.learning.cards.overlap import overlap_scores
+from pipeline.learning.cards.overlap import fitting_libraries, overlap_scores
 
 
 def write_card(job: Job) -> None:
@@ -22,4 +21,4 @@ def write_card(job: Job) -> None:
     card["overlap_baseline"] = overlap_scores(rows, classes, grouped)
     write_json(Path(f"data/cards/{job.key}.json"), stamped("card", card))
     job.count_rows(len(rows), len(rows))
-    job.note(seeds=[1], libraries={"scikit-learn": metadata.version("scikit-learn")})
+    job.note(seeds=[1], libraries=fitting_libraries())

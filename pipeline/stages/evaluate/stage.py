@@ -11,7 +11,7 @@ from pipeline.core.progress import say
 from pipeline.core.tables import write_table
 from pipeline.features.tokens.words import read_words
 from pipeline.learning.cards.facts import as_rows
-from pipeline.learning.cards.overlap import overlap_probabilities
+from pipeline.learning.cards.overlap import fitting_libraries, overlap_probabilities
 from pipeline.learning.matcher.dataset import load_dataset
 from pipeline.learning.matcher.params import RunParams
 from pipeline.learning.matcher.predict import Predictions, predict
@@ -58,7 +58,8 @@ def run(job: Job) -> None:
     caveats = judge.caveats(every, params, folder / "curves")
     for sentence in caveats:
         say(f"warning: {job.key}: {sentence}")
-    job.note(seeds=saved.seeds, caveats=caveats, **compute.describe(), **workplace())
+    job.note(seeds=saved.seeds, caveats=caveats, libraries=fitting_libraries())
+    job.note(**compute.describe(), **workplace())
 
 
 def _table(columns: dict[str, Any], seed: int, predictions: Predictions, baseline: Any) -> pa.Table:
