@@ -127,6 +127,51 @@ stages:
         - data/tokens/${key}.parquet
         - receipts/three_class@${key}.json
 
+  check:
+    foreach: ${datasets}
+    do:
+      cmd: python -m pipeline check@${key}
+      params: [checks]
+      deps:
+        - data/pairs/${key}.parquet
+        - pipeline/__main__.py
+        - pipeline/core
+        - pipeline/learning/checks/contents.py
+        - pipeline/learning/checks/outcome.py
+        - pipeline/learning/checks/params.py
+        - pipeline/learning/checks/rows.py
+        - pipeline/learning/checks/stage.py
+        - pipeline/readers/corpus.py
+        - pipeline/readers/sources/lines.py
+        - pipeline/readers/spelling.py
+        - pipeline/stages/check.py
+      outs:
+        - data/checks/${key}.json
+        - receipts/check@${key}.json
+
+  derived_check:
+    foreach: ${three_class}
+    do:
+      cmd: python -m pipeline derived_check@${key}
+      params: [checks]
+      deps:
+        - data/pairs/${key}.parquet
+        - data/checks/${item.dataset}.json
+        - pipeline/__main__.py
+        - pipeline/core
+        - pipeline/learning/checks/contents.py
+        - pipeline/learning/checks/outcome.py
+        - pipeline/learning/checks/params.py
+        - pipeline/learning/checks/rows.py
+        - pipeline/learning/checks/stage.py
+        - pipeline/readers/corpus.py
+        - pipeline/readers/sources/lines.py
+        - pipeline/readers/spelling.py
+        - pipeline/stages/derived_check.py
+      outs:
+        - data/checks/${key}.json
+        - receipts/derived_check@${key}.json
+
   card:
     foreach: ${datasets}
     do:
@@ -346,6 +391,7 @@ stages:
         - ${item.encoder.path}
         - ${item.needs.teacher}
         - ${item.needs.graph}
+        - data/checks/${item.dataset}.json
         - data/pairs/${item.dataset}.parquet
         - data/tokens/${item.dataset}.parquet
         - ${item.needs.srl}
@@ -541,6 +587,7 @@ stages:
         - faqs.${key}.mine
       deps:
         - data/wordings/${item.dataset}.parquet
+        - data/checks/${item.dataset}.json
         - data/faq/${key}/untrained
         - ${item.mine.keep}
         - pipeline/__main__.py
@@ -747,6 +794,7 @@ stages:
       - pipeline/features/pretrained/params.py
       - pipeline/learning/bootstrap.py
       - pipeline/learning/caveats.py
+      - pipeline/learning/checks/outcome.py
       - pipeline/learning/clusters.py
       - pipeline/learning/curves.py
       - pipeline/learning/cuts.py

@@ -3,11 +3,15 @@
 # After you add or remove an entry, or a key that names a file, run `pairflow check --fix`.
 datasets:
   sample_bq:
+    licence: mit
     ingest: {reader: bq, path: sample/bq}
     segment: {tokenizer: jieba, dictionary: dictionaries/finance.txt, simplify: true}
   sample_wikiqa:
+    licence: mit
     ingest: {reader: wikiqa, path: sample/wikiqa}
     segment: {tokenizer: spaces}
+
+checks: {}
 
 vectors:
   sample_bq: {dataset: sample_bq, source: skipgram, size: 50, center: true, norm: 4}

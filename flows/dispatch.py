@@ -12,6 +12,7 @@ from prefect.client.schemas.objects import State
 from prefect.futures import PrefectFuture
 from prefect.tasks import MaterializingTask
 
+from flows.checks import Checks
 from flows.outcomes import Summary, publish_scores
 from flows.pages import assets_of
 from flows.processes import Children
@@ -52,25 +53,32 @@ class ThisMachine:
 
 
 def bring_up_to_date(
-    root: Path, targets: Sequence[str], executor: Executor, force: bool = False
+    root: Path,
+    targets: Sequence[str],
+    executor: Executor,
+    force: bool = False,
+    at_night: bool = False,
 ) -> Summary:
     """Call it inside a flow. With `force`, every stage that leads to the targets runs."""
     record_edits(root)
+    checks = Checks(root, at_night)
     with dvc_repo(root) as repo:
-        dispatcher = _Dispatcher(Status(repo, targets), executor, force)
+        dispatcher = _Dispatcher(Status(repo, targets), executor, force, checks)
         try:
             dispatcher.run()
         finally:
             executor.children.stop()
-    summary = dispatcher.summary
-    unsure = dispatcher.status.graph.keys() - {*summary.ran, *summary.restored, *summary.current}
-    publish_scores(root, leave_out=unsure)
+    summary, graph = dispatcher.summary, dispatcher.status.graph
+    sure = [*summary.ran, *summary.restored, *summary.current]
+    checks.publish([graph[name] for name in sorted([*sure, *summary.failed])])
+    publish_scores(root, leave_out=graph.keys() - {*sure})
     return summary
 
 
 class _Dispatcher:
-    def __init__(self, status: Status, executor: Executor, force: bool) -> None:
+    def __init__(self, status: Status, executor: Executor, force: bool, checks: Checks) -> None:
         self.status = status
+        self.checks = checks
         self.executor = executor
         self.force = force
         self.reasons = {name: ["forced"] for name in status.order} if force else status.to_run()
@@ -114,8 +122,10 @@ class _Dispatcher:
 
         def work() -> bool:
             logger = get_run_logger()
-            logger.info("Why: %s.", "; ".join(self.status.stale.get(name, ["its inputs changed"])))
+            usual = "it is forced" if self.force else "its inputs changed"
+            logger.info("Why: %s.", "; ".join(self.status.stale.get(name, [usual])))
             ran = self.executor.run(stage, share, self.force, lambda line: logger.info("%s", line))
+            self.checks.compare(stage)
             hash_of = Hasher(self.status.root)
             for path, asset in assets.items():
                 asset.add_metadata({"md5": hash_of(path), "from_cache": not ran})

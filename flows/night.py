@@ -9,6 +9,7 @@ from prefect import get_run_logger, runtime
 
 from flows import ROOT, gate, pages
 from flows.checkout import Checkout
+from flows.feeds import read_feeds
 from flows.notify import send
 from flows.outcomes import RejectedError
 from flows.remote import Remotes
@@ -23,6 +24,7 @@ from lineage.status import dvc_repo
 from lineage.storage import output_remotes, pointers
 from lineage.tools import git
 from pipeline.check import check
+from pipeline.core.declarations import PARAMS
 from pipeline.core.errors import UserError
 from pipeline.core.hashing import Hasher
 
@@ -35,6 +37,8 @@ class Night:
     checkout: Checkout
     push: bool
     git_remote: str | None
+    fed: Sequence[str] = ()
+    """The sources that have taken a snapshot of their feeds."""
 
     def conclude(
         self,
@@ -47,7 +51,8 @@ class Night:
         # Read now, since a person may have accepted an earlier result while the stages ran.
         previous, base = _BRANCHES.accepted, self.start.commit
         predecessors = _BRANCHES.predecessors(base, shared=bool(self.git_remote))
-        commit = _BRANCHES.commit(self.checkout.tree(), base, predecessors, self._message())
+        tree = self.checkout.tree(also=[PARAMS] if self.fed else [])  # how a snapshot was read
+        commit = _BRANCHES.commit(tree, base, predecessors, self._message())
         self.checkout.settle(commit)
         before, now = Recorded(ROOT, previous or base), Recorded(ROOT, commit)
         pages.show_result(before, now)
@@ -127,7 +132,8 @@ class Night:
         folder = self.checkout.folder
         allowed = output_remotes(Snapshot(folder))
         for pointer in pointers(folder) if self.git_remote else ():
-            if pointer.file in self.start.changed and pointer.remote is not None:
+            has_rows = pointer.file in self.start.changed or pointer.path in self.fed
+            if has_rows and pointer.remote is not None:
                 allowed[pointer.path] = pointer.remote
         with dvc_repo(folder) as repo:
             remotes = Remotes(repo, folder)
@@ -148,7 +154,8 @@ def begin_night(branch: str | None, push: bool, git_remote: str | None) -> Itera
             (checkout := Checkout(ROOT)).refresh(start, _latest_results(start.commit))
         pages.tag_contents(Recorded(checkout.folder))
         _check_params(checkout)
-        yield Night(start, checkout, push, git_remote)
+        fed = read_feeds(checkout.folder, _BRANCHES.accepted)
+        yield Night(start, checkout, push, git_remote, fed)
 
 
 def _latest_results(base: str) -> str | None:

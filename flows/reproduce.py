@@ -62,7 +62,8 @@ def reproduce(
         raise UserError("Only an unattended run promotes and pushes.")
     with workplace(unattended, branch, push, git_remote) as night:
         folder = night.checkout.folder if night else ROOT
-        summary = bring_up_to_date(folder, stages or [], executor(folder, jobs, workers))
+        runner = executor(folder, jobs, workers)
+        summary = bring_up_to_date(folder, stages or [], runner, at_night=bool(night))
         summary.require_success()
         if not night:
             return str(summary)

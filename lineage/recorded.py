@@ -12,7 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from lineage.snapshot import CODE, Record, Snapshot, is_score_file
+from lineage.snapshot import CODE, Record, Snapshot, checked_dataset, is_score_file
 from lineage.status import with_ancestors
 from lineage.tools import git
 from pipeline.core.dvc_adapter import RemoteStore, config_of, dvc_repo
@@ -173,6 +173,7 @@ class Recorded:
 
     def _line(self, stage: str) -> dict[str, Record]:
         names = with_ancestors([stage], self.snapshot.parents)
+        names = [name for name in names if not checked_dataset(self.snapshot.graph[name])]
         return {n: self.snapshot.records[n] for n in names if n in self.snapshot.records}
 
     def _changed(

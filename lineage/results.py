@@ -76,6 +76,7 @@ def params_behind(
     stages = with_ancestors([name for name in graph if scores in graph[name].outs], parents)
     params = {key: value for name in stages for key, value in graph[name].params.items()}
     params.pop("retrieval", None)  # both search engines give the same rows
+    params.pop("checks", None)
     return dict(_unpinned(params))
 
 

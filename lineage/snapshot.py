@@ -168,6 +168,11 @@ def is_score_file(path: str) -> bool:
     return bool(re.fullmatch(r"runs/([^/]+/metrics|labeler)\.json", path))
 
 
+def checked_dataset(stage: Declaration) -> str | None:
+    """Names the dataset that a stage checks, if it is a check. A check changes no result."""
+    return next((Path(path).stem for path in stage.outs if path.startswith("data/checks/")), None)
+
+
 def lock_of(definition: str) -> str:
     return definition.removesuffix(".yaml") + ".lock"
 

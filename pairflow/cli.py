@@ -23,6 +23,7 @@ from pairflow.commands import (
     results,
     runs,
     services,
+    sync,
     texts,
 )
 from pairflow.launcher import find_project
@@ -37,7 +38,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for commands in (
-    *(projects, results, data, entries, models, faq, production),
+    *(projects, results, data, entries, sync, models, faq, production),
     *(runs, flows, cleaning, privacy, lineage, texts, services, release),
 ):
     app.add_typer(commands.app)

@@ -41,6 +41,8 @@ def check_values(params: dict[str, Any], definition: dict[str, Any]) -> None:
     for name, faq in valid["faqs"].items():
         if faq.dataset not in valid["datasets"]:
             raise UserError(f"params.yaml: faqs.{name}.dataset names no entry of `datasets`.")
+    for name in valid["checks"].keys() - valid["datasets"].keys() - valid["three_class"].keys():
+        raise UserError(f"params.yaml: checks.{name} names no dataset.")
     for name in valid["runs"]:
         require_teacher(params, name)
 

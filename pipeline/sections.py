@@ -9,9 +9,11 @@ from pipeline.features.roles.params import RoleParams
 from pipeline.features.tokens.params import SegmentParams
 from pipeline.features.vectors.params import VectorParams
 from pipeline.features.wordnet.params import WordNetParams
+from pipeline.learning.checks.params import Limits
 from pipeline.learning.distillation.params import TeacherParams
 from pipeline.learning.matcher.params import RunParams
 from pipeline.learning.untrained import UntrainedParams
+from pipeline.readers.feeds import Feed
 from pipeline.readers.params import IngestParams
 from pipeline.readers.sources.params import SourceParams
 from pipeline.stages.graph.params import GraphParams
@@ -22,10 +24,14 @@ from pipeline.stages.suspects.params import SuspectParams
 class DatasetParams(Params):
     ingest: IngestParams
     segment: SegmentParams
+    licence: str | None = None
+    """No stage reads this or the feeds. Exports state it."""
+    feeds: list[Feed] = []
 
 
 SECTIONS: dict[str, Any] = {
     "datasets": dict[str, DatasetParams],
+    "checks": dict[str, Limits],
     "vectors": dict[str, VectorParams],
     "retrieval": RetrievalParams,
     "three_class": dict[str, ThreeClassParams],

@@ -23,6 +23,8 @@ datasets:
       rows: {train: 20360, dev: 2733, test: 6165}
     segment: {tokenizer: spaces}
 
+checks: {}
+
 vectors:
   bq: {dataset: bq, source: skipgram, size: 128, subwords: [1, 3], center: true, norm: 5}
   wikiqa: {dataset: wikiqa, source: encoder, name: sentence-transformers/all-MiniLM-L6-v2, revision: 1110a243fdf4706b3f48f1d95db1a4f5529b4d41, center: true, norm: 6}

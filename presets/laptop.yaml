@@ -23,6 +23,8 @@ datasets:
       rows: {train: 20360, dev: 2733, test: 6165}
     segment: {tokenizer: spaces}
 
+checks: {}
+
 vectors:
   bq_characters: {dataset: bq, source: skipgram, size: 128, characters: true, center: true, norm: 5}
   bq_characters_300: {dataset: bq, source: skipgram, size: 300, characters: true, center: true, norm: 5}

@@ -70,6 +70,8 @@ datasets:
       resplit: {dev: 0.15, seed: 1}
     segment: {tokenizer: english}
 
+checks: {}
+
 vectors:
   bq: {dataset: bq, source: skipgram, size: 300, window: 5}
   bq_random: {dataset: bq_random, source: skipgram, size: 300, window: 5}

@@ -51,6 +51,8 @@ datasets:
       resplit: {dev: 0.15, seed: 1}
     segment: {tokenizer: english}
 
+checks: {}
+
 vectors:  # those that no run reads are for the trials of benchmarks/tuning.json
   bq: &skipgram {dataset: bq, source: skipgram, size: 128, subwords: [1, 3], center: true, norm: 5}
   bq_300: {<<: *skipgram, size: 300}

@@ -17,6 +17,7 @@ from typer.testing import CliRunner
 from lineage.status import Status, dvc_repo
 from pairflow.cli import app
 from pipeline.__main__ import main as run_stage
+from pipeline.core.declarations import read_stage
 from pipeline.core.errors import UserError
 from pipeline.core.params import read_yaml
 from pipeline.wiring import write_wiring
@@ -24,6 +25,7 @@ from pipeline.wiring import write_wiring
 ROOT = Path(__file__).resolve().parent.parent
 RELEASES = ["2f986d3", "8ad7fdc", "9306352", "4482ce6"]
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+_CHECKED = ("train@", "faq_mine@", "derived_check@")
 
 
 def real_data(folder):
@@ -73,9 +75,15 @@ class Project:
         return re.findall(r"^> python -m pipeline (\S+)", output, re.MULTILINE)
 
     def stages(self, *names):
-        """Runs stages in this process, without DVC."""
+        """Runs stages in this process, without DVC, after the checks that they wait for."""
         with chdir(self.root):
             for name in names:
+                declared = read_stage(name) if name.startswith(_CHECKED) else None
+                for path in declared.deps if declared else ():
+                    if path.startswith("data/checks/") and not Path(path).exists():
+                        dataset = Path(path).stem
+                        is_derived = read_stage(derived := f"derived_check@{dataset}")
+                        self.stages(derived if is_derived else f"check@{dataset}")
                 run_stage([name])
 
     def build(self, target=None):

@@ -30,6 +30,8 @@ _LIGHT = {
     "ingest": (0.5, 12e-6, 0),
     "segment": (0.5, 0, 4e-6),
     "three_class": (1.5, 150e-6, 0),
+    "check": (0.3, 4e-6, 0),
+    "derived_check": (0.3, 4e-6, 0),
     "card": (2, 30e-6, 0),
     "derived_card": (2, 30e-6, 0),
     "suspects": (2, 1e-3, 0),

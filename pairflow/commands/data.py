@@ -1,12 +1,13 @@
 """Commands that bring a user's data in."""
 
+from contextlib import ExitStack, nullcontext
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
-from pairflow.commands.layout import Public, reads_table
+from pairflow.commands.layout import Public, Query, reads_table
 from pairflow.commands.output import AsJson, print_json
 
 if TYPE_CHECKING:
@@ -28,11 +29,10 @@ def add(
     task: Annotated[
         Task, typer.Option(help="Question pairs, answers to judge, or a FAQ to answer from.")
     ],
-    train: Annotated[Path, typer.Option(metavar="FILE")],
-    dev: Annotated[Path | None, typer.Option(metavar="FILE", help="Else a tenth of train.")] = None,
-    test: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Else a tenth of train.")
-    ] = None,
+    train: Annotated[str, typer.Option(metavar="FILE|ADDRESS")],
+    dev: Annotated[str | None, typer.Option(metavar="FILE", help="Else a tenth of train.")] = None,
+    test: Annotated[str | None, typer.Option(metavar="FILE", help="Else a tenth of train.")] = None,
+    query: Query = None,
     model: Annotated[
         list[str] | None,
         typer.Option(help="Repeat it. Else esim, and bi_encoder if that is quick."),
@@ -61,37 +61,48 @@ def add(
         Path | None, typer.Option(metavar="FILE", help="Questions that a FAQ should decline.")
     ] = None,
     public: Public = None,
+    licence: Annotated[
+        str | None,
+        typer.Option("--licence", "--license", help="Such as cc-by-4.0, or proprietary."),
+    ] = None,
 ) -> None:
     """Add your own data to the project, with the runs NAME-MODEL."""
     from pairflow.commands.projects import prune
     from pairflow.datasets.add import Request, add
+    from pairflow.datasets.feeds.addresses import is_address
+    from pairflow.datasets.feeds.recording import feed_entry, say_recorded
+    from pairflow.datasets.feeds.snapshots import as_file
     from pairflow.projects.project import project_root
     from pairflow.projects.wiring.lock import editing
 
-    given = {"train": train, "dev": dev, "test": test}
-    given |= {"answers": answers, "unanswerable": unanswerable}
-    files = {role: path for role, path in given.items() if path}
-    kind: Any = task.value
-    kept_by: Any = store and store.value
-    request = Request(
-        name,
-        kind,
-        files,
-        layout,
-        model or [],
-        language,
-        encoder,
-        seed,
-        replace,
-        only,
-        kept_by,
-        fresh,
-        public or (),
-    )
-    with editing(root := project_root()):
-        runs = add(root, request)
-        if replace or only:
-            prune()
+    root, kind, kept_by = project_root(), cast(Any, task.value), cast(Any, store and store.value)
+    others = {"dev": dev, "test": test, "answers": answers, "unanswerable": unanswerable}
+    with ExitStack() as stack:
+        files = {"train": stack.enter_context(as_file(root, train, query))}
+        files |= {r: stack.enter_context(as_file(root, str(f))) for r, f in others.items() if f}
+        request = Request(
+            name,
+            kind,
+            files,
+            layout,
+            model or [],
+            language,
+            encoder,
+            seed,
+            replace,
+            only,
+            kept_by,
+            fresh,
+            public or (),
+            licence,
+            feed_entry(train, query) if is_address(train) else None,
+        )
+        with editing(root):
+            runs = add(root, request)
+            if replace or only:
+                prune()
+    if request.feed:
+        say_recorded(name, train)
     print(f"Added {name}, with the run{'s' * (len(runs) > 1)} {', '.join(runs)}. Next: dvc repro")
     if runs[1:]:
         print("Then `pairflow scores` and the report name the best of them on dev.")
@@ -103,8 +114,10 @@ def append(
     layout: "Layout",
     name: str,
     file: Annotated[
-        Path | None, typer.Argument(help="Without it, the present rows' splits are recorded.")
+        str | None,
+        typer.Argument(help="Or an address. Without it, the present rows' splits are recorded."),
     ] = None,
+    query: Query = None,
     split: Annotated[
         Split, typer.Option(help="dev or test, if it was given a file.")
     ] = Split.train,
@@ -118,9 +131,17 @@ def append(
 ) -> None:
     """Add new rows to a dataset of yours. Its old rows keep their splits."""
     from pairflow.datasets.append import Batch, append
+    from pairflow.datasets.feeds.addresses import is_address
+    from pairflow.datasets.feeds.recording import feed_entry, record_feed
+    from pairflow.datasets.feeds.snapshots import as_file
     from pairflow.projects.project import project_root
 
-    done = append(project_root(), name, Batch(file, layout, split.value, traffic, unanswerable))
+    root = project_root()
+    with as_file(root, file or "", query) if file or query else nullcontext() as path:
+        done = append(root, name, Batch(path, layout, split.value, traffic, unanswerable))
+    if file and is_address(file):
+        job = "traffic" if traffic else split.value
+        record_feed(root, name, file, feed_entry(file, query, append=job, layout=layout))
     if as_json:
         return print_json(vars(done))
     if traffic and not done.traffic:

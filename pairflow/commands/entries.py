@@ -2,21 +2,17 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import takewhile
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from pairflow.commands.layout import Public, reads_table
-from pairflow.commands.output import AsJson, print_json
+from pairflow.commands.output import AsJson, print_json, shortened
 from pipeline.core.errors import UserError
 from pipeline.core.progress import say
 
 if TYPE_CHECKING:
     from pairflow.datasets.edits import Editor
     from pipeline.readers.store.changes import Change
-    from pipeline.readers.table.params import Layout
 
 app = typer.Typer()
 entry = typer.Typer(help="List a FAQ's entries, or add or change one.", no_args_is_help=True)
@@ -27,7 +23,6 @@ FieldValues = Annotated[
     list[str] | None,
     typer.Option("--field", metavar="KEY=VALUE", help="Repeat it. An empty value deletes it."),
 ]
-_SHOWN = 20
 _NEXT = "Next: dvc repro"
 
 
@@ -52,9 +47,9 @@ def list_entries(
     if as_json:
         return print_json(rows)
     for row in rows:
-        print(f"{_short(row['id'])}  {_short(row['answer'])}")
+        print(f"{shortened(row['id'])}  {shortened(row['answer'])}")
         more = f" (and {len(row['questions']) - 1:,} more)" * (len(row["questions"]) > 1)
-        print(*(f"    {_short(text)}{more}\n" for text in row["questions"][:1]), end="")
+        print(*(f"    {shortened(text)}{more}\n" for text in row["questions"][:1]), end="")
     return None
 
 
@@ -141,64 +136,3 @@ def _fields(given: list[str] | None) -> dict[str, str]:
             )
         fields[key] = value
     return fields
-
-
-@app.command()
-@reads_table()
-def sync(
-    layout: "Layout",
-    name: str,
-    file: Path,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the changes.")] = False,
-    force: Annotated[
-        bool, typer.Option("--force", help="Take the sheet's side in every doubt.")
-    ] = False,
-    public: Public = None,
-    as_json: AsJson = False,
-) -> None:
-    """Take up what has changed in your own sheet. Other changes to the FAQ stay."""
-    from pairflow.datasets.sync import sync
-    from pairflow.projects.project import project_root
-
-    report = vars(sync(project_root(), name, file, layout, dry_run, force, public or ()))
-    if as_json:
-        return print_json(report)
-    print(", ".join(f"{len(rows):,} {kind}" for kind, rows in report.items()) + ".")
-    for kind, rows in report.items():
-        for row in rows[:_SHOWN]:
-            print(f"  {kind} {_short(row['id'])}: {_change_of(row)}")
-    if any(len(rows) > _SHOWN for rows in report.values()):
-        print("--json lists all.")
-    if report["removed"] and not dry_run:
-        print(f"`pairflow entry restore {name} ID` brings a removed entry back.")
-    return print("Nothing was changed." if dry_run else _NEXT)
-
-
-def _change_of(row: dict[str, Any]) -> str:
-    if "before" not in row:
-        return _short(row["answer"]) + (f", merged into {row['into']}" if row.get("into") else "")
-    said, before = [], row["before"]
-    if "answer" in before:
-        same = takewhile(
-            lambda both: both[0] == both[1], zip(before["answer"], row["answer"], strict=False)
-        )
-        start = max(0, len([*same]) - 40)
-        said.append(
-            " → ".join("…" * bool(start) + _short(side["answer"][start:]) for side in (before, row))
-        )
-    if "id" in before:
-        said.append(f"its id was {_short(before['id'])}")
-    if "fields" in before:
-        keys = {**before["fields"], **row["fields"]}
-        said.append(
-            ", ".join(_short(k) for k in keys if before["fields"].get(k) != row["fields"].get(k))
-        )
-    if "questions" in before:
-        was, now = ({*side["questions"]} for side in (before, row))
-        said.append(f"questions: {len(now - was):,} more, {len(was - now):,} fewer")
-    return "; ".join(said)
-
-
-def _short(text: str) -> str:
-    """A text must not steer the terminal."""
-    return "".join(c if c.isprintable() else " " for c in text[:90]) + "…" * (len(text) > 90)

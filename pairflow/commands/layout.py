@@ -15,6 +15,9 @@ if TYPE_CHECKING:
     from pipeline.readers.table.params import Layout
 
 Encoding = Annotated[str | None, typer.Option(help="Such as big5. Else it is detected.")]
+Query = Annotated[
+    str | None, typer.Option(metavar="SQL", help="With a database's address in place of the file.")
+]
 Public = Annotated[
     list[str] | None,
     typer.Option(metavar="COLUMN", help="A FAQ's field that replies carry. Repeat it; or `none`."),

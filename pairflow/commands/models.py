@@ -183,13 +183,18 @@ def export(
         bool, typer.Option("--int8", help="A cross-encoder in 8 bits: quicker on a CPU.")
     ] = False,
 ) -> None:
-    """Write a run as a self-contained folder, or a dataset as .parquet, .jsonl or .csv."""
+    """Write a run or a dataset as a folder; or a dataset as .parquet, .jsonl or .csv."""
     from lineage.releases import recorded_at
     from pairflow.datasets.export import TABLE_SUFFIXES, export_dataset
     from pairflow.projects.project import project_root
     from pairflow.releases.export import export_run
+    from pipeline.core.params import read_yaml
 
-    if target.suffix.lower() in TABLE_SUFFIXES:
+    params = read_yaml(project_root() / "params.yaml")
+    is_dataset = name in {*params["datasets"], *params["three_class"]} - {*params["runs"]}
+    if is_dataset or target.suffix.lower() in TABLE_SUFFIXES:
+        if threshold is not None or precision is not None or int8:
+            raise UserError("--threshold, --precision and --int8 go with a run.")
         export_dataset(recorded_at(project_root(), None, rev), name, target)
         print(f"Wrote {target}.")
     else:

@@ -35,3 +35,8 @@ def print_table(rows: Sequence[Sequence[str]]) -> None:
     for first, *others in rows:
         cells = (cell.rjust(width) for cell, width in zip(others, widths[1:], strict=True))
         print("  ".join([first.ljust(widths[0]), *cells]))
+
+
+def shortened(text: str) -> str:
+    """Cuts a text down to one short line, which cannot steer the terminal."""
+    return "".join(c if c.isprintable() else " " for c in text[:90]) + "…" * (len(text) > 90)

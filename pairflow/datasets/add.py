@@ -69,6 +69,9 @@ class Request:
     """Whether a replacement leaves out what the dataset has gained since it was added."""
     public: Sequence[str] = ()
     """The columns of a FAQ that replies carry."""
+    licence: str | None = None
+    feed: Mapping[str, Any] | None = None
+    """Where the training file came from, if it is a snapshot."""
 
 
 def add(root: Path, request: Request) -> list[str]:
@@ -109,6 +112,8 @@ def _add(root: Path, request: Request, originals: Mapping[str, Path]) -> list[st
     draft.complete(models=False)  # a mistake that is there already is named as such
     params, before = draft.params, own_ingest(draft.params, name)
     declining = params.get("faqs", {}).get(run := f"{name}-faq", {}).get("decline")
+    kept_params = _lasting_params(params, request)
+    limits = {key: params["checks"][key] for key in params["checks"].keys() & {name, f"{name}_3"}}
     if request.only:
         drop_presets(root, params)
     dropped = _make_room(params, request, folder)
@@ -132,7 +137,10 @@ def _add(root: Path, request: Request, originals: Mapping[str, Path]) -> list[st
     _check_splits(corpus)
 
     sections = _sections(request, corpus)
-    sections["datasets"] = {name: {"ingest": ingest, "segment": segmentation(table.language)}}
+    segment = segmentation(table.language)
+    sections["datasets"] = {name: {**kept_params, "ingest": ingest, "segment": segment}}
+    datasets = {name, *sections.get("three_class", ())}
+    sections["checks"] = {} if request.fresh else {k: v for k, v in limits.items() if k in datasets}
     if faq and earlier and declining:
         sections["faqs"][run]["decline"] = declining
     _merge(params, sections)
@@ -142,7 +150,8 @@ def _add(root: Path, request: Request, originals: Mapping[str, Path]) -> list[st
     for role, path in request.files.items():
         sizes |= sizes_read(path, grids[role], stored_name(role, path))
     names = [*sizes, *[STORE] * faq]
-    where = choose_store(root, folder, sum(sizes.values()), request.store, names)
+    size = sum(sizes.values())
+    where = choose_store(root, folder, size, request.store, names, is_fed=bool(request.feed))
 
     def fill(new: Path) -> None:
         for role, path in request.files.items():
@@ -178,6 +187,15 @@ def _add(root: Path, request: Request, originals: Mapping[str, Path]) -> list[st
     for warning in corpus.warnings:
         say(f"warning: {warning}")
     return [*sections["runs"], *sections.get("faqs", ())]
+
+
+def _lasting_params(params: Any, request: Request) -> dict[str, Any]:
+    """Gives the licence and the feeds. A replacement keeps those that it does not name anew."""
+    earlier = {} if request.fresh else params["datasets"].get(request.name, {})
+    feeds = [feed for feed in (request.feed, *earlier.get("feeds", ())) if feed]
+    feeds = [feed for feed in feeds if feed is request.feed or feed.get("append")]
+    lasting = {"licence": request.licence or earlier.get("licence"), "feeds": feeds}
+    return {key: value for key, value in lasting.items() if value}
 
 
 def _texts(sheet: Sheet) -> list[str]:

@@ -1,4 +1,4 @@
-"""Takes a dataset, or its changed rows, out of the project as one file."""
+"""Takes a dataset, or its changed rows, out of the project."""
 
 import os
 from collections.abc import Mapping
@@ -6,10 +6,13 @@ from dataclasses import fields
 from pathlib import Path
 
 from lineage.changes import Change
+from lineage.checks.result import check_stages, refuse, with_receipts
 from lineage.recorded import Recorded
 from lineage.sources import is_private, keep_out_of_git, sources_of
+from pairflow.datasets.publishing.edition import source_terms
+from pairflow.datasets.publishing.folder import write_folder
 from pairflow.datasets.spreadsheet import write_rows
-from pairflow.projects.folders import drafted
+from pairflow.projects.folders import drafted, require_empty
 from pipeline.core.errors import UserError
 from pipeline.core.progress import say
 from pipeline.core.tables import read_table
@@ -67,10 +70,27 @@ def export_changes(
 
 
 def export_dataset(recorded: Recorded, name: str, target: Path) -> None:
-    source = dataset_file(recorded, name)
-    require_new(target)
-    keep_private(recorded, recorded.snapshot.datasets[name], target)
+    """Writes one file if the target's name says so, and else a folder."""
+    source, stage = dataset_file(recorded, name), recorded.snapshot.datasets[name]
+    is_file = target.suffix.lower() in TABLE_SUFFIXES
+    require_new(target) if is_file else require_empty(target)
+    if stage in recorded.snapshot.records:
+        path = f"data/pairs/{name}.parquet"
+        refuse(name, check_stages(recorded, with_receipts(recorded, stage), {path}))
+    elif not is_file:
+        raise UserError(f"dvc.lock has no record of {name}. Run `dvc repro {stage}`.")
+    keep_private(recorded, stage, target)
     note_export(recorded.root, target)
+    if is_file:
+        _write_file(source, target)
+    else:
+        with drafted(target) as draft:
+            write_folder(recorded, name, source, draft)
+    if (terms := source_terms(recorded, name)).warning:
+        say(f"warning: {terms.warning} {terms.text}")
+
+
+def _write_file(source: Path, target: Path) -> None:
     table, form = read_table(source, "pairs"), target.suffix.lower()[1:]
     with drafted(target) as draft:
         if form == "parquet":

@@ -30,19 +30,26 @@ _MERGE_LINES = (
 
 
 def choose_store(
-    root: Path, folder: Path, size: int, asked: Store | None, names: Iterable[str] = ()
+    root: Path,
+    folder: Path,
+    size: int,
+    asked: Store | None,
+    names: Iterable[str] = (),
+    is_fed: bool = False,
 ) -> Store:
     """Chooses where a dataset's folder goes. `names` are the files that it is about to get.
 
     What is in DVC stays there unless git is asked for, since it may be private. So may be a file
     that one of the user's rules keeps out of git, and git would then hold only part of the folder.
+    A feed's snapshots would swell git's history, and each night would push them to its remote.
     """
     can = (root / ".dvc").is_dir() and not git_ignores(root, Path(f"{folder}.dvc"))
     if asked == "dvc" and not can:
         raise UserError(
             f"`--store dvc` needs a DVC project in which git does not ignore {folder}.dvc."
         )
-    where = asked or ("dvc" if in_dvc(folder) or (can and size > LARGE_MB * 2**20) else "git")
+    suits_dvc = is_fed or size > LARGE_MB * 2**20
+    where = asked or ("dvc" if in_dvc(folder) or (can and suits_dvc) else "git")
     if where == "dvc" or not (left_out := _left_out(root, folder, [*names, LEDGER])):
         return where
     if asked:

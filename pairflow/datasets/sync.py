@@ -2,7 +2,7 @@
 
 import filecmp
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -27,11 +27,11 @@ from pipeline.core.progress import say
 from pipeline.readers.store.faq import Faq
 from pipeline.readers.store.folder import read_splits, stored_name, table_params
 from pipeline.readers.store.lines import STORE
-from pipeline.readers.store.records import SheetNames
+from pipeline.readers.store.records import SheetNames, Store
 from pipeline.readers.store.rows import FaqFiles
 from pipeline.readers.table.copies import write_copy
-from pipeline.readers.table.params import Layout
-from pipeline.readers.table.reading import READINGS, load_readings, write_readings
+from pipeline.readers.table.params import Layout, TableParams
+from pipeline.readers.table.reading import READINGS, Sheet, load_readings, write_readings
 
 
 @dataclass
@@ -43,20 +43,30 @@ class SyncReport:
     """One that was merged has the id that it went `into`."""
 
 
+@dataclass(frozen=True)
+class SyncOptions:
+    layout: Layout
+    dry_run: bool = False
+    force: bool = False
+    public: Sequence[str] = ()
+
+
 def sync(
     root: Path,
     name: str,
     file: Path,
-    layout: Layout,
-    dry_run: bool,
-    force: bool,
-    public: Sequence[str] = (),
+    options: SyncOptions,
+    carry: Callable[[Store], Store] | None = None,
 ) -> SyncReport:
+    """`carry` adds to the store what an earlier version of this sheet brought."""
+    layout, dry_run, force, public = options.layout, options.dry_run, options.force, options.public
     with open_faq(root, name, allow_doubts=True) as dataset, ExitStack() as stack:
         before = after = dataset.faq
         is_stored_copy = file.exists() and file.samefile(dataset.contents.files["train"])
         if is_stored_copy or before.doubts:  # so what was edited by hand is not taken for granted
             before = before.with_store(before.stored.store)
+        if carry:
+            before = before.with_store(carry(before.store))
         read = partial(_rows_in, dataset.faq.files, layout)
         clean = file if is_stored_copy else stack.enter_context(screened(root, file, layout, read))
         if not is_stored_copy or layout != Layout():
@@ -98,17 +108,31 @@ def _rows_in(files: FaqFiles, given: Layout, file: Path) -> Iterator[Row]:
 
 
 def _with_sheet(dataset: FaqDataset, file: Path, given: Layout) -> FaqFiles:
-    files, stored = dataset.faq.files, dataset.contents.files
-    sheet, layout = read_like(file, given, files.params, files.sheets["train"], "train")
-    say("\n".join([sheet.describe(), *(f"warning: {said}" for said in sheet.grid.warnings)]))
-    sheets = {**files.sheets, "train": sheet}
-    flags_differ = layout.model_dump() != files.params.model_dump(include={*Layout.model_fields})
-    if len(sheets) > 1 and (flags_differ or sheet.grid.splits or sheets.keys() - stored.keys()):
-        sheets = read_splits(stored | {"train": file}, layout, "faq", earlier=files.readings)
-    if sheets.keys() != files.sheets.keys():
-        raise UserError(f"{file.name} has other splits than the FAQ. Use `pairflow add --replace`.")
-    params = table_params(layout, sheets, "faq", files.params.language)
+    files = dataset.faq.files
+    sheets, params = sheets_with(file, given, files.params, files.sheets, dataset.contents.files)
     return replace(files, params=params, sheets=sheets)
+
+
+def sheets_with(
+    file: Path,
+    given: Layout,
+    params: TableParams,
+    earlier: Mapping[str, Sheet],
+    stored: Mapping[str, Path],
+) -> tuple[dict[str, Sheet], TableParams]:
+    """Reads a dataset's sheets, with this file in place of its training file."""
+    sheet, layout = read_like(file, given, params, earlier["train"], "train")
+    say("\n".join([sheet.describe(), *(f"warning: {said}" for said in sheet.grid.warnings)]))
+    sheets = {**earlier, "train": sheet}
+    flags_differ = layout.model_dump() != params.model_dump(include={*Layout.model_fields})
+    if len(sheets) > 1 and (flags_differ or sheet.grid.splits or sheets.keys() - stored.keys()):
+        readings = {split: sheet.reading for split, sheet in earlier.items()}
+        sheets = read_splits({**stored, "train": file}, layout, params.task, earlier=readings)
+    if sheets.keys() != earlier.keys():
+        raise UserError(
+            f"{file.name} has other splits than the dataset. Use `pairflow add --replace`."
+        )
+    return sheets, table_params(layout, sheets, params.task, params.language)
 
 
 def _report(before: Faq, after: Faq) -> SyncReport:

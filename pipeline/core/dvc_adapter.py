@@ -122,6 +122,13 @@ def dvc_repo(root: Path) -> Iterator[Repo]:
         yield repo
 
 
+def download(address: str, target: Path) -> None:
+    """Does what `dvc get-url` does. As an argument, the address would show among the processes."""
+    import dvc.repo
+
+    dvc.repo.Repo.get_url(address, str(target))
+
+
 def reproduce_stage(root: Path, name: str, force: bool) -> bool:
     """Brings one stage up to date, and says whether its command ran. Call it once in a process."""
     from dvc.exceptions import ReproductionError

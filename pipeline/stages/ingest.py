@@ -73,6 +73,8 @@ def run(job: Job) -> None:
     }
     if corpus.entries:
         about["entries"] = len(corpus.entries)
+    if corpus.directed and corpus.task == "pairs":
+        about["directed"] = True
     if corpus.caveats:
         about["caveats"] = corpus.caveats
     table = _table(pairs, PAIRS)

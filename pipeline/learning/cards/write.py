@@ -15,7 +15,8 @@ def write_card(job: Job) -> None:
     about, table = read_about(path, "pairs"), read_table(path, "pairs", list(Row._fields))
     rows = as_rows(table, read_words(job.key))
     classes, grouped = len(about["classes"]), about["task"] == "qa"
-    card = {"dataset": job.key, **about, **facts(rows, classes, symmetric=not grouped)}
+    symmetric = not (grouped or about.get("directed"))
+    card = {"dataset": job.key, **about, **facts(rows, classes, symmetric)}
     if "entries" in about:
         card["entries"] = entry_facts(read_table(path, "pairs"), about["entries"])
     card["overlap_baseline"] = overlap_scores(rows, classes, grouped)

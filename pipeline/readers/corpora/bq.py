@@ -12,6 +12,7 @@ ORIGIN = Origin(
     folder="bq",
     terms="BQ corpus (Chen et al., 2018): non-commercial research only; the Harbin Institute of "
     "Technology asks users to apply. The test labels are a third party's copy.",
+    may_be_passed_on=False,
     urls={
         "bq_corpus.zip": "https://bj.bcebos.com/paddlenlp/datasets/bq_corpus.zip",
         "test.csv": "https://raw.githubusercontent.com/IceFlameWorm/NLP_Datasets/"

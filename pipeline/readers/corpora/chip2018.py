@@ -12,6 +12,7 @@ ORIGIN = Origin(
     folder="chip2018",
     terms="CHIP 2018 task 2 (Ping An Health Technology): research only. There is no official "
     "download; this is a participant's copy.",
+    may_be_passed_on=False,
     urls={
         name: "https://raw.githubusercontent.com/CloudandML/CHIP-2018/"
         f"8651db50e86b1e81735d62e15ed07885cfa4fa40/CHIP-2018_2/data/{name}"

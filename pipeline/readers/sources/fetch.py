@@ -27,6 +27,8 @@ class Origin:
     terms: str
     urls: Mapping[str, str]
     """This gives each file's address. One that ends in .zip may stand for a file inside it."""
+    may_be_passed_on: bool = True
+    """Whether others may get a copy at all, under the same terms."""
 
 
 class Files:

@@ -1,8 +1,10 @@
-"""A data card as tables."""
+"""A data card and its dataset's checks as tables."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from pipeline.learning.bootstrap import TITLES
+from pipeline.learning.checks.outcome import Outcome
 from pipeline.stages.report.tables import NOTHING, Table, percent, plain
 
 _SHARED = (
@@ -10,6 +12,13 @@ _SHARED = (
     "Texts count as the same if their words are."
 )
 _OF_A_FAQ = " A FAQ's answers are shared by design; a shared pair would be a leak."
+
+
+def check_tables(dataset: str, receipts: dict[str, dict[str, Any]]) -> Iterator[Table]:
+    for stage in receipts.keys() & {f"check@{dataset}", f"derived_check@{dataset}"}:
+        outcomes = (Outcome(**outcome) for outcome in receipts[stage]["checks"])
+        lines = [plain(outcome.check, outcome.status, outcome) for outcome in outcomes]
+        yield Table("Checks", ["check", "status", "finding"], lines, texts=True)
 
 
 def card_tables(card: dict[str, Any]) -> list[Table]:

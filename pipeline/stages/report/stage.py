@@ -13,7 +13,7 @@ from pipeline.learning.rescoring import rescored
 from pipeline.learning.untrained import TITLE as UNTRAINED
 from pipeline.stages.report import charts, diagram, faqs, tables, thresholds
 from pipeline.stages.report.about import about
-from pipeline.stages.report.cards import card_tables
+from pipeline.stages.report.cards import card_tables, check_tables
 from pipeline.stages.report.pages import render
 from pipeline.stages.report.runs import Run, read_run
 from pipeline.stages.report.verdict import pair_verdict
@@ -42,7 +42,10 @@ def run(job: Job) -> None:
         "runs": runs,
         "faqs": banks,
         "labeler": tables.labeler(read_json(scores)) if scores.exists() else None,
-        "cards": {name: card_tables(card) for name, card in cards.items()},
+        "cards": {
+            name: [*check_tables(name, receipts), *card_tables(card)]
+            for name, card in cards.items()
+        },
         "graph": diagram.lay_out(receipts),
         "row_height": diagram.HEIGHT,
         "charts": charts,

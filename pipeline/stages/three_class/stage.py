@@ -5,7 +5,6 @@ import pyarrow as pa
 
 from pipeline.core.errors import UserError
 from pipeline.core.job import Job
-from pipeline.core.progress import say
 from pipeline.core.tables import SPLITS, read_about, read_table, write_table
 from pipeline.features.retrieval.params import RetrievalParams, ThreeClassParams
 from pipeline.features.retrieval.search import Engine
@@ -40,7 +39,8 @@ def run(job: Job) -> None:
     counts = Counter((row["split"], row["label"]) for row in rows)
     if empty := set(SPLITS) - {split for split, _ in counts}:
         raise UserError(f"{job.key} would have no {' or '.join(sorted(empty))} rows.")
-    _check_classes(job, counts, params.stable)
+    if params.stable:
+        _require_classes(job, counts)
 
     derived = pa.Table.from_pylist(rows, pa.unify_schemas([pairs.schema, _ADDED]))
     about.pop("entries", None)
@@ -63,25 +63,21 @@ def run(job: Job) -> None:
     )
 
 
-def _check_classes(job: Job, counts: Counter[tuple[str, int]], stable: bool) -> None:
-    """Stops a stable set in which a split lacks a class, and warns of any other such set."""
+def _require_classes(job: Job, counts: Counter[tuple[str, int]]) -> None:
+    """Says why a stable set lacks a class, which the dataset's check could not."""
     lacking = [
         f"no {name} answer in {split}"
         for split in SPLITS
         for label, name in enumerate(CLASSES)
         if not counts[split, label]
     ]
-    fault = f"{job.key} has {' and '.join(lacking)}."
-    if lacking and stable:
-        raise UserError(
-            f"{fault} Each split takes its wrong answers from its own rows, and train takes none "
-            "that is right in dev or test. Too few are left, or none shares a word with another "
-            f"question. Add rows; or set three_class.{job.key}.stable to false, which shares the "
-            "answers between the splits."
-        )
     if lacking:
-        job.note(warnings=[fault])
-        say(f"warning: {fault}")
+        raise UserError(
+            f"{job.key} has {' and '.join(lacking)}. Each split takes its wrong answers from its "
+            "own rows, and train takes none that is right in dev or test. Too few are left, or "
+            "none shares a word with another question. Add rows; or set "
+            f"three_class.{job.key}.stable to false, which shares the answers between the splits."
+        )
 
 
 def _engine(retrieval: RetrievalParams, params: ThreeClassParams, job: Job) -> Engine:

@@ -1,0 +1,1 @@
+"""Datasets whose rows come from a database or an address."""

@@ -1,0 +1,1 @@
+"""A dataset as a folder that other tools open, with its card and its terms."""
