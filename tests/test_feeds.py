@@ -61,6 +61,7 @@ def state(project):
 
 
 def test_a_query_is_read_again_and_its_rows_keep_their_splits(bare, database):
+    assert "100 rows" in bare.pairflow("inspect", database.address, "--query", QUERY).stdout
     add(bare, database.address, "--query", QUERY)
     bare.set("runs.mine-overlap.epochs", 3)
     first, before = rows_of(bare), state(bare)

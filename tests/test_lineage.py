@@ -16,6 +16,7 @@ METRICS = f"runs/{MSMM}/metrics.json"
 def test_the_whole_ancestry_and_nothing_else(built):
     trace = built.json("pairflow", "lineage", METRICS)
     kinds = "ingest segment three_class ingest_ewt srl_train srl wordnet word2vec train evaluate"
+    kinds += " check derived_check"
     assert sorted(name.partition("@")[0] for name in trace["stages"]) == sorted(kinds.split())
     assert not any("sample_bq" in name for name in trace["stages"]) and not trace["doubts"]
     assert trace["hashes"] == {METRICS: file_digest(built / METRICS)}

@@ -69,9 +69,9 @@ def test_a_users_classes_stay_text_and_their_licence_is_told(tmp_path):
     project, classes = Project(tmp_path / "project"), ["no", "<b>1 | 2</b>", "yes: #1"]
     rows = [[f"left {n}", f"right {n}", classes[n % 3]] for n in range(90)]
     file = save(tmp_path / "private name.csv", ["q1", "q2", "label"], rows)
-    flags = ["--model=overlap", "--licence=CC BY-ND 4.0", "--classes", ",".join(classes)]
-    project.pairflow("add", "mine", "--task=pairs", "--train", file, *flags)
-    project.pairflow("add", "mine", "--task=pairs", "--train", file, "--replace", *flags[::2])
+    flags = ["--model=overlap", "--task=pairs", "--train", file, "--classes", ",".join(classes)]
+    project.pairflow("add", "mine", *flags, "--licence=CC BY-ND 4.0")
+    project.pairflow("add", "mine", *flags, "--replace")
     project.build("check@mine")
     said = project.pairflow("export", "mine", folder := tmp_path / "out").stderr
     assert "forbids passing on a changed copy" in said and "no commit records" in said

@@ -3,12 +3,14 @@
 from contextlib import ExitStack, nullcontext
 from enum import StrEnum
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
 from pairflow.commands.layout import Public, Query, reads_table
 from pairflow.commands.output import AsJson, print_json
+from pairflow.launcher import find_project
 
 if TYPE_CHECKING:
     from pipeline.readers.table.params import Layout
@@ -191,15 +193,21 @@ def append(
 @reads_table()
 def inspect(
     layout: "Layout",
-    file: Path,
+    file: Annotated[str, typer.Argument(help="Or an address.")],
+    query: Query = None,
     as_json: AsJson = False,
     task: Annotated[Task | None, typer.Option(help="Read it as `add` would for this.")] = None,
 ) -> None:
     """Show how a file is read."""
+    from pairflow.datasets.feeds.snapshots import as_file
     from pairflow.datasets.inspection import listed, summary
     from pipeline.readers.store.folder import read_splits
 
-    sheets = read_splits({"train": file}, layout, task and task.value)
+    with (
+        TemporaryDirectory() as scratch,
+        as_file(find_project() or Path(scratch), file, query) as path,
+    ):
+        sheets = read_splits({"train": path}, layout, task and task.value)
     if not as_json:
         return print("\n".join(summary(sheet, layout) for sheet in sheets.values()))
     rows = []

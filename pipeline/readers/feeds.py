@@ -8,6 +8,7 @@ from pydantic import model_validator
 from pipeline.core.params import Params
 from pipeline.readers.table.params import Layout
 
+FILE_SCHEMES = ("http", "https", "s3")
 INDIRECT = ("env:", "block:")
 """Such an address names the variable, or the Prefect block, that holds the real one."""
 _PUBLIC_OPTIONS = frozenset(
@@ -23,8 +24,11 @@ def is_public(address: str) -> bool:
     """Says whether an address may be stored. A web address's user name is often a token."""
     parts = urlsplit(address)
     options = {key.lower() for key, _ in parse_qsl(parts.query, keep_blank_values=True)}
-    has_token = parts.username and parts.scheme in ("http", "https", "s3")
-    return not (parts.password or has_token or parts.fragment) and options <= _PUBLIC_OPTIONS
+    if parts.scheme in FILE_SCHEMES:
+        has_secret = "@" in parts.netloc
+    else:  # a database's password may hold any mark
+        has_secret = ":" in address.partition("://")[2].rpartition("@")[0]
+    return not (has_secret or parts.fragment) and options <= _PUBLIC_OPTIONS
 
 
 class Feed(Params):

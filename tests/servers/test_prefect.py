@@ -77,8 +77,9 @@ def test_prefect_shows_the_tasks_their_logs_and_the_scores(ran, prefect_api, pag
     assert at_once == min(2, len(os.sched_getaffinity(0)))
     logs = query(url, "logs", logs={"task_run_id": {"any_": [tasks[f"train@{RUN}"]["id"]]}})
     assert any("seed 1, epoch 1" in log["message"] for log in logs)
-    [artifact] = query(url, "artifacts", **mine)
-    rows = {(row["run"], row["split"]): row for row in json.loads(artifact["data"])}
+    tables = {table["key"]: json.loads(table["data"]) for table in query(url, "artifacts", **mine)}
+    assert {row["dataset"] for row in tables["checks"]} == {"sample_bq", "sample_wikiqa", DERIVED}
+    rows = {(row["run"], row["split"]): row for row in tables["scores"]}
     accuracy = ran.read(f"runs/{RUN}/metrics.json")["test"]["accuracy"]
     assert rows[RUN, "test"]["accuracy"] == round(accuracy, 4)
 

@@ -17,6 +17,7 @@ from pipeline.core.declarations import read_graph
 from pipeline.core.errors import PassingError, UserError
 from tests.servers.conftest import free_port
 from tests.servers.gateway import gateway
+from tests.servers.nights_support import tickets
 from tests.servers.prefect_support import (
     api,
     background,
@@ -134,6 +135,24 @@ def store(tmp_path, monkeypatch):
         client.create_bucket(Bucket="pairflow")
         yield url
         server.kill()
+
+
+def test_a_file_in_a_bucket_is_a_feed(store, tmp_path):
+    client = botocore.session.get_session().create_client("s3", endpoint_url=store)
+    settings, place = {"AWS_ENDPOINT_URL": store}, {"Bucket": "pairflow", "Key": "tickets.csv"}
+    client.put_object(**place, Body=tickets(tmp_path / "rows.csv", 60, 1).read_bytes())
+    flags = ("--task=pairs", "--model=overlap", "--train=s3://pairflow/tickets.csv")
+    Project(tmp_path).call("pairflow", "init", "project")
+    (project := Project(tmp_path / "project")).call(
+        "pairflow", "add", "tickets", *flags, env=settings
+    )
+    client.put_object(**place, Body=tickets(tmp_path / "rows.csv", 70, 1).read_bytes())
+    assert "10 added" in project.call("pairflow", "sync", "tickets", env=settings).stdout
+    client.delete_object(**place)
+    assert (
+        "cannot be read"
+        in project.call("pairflow", "sync", "tickets", env=settings, code=75).stderr
+    )
 
 
 def test_two_workers_finish_the_graph_though_one_is_killed(store, prefect_api, tmp_path):

@@ -6,9 +6,7 @@ from pathlib import Path
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
 from pipeline.core.errors import UserError
-from pipeline.readers.feeds import INDIRECT, is_public
-
-FILE_SCHEMES = ("http", "https", "s3")
+from pipeline.readers.feeds import FILE_SCHEMES, INDIRECT, is_public
 
 
 def is_address(given: str) -> bool:

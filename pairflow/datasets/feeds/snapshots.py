@@ -8,7 +8,6 @@ from tempfile import TemporaryDirectory
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from pairflow.datasets.feeds.addresses import (
-    FILE_SCHEMES,
     is_address,
     resolved,
     storable,
@@ -17,6 +16,7 @@ from pairflow.datasets.feeds.addresses import (
 from pipeline.core.dvc_adapter import download
 from pipeline.core.errors import PassingError, UserError
 from pipeline.core.progress import say
+from pipeline.readers.feeds import FILE_SCHEMES
 from pipeline.readers.ids import digest
 from pipeline.readers.store.folder import stored_name
 

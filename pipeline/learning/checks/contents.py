@@ -49,7 +49,7 @@ def _shared(rows: Rows, limits: Limits, check: str, names: np.ndarray, verb: str
     for index, split in enumerate(SPLITS):
         if count := int(shared[held := rows.splits == index].sum()):
             findings.append(f"{count:,} of {held.sum():,} {split} rows")
-            is_over |= limits.is_passed(check, count, count / held.sum())
+            is_over |= limits.is_exceeded(check, count, count / held.sum())
     finding = f"{' and '.join(findings) or 'no dev or test rows'} {verb} in an earlier split too"
     return _judged(check, is_over, finding, rows.places(shared))
 
@@ -63,7 +63,7 @@ def _conflicting(rows: Rows) -> np.ndarray:
 def _share_of_all(rows: Rows, limits: Limits, check: str, chosen: np.ndarray, what: str) -> Outcome:
     count = int(chosen.sum())
     finding = f"{count:,} of {len(rows):,} rows {what}" if count else f"no rows {what}"
-    is_over = limits.is_passed(check, count, count / len(rows))
+    is_over = limits.is_exceeded(check, count, count / len(rows))
     return _judged(check, is_over, finding, rows.places(chosen))
 
 

@@ -12,7 +12,7 @@ from pipeline.learning.checks.rows import Rows
 
 def check_drift(old: Rows, new: Rows, limits: Limits) -> list[Outcome]:
     def judged(check: str, rows: int, share: float, finding: str, places: list[str]) -> Outcome:
-        if limits.is_passed(check, rows, share):
+        if limits.is_exceeded(check, rows, share):
             return Outcome(check, "error", finding, places)
         return Outcome(check, "passed", finding)
 

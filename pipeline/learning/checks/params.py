@@ -35,7 +35,7 @@ class Limits(Params):
     max_test_changed: Fraction = 0.25
     """At night, the share of the test rows that may be gone or relabelled."""
 
-    def is_passed(self, limit: str, rows: int, share: float) -> bool:
+    def is_exceeded(self, limit: str, rows: int, share: float) -> bool:
         """Says whether so many rows, which make this share, are more than a limit allows."""
         is_noise = rows < FEWEST_ROWS and limit not in self.model_fields_set
         return bool(share > getattr(self, limit)) and not is_noise
