@@ -1,12 +1,13 @@
 """A control that never sees the question: the answer alone, through a BiLSTM and max pooling.
 
-What it scores above the commonest class is what the dataset's construction gives away.
+What it scores above the commonest class is what the dataset's construction gives away. Leave
+`match_features` off, since those tell of the question.
 
 Options: `hidden` is the size of each direction. `input_dropout` acts on the word vectors, and
 `dropout` before the linear head.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from torch import nn
 
@@ -27,7 +28,6 @@ class AnswerOnly(Matcher):
     replayable = True
 
     def __init__(self, options: Options, inputs: Inputs) -> None:
-        inputs = replace(inputs, match_features=False)  # they would tell of the question
         super().__init__(inputs)
         self.encode = PooledEncoder(BiLSTM(inputs.size, options.hidden), options.input_dropout)
         self.head = nn.Sequential(
@@ -35,4 +35,5 @@ class AnswerOnly(Matcher):
         )
 
     def forward(self, batch: Batch) -> Output:
-        return Output(self.head(self.encode(self.embed(batch.right), batch.right.mask)))
+        answer = self.encode(self.embed(batch.right), batch.right.mask)
+        return Output(self.head(answer) + self.prior(batch))

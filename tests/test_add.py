@@ -105,6 +105,7 @@ def test_each_model_gets_what_it_needs(bare):
     add(bare, delimited(FAQ), "--replace", "--language", "zh", task="qa")
     assert [name for name in read_graph(bare.root) if name.endswith("@mine_3")] == [
         "three_class@mine_3",
+        "derived_check@mine_3",
         "derived_card@mine_3",
         "untrained@mine_3",
     ]

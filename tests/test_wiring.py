@@ -237,7 +237,7 @@ def test_only_works_twice_and_remove_keeps_the_source(bare):
         f"{name}-{model}" for name in ("one", "two") for model in ("esim", "bi_encoder")
     ]
     bare.pairflow("remove", "one")
-    kinds = ("ingest", "segment", "word2vec", "card", "untrained")
+    kinds = ("ingest", "segment", "word2vec", "check", "card", "untrained")
     left = {f"{kind}@two" for kind in kinds} | {"report"}
     left |= {f"{k}@two-{model}" for k in ("train", "evaluate") for model in ("esim", "bi_encoder")}
     assert read_graph(bare.root).keys() == left
