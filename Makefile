@@ -4,6 +4,8 @@ export DVC_NO_ANALYTICS := 1
 BIN := .venv/bin
 INSTALLED := .venv/installed
 PYTEST := $(BIN)/pytest -n 2 --dist loadscope --no-loadscope-reorder --ignore tests/servers --ignore tests/allennlp --ignore tests/gpu
+# It lints and formats the pages' scripts. `$(BIOME) check --write` mends what it can.
+BIOME := npx --yes @biomejs/biome@2.6.12
 
 # Any Python can run this. The locked torch has no build for Intel Macs.
 define SUPPORTED
@@ -62,6 +64,7 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIOME) ci --error-on-warnings
 
 $(INSTALLED): requirements.lock pyproject.toml
 	@$$(test -x $(BIN)/python && echo $(BIN)/python || echo $(PYTHON)) -c "$$SUPPORTED"

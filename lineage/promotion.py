@@ -42,13 +42,17 @@ def promote(root: Path, run: str, revision: str = "HEAD", reason: str = "by hand
         return _assign(recorded, run, f"Promote {run}: {reason}")
 
 
-def rollback(root: Path, run: str) -> Release:
-    """Puts the version before in production. A second rollback goes further back."""
+def rollback(root: Path, run: str, to: str | None = None, why: str = "") -> Release:
+    """Puts the version before in production, or the earlier version `to`.
+
+    A second rollback goes further back.
+    """
     with _turn(root):
-        if len(held := standing(root).get(run, [])) < 2:
+        held = standing(root).get(run, [])
+        if not (earlier := [release for release in held[:-1] if to in (None, release.version)]):
             raise UserError(f"{run} has no earlier production version to go back to.")
-        reason = f"{ROLLBACK} {run} from {held[-1].version} to {held[-2].version}"
-        return _assign(Recorded(root, held[-2].commit), run, reason)
+        reason = f"{ROLLBACK} {run} from {held[-1].version} to {earlier[-1].version} {why}"
+        return _assign(Recorded(root, earlier[-1].commit), run, reason.strip())
 
 
 def withdraw(root: Path, release: Release, reason: str) -> None:

@@ -93,9 +93,10 @@ def held_out(run: Run, splits: Sequence[str], every_seed: bool = False) -> list[
 def flipped(old: Run, new: Run, splits: Sequence[str] = ("test",)) -> dict[str, Any] | None:
     """Lists the rows that they answer differently, by today's labels. None if not pulled."""
     try:
-        then, today = ([row for s in splits for row in run.outcomes(s)] for run in (old, new))
-        before = {row.key: row for row in _corrected(then, old, new)}
-        both = [(before[now.key], now) for now in today if now.key in before]
+        both = []
+        for split in splits:  # one question may stand in two splits, and fare differently in each
+            before = {row.key: row for row in _corrected(old.outcomes(split), old, new)}
+            both += [(before[now.key], now) for now in new.outcomes(split) if now.key in before]
     except UserError:
         return None
 

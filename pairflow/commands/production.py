@@ -79,6 +79,12 @@ def api(
     mask: Annotated[
         bool, typer.Option(help="Take mail addresses and long numbers out of the log.")
     ] = True,
+    allow_origin: Annotated[
+        list[str] | None, typer.Option(metavar="URL", help="A site that may call it. Repeat it.")
+    ] = None,
+    contact: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="What its page says when nothing fits.")
+    ] = None,
 ) -> None:
     """Answer over HTTP. With `--rev production`, it takes up each promotion."""
     from pairflow.logs.writing import LogSettings
@@ -91,6 +97,8 @@ def api(
         rev,
         device.value,
         LogSettings(log, log_days, log_mb, mask) if log else None,
+        allow_origin or (),
+        contact,
     )
 
 
@@ -98,10 +106,21 @@ def api(
 def review(
     run: str,
     log: Annotated[Path | None, typer.Option(metavar="DIR", help="The service's log.")] = None,
+    host: Annotated[
+        str, typer.Option(help="Any but loopback needs a password in PAIRFLOW_REVIEW_PASSWORD.")
+    ] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=1, max=65535)] = 8001,
+    public_url: Annotated[
+        str | None, typer.Option(metavar="URL", help="The page's address at your proxy.")
+    ] = None,
+    user_header: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The header in which it names the user.")
+    ] = None,
 ) -> None:
     """Open a page to label real questions, edit a FAQ's entries, and promote the result."""
     from pairflow.projects.project import project_root
+    from pairflow.review.access import access_for
     from pairflow.review.routes import serve_review
 
-    serve_review(project_root(), run, log, port)
+    access = access_for(host, public_url, user_header)
+    serve_review(project_root(), run, log, host, port, access)

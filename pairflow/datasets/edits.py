@@ -22,6 +22,8 @@ class Editor:
     store: Store
     origin: str
     """What the new records say of where they came from."""
+    overrules_sheet: bool = False
+    """Whether a question may leave the entry that the team's sheet has it under."""
 
     def served(self, entry_id: str) -> Entry:
         if entry := self.store.served.get(entry_id):
@@ -91,6 +93,39 @@ class Editor:
                 changes.append(Change(earlier, label))
         return changes
 
+    def holds(self, question: str) -> bool:
+        """Says whether the FAQ has this question, as a wording or with a label."""
+        name, store = mark(question), self.store
+        return name in store.wordings_by_mark or any(mark(x.text) == name for x in store.all(Label))
+
+    def relabel(self, entry_id: str | None, questions: Sequence[str]) -> list[Change]:
+        """Moves all that the FAQ has of these questions. One that it lacks is assigned.
+
+        A real question stays one, and does not become a wording, so that it is still scored.
+        """
+        if not questions:
+            return []
+        store, marks = self.store, {*map(mark, questions)}
+        real = [label for label in store.all(Label) if label.reply and mark(label.text) in marks]
+        learnt = {m for m in marks if m in store.wordings_by_mark or ("label", m) in store.records}
+        only_real = {mark(label.text) for label in real} - learnt
+        changes = [c for x in real for c in self.label(entry_id, x.text, [x.reply or ""])]
+        return changes + self.assign(entry_id, [q for q in questions if mark(q) not in only_real])
+
+    def reword(self, entry_id: str, added: Sequence[str], removed: Sequence[str]) -> list[Change]:
+        """Adds and removes wordings. The removed may have come from the sheet, or with a merge."""
+        store, entry_id = self.store, self.served(entry_id).id
+        ours = [w for w in store.all(Wording) if store.served_id(w.id) == entry_id]
+        spelt, marks = {mark(text): text.strip() for text in added}, {*map(mark, removed)}
+        if ours and not added and all(mark(wording.text) in marks for wording in ours):
+            raise UserError("An entry needs a wording. Add another, or retire the entry.")
+        changes = []
+        for wording in (wording for wording in ours if mark(wording.text) in marks):
+            text = spelt.get(mark(wording.text))  # only its case or punctuation is corrected
+            kept = replace(wording, text=text, origin=self.origin) if text else None
+            changes.append(Change(wording, kept))
+        return changes + self.relabel(entry_id, added)
+
     def _followed(self, entry_id: str | None) -> str | None:
         return entry_id and self.served(self.store.served_id(entry_id) or entry_id).id
 
@@ -118,7 +153,8 @@ class Editor:
 
     def _require_movable(self, wording: Wording, moving: set[str]) -> None:
         store, quoted = self.store, f"“{wording.text[:80]}”"
-        if mark(wording.text) in store.synced.get(wording.id, Synced(wording.id)).questions:
+        synced = store.synced.get(wording.id, Synced(wording.id))
+        if mark(wording.text) in synced.questions and not self.overrules_sheet:
             raise UserError(
                 f"{quoted} stands in the team's own sheet, with another answer. Leave it out here, "
                 "and change it there."

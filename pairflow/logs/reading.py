@@ -10,7 +10,12 @@ from pairflow.logs.retention import expire, recorded_days
 from pipeline.core.errors import UserError
 
 Logged = dict[str, Any]
-"""This is one reply. Feedback adds `right`: the right entry's id, or None if none fits."""
+"""This is one reply. Feedback adds its time as `marked`, and `right`: an entry's id, or None."""
+
+
+def is_marked_wrong(reply: Logged) -> bool:
+    given = reply["ids"][0] if reply.get("confident") else None
+    return bool(reply.get("right", given) != given)
 
 
 class LogReader:
@@ -38,7 +43,7 @@ def _replies(path: Path) -> list[Logged]:
         if "question" in line:
             replies[line["reply_id"]] = line
         elif line.get("reply_id") in replies:
-            replies[line["reply_id"]]["right"] = line["right"]
+            replies[line["reply_id"]] |= {"right": line["right"], "marked": line["time"]}
     return list(replies.values())
 
 

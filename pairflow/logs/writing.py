@@ -78,7 +78,7 @@ class Log:
         if not path.exists() or f'"{reply_id}"'.encode() not in path.read_bytes():
             return False
         with self._writing:
-            _append(path, [{"reply_id": reply_id, "time": int(time.time()), "right": right}], True)
+            _append(path, [{"reply_id": reply_id, "time": time.time(), "right": right}], True)
         return True
 
     def flush(self) -> None:

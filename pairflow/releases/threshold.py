@@ -1,6 +1,9 @@
 """Says what a cut gives, and keeps it where the run has a place for one."""
 
+from collections.abc import Iterable
 from typing import Any
+
+import numpy as np
 
 from lineage.kinds.find import runs_of
 from lineage.kinds.run import Run
@@ -18,15 +21,36 @@ def at_cut(run: Run, cut: float) -> dict[str, Any]:
     )
 
 
-def keep_cut(run: Run, key: str, value: float) -> None:
-    """Writes a `precision` or a `threshold` into params.yaml, and scores the run again."""
+def trade_offs(run: Run, thresholds: Iterable[float]) -> list[dict[str, float | None]]:
+    """Gives the share of questions that each threshold answers, and the share of those right."""
+    rows = run.graded("dev")
+    if not len(rows.hit):
+        return []
+    return [
+        {
+            "threshold": threshold,
+            "answered": float(np.average(rows.confidence >= threshold, weights=rows.weight)),
+            "right": rows.at(threshold)["precision"],
+        }
+        for threshold in thresholds
+    ]
+
+
+def write_cut(run: Run, key: str, value: float) -> None:
+    """Writes a `precision` or a `threshold` into params.yaml."""
     assert run.KEPT_CUT
     with editing(root := run.recorded.root):
-        entry = (draft := Draft(root)).params[run.SECTION][run.name][section := run.KEPT_CUT]
+        entry = (draft := Draft(root)).params[run.SECTION][run.name][run.KEPT_CUT]
         entry.pop("threshold" if key == "precision" else "precision", None)
         entry[key] = value
         draft.fix(models=False)
-    repro(root, "--single-item", run.scoring)
+
+
+def keep_cut(run: Run, key: str, value: float) -> None:
+    """Writes it, and scores the run again."""
+    write_cut(run, key, value)
+    repro(root := run.recorded.root, "--single-item", run.scoring)
     if all(other.is_scored for other in runs_of(run.recorded)):
         refresh_report(root)
-    say(f"It now uses this threshold, by {run.SECTION}.{run.name}.{section}.{key} in params.yaml.")
+    path = f"{run.SECTION}.{run.name}.{run.KEPT_CUT}.{key}"
+    say(f"It now uses this threshold, by {path} in params.yaml.")

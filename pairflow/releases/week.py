@@ -36,7 +36,7 @@ def week_tables(log: Path, runs: list[Run]) -> list[Table]:
 
 def week_table(name: str, replies: list[Logged], known: list[str], now: float) -> Table:
     weeks = [[r for r in replies if (now - r["time"]) // (7 * DAY) == ago] for ago in (0, 1)]
-    counts = Counter(word for text in known for word in _words(text))
+    counts = Counter(word for text in known for word in words_in(text))
     usual = _strange(known, counts, 1)  # each known question, against all the others
     strange = [_strange((reply["question"] for reply in week), counts, 0) for week in weeks]
 
@@ -61,12 +61,14 @@ def week_table(name: str, replies: list[Logged], known: list[str], now: float) -
     return Table(f"The week's questions to {name}", head, lines, [f"{said} {verdict}"], warnings)
 
 
-def _words(text: str) -> set[str]:
+def words_in(text: str) -> set[str]:
     return set(_WORD.findall(folded(MASK.sub(" ", text))))
 
 
 def _strange(texts: Iterable[str], counts: Counter[str], most: int) -> list[float]:
     """Gives each text's share of words that no more than `most` known questions have."""
     return [
-        sum(counts[w] <= most for w in words) / len(words) for words in map(_words, texts) if words
+        sum(counts[w] <= most for w in words) / len(words)
+        for words in map(words_in, texts)
+        if words
     ]

@@ -11,12 +11,14 @@ from typing import Any
 from lineage.checks.finding import OTHER_CODE, UNCHECKED
 from lineage.checks.result import require_sound
 from lineage.history import Version, predecessor, versions
+from lineage.kinds.faq import FaqRun
 from lineage.kinds.find import find_run, runs_of
 from lineage.kinds.run import Run
 from lineage.recorded import Recorded
 from lineage.releases import PRODUCTION, Release, recorded_at, releases, standing
 from lineage.rivalry import flipped
 from pairflow.projects.repro import refresh_report
+from pairflow.releases.flips import served_flips
 from pairflow.releases.standing import standing_of
 from pairflow.releases.week import week_tables
 from pipeline.core.errors import UserError
@@ -62,7 +64,8 @@ def _run(run: Run, since: str | None, released: list[Release]) -> dict[str, Any]
     ):
         rival = since, recorded_at(now.root, run.name, since)
     if rival := rival if rival and run.scoring in rival[1].snapshot.records else None:
-        flips = flipped(find_run(run.name, rival[1]), run)
+        old = find_run(run.name, rival[1])
+        flips = served_flips(old, run) if isinstance(run, FaqRun) else flipped(old, run)
 
     def shown(change: str) -> list[dict[str, Any]]:
         return (

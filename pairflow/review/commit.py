@@ -23,12 +23,19 @@ Key = tuple[str, ...]
 _UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
 
 
+def targets_of(run: Run) -> list[str]:
+    """Names the stages that the page builds: the run's scoring, and its dataset's card."""
+    wanted = run.scoring, f"card@{run.dataset}"
+    return [name for name in wanted if name in run.recorded.snapshot.graph]
+
+
 def commit_run(run: Run, message: str) -> None:
     """Commits through an index of its own, since four files hold other runs' parts too."""
     root, snapshot = run.recorded.root, run.recorded.snapshot
     if any((root / git(root, "rev-parse", "--git-path", name)).exists() for name in _UNFINISHED):
         raise UserError("A git merge or rebase is under way in the project. Finish that first.")
-    stages = with_ancestors([run.scoring], snapshot.parents)
+    stages = with_ancestors(targets_of(run), snapshot.parents)
+    stages += ["report"] * _reports_only_what_is_committed(snapshot, stages)
     paths = [path for path in _whole_files(snapshot, stages) if not git_ignores(root, root / path)]
     with TemporaryDirectory() as scratch:
         aside = os.environ | {"GIT_INDEX_FILE": f"{scratch}/index"}
@@ -45,6 +52,15 @@ def commit_run(run: Run, message: str) -> None:
             git(root, "reset", "--quiet", "--", *paths)
 
 
+def _reports_only_what_is_committed(snapshot: Snapshot, stages: list[str]) -> bool:
+    """The report's record names every run, so it stays behind if another has changed."""
+    committed = Snapshot(snapshot.root, "HEAD").records
+    others = snapshot.records.keys() - {*stages, "report"}
+    return "report" in snapshot.records and all(
+        snapshot.records[name] == committed.get(name) for name in others
+    )
+
+
 def _whole_files(snapshot: Snapshot, stages: list[str]) -> Iterator[str]:
     """Lists the stages' sources, or the pointers to those in DVC, and their scores."""
     for path in sources_of(snapshot, stages):
@@ -57,12 +73,13 @@ def _whole_files(snapshot: Snapshot, stages: list[str]) -> Iterator[str]:
 
 def _shared_files(snapshot: Snapshot, stages: list[str]) -> dict[str, list[Key]]:
     """Gives the stages' parts of the params, the wiring, the definition and the lock file."""
-    read = (path.split(".") for name in stages for path in snapshot.graph[name].params)
+    own = (snapshot.graph[name] for name in stages if name != "report")  # which reads all runs'
+    read = (path.split(".") for stage in own for path in stage.params)
     entries = [tuple(keys[: 1 + (keys[0] in BY_NAME)]) for keys in read]
     return {
         PARAMS: entries,
         WIRING: entries,
-        DEFINITION: [("stages", name.partition("@")[0]) for name in stages],
+        DEFINITION: [("stages", name.partition("@")[0]) for name in stages if name != "report"],
         lock_of(DEFINITION): [("schema",), *(("stages", name) for name in stages)],
     }
 

@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from pairflow.logs.reading import Logged
+from pairflow.logs.reading import Logged, is_marked_wrong
 from pairflow.review.grouping import groups, interleaved, worth
+from pairflow.review.topics import topics
 from pipeline.features.runtime import on_all_cores
 from pipeline.serving.faq.asker import Asker, Matches
 
@@ -31,6 +32,11 @@ class Question:
     drawn: int = 0
     lot: float = 1
     said_right: list[str | None] = field(default_factory=list)
+
+    @property
+    def fits_none(self) -> bool:
+        """Says whether users have reported it, and none of them knew a right entry."""
+        return bool(self.said_right) and not any(self.said_right)
 
     @property
     def weight(self) -> float:
@@ -61,7 +67,7 @@ def tally(replies: list[Logged], decided: Container[str]) -> dict[str, Question]
             question.drawn, question.lot = question.drawn + 1, min(question.lot, lot)
         if "right" in reply:
             question.said_right.append(reply["right"])
-            question.wrong += reply["right"] != (reply["ids"][0] if reply["confident"] else None)
+            question.wrong += is_marked_wrong(reply)
     return questions
 
 
@@ -81,10 +87,7 @@ class Inbox:
         pool = heapq.nlargest(
             _POOL, rest, lambda q: q.weight * (1.1 - q.confidence * (not q.wrong))
         )
-        new = [question.text for question in (*drawn, *pool) if question.text not in self._matches][
-            :_ASKED_AT_ONCE
-        ]
-        self._matches.update(zip(new, on_all_cores(self.asker.find, new), strict=True))
+        self._read([*drawn, *pool])
         known = {
             q.text
             for q in pool
@@ -99,16 +102,27 @@ class Inbox:
         cards = interleaved(grouped, [self._card([question]) for question in drawn], decided)
         return {"cards": cards[:_CARDS], "waiting": len(every) - len(known)}
 
-    def topics(self, questions: list[Question]) -> list[dict[str, Any]]:
-        """Groups the questions that it declines, of those that it has been asked."""
-        asked = (question for question in questions if question.text in self._matches)
-        declined = [
-            question
-            for question in asked
-            if not self.asker.is_confident(self._matches[question.text])
-        ]
-        cards = (self._card(group) for group in islice(self._groups(declined), _CARDS))
-        return [card for card in cards if card["count"] > 1]
+    def topics(self, questions: list[Question]) -> tuple[list[dict[str, Any]], int]:
+        """Finds what people ask and no entry fits. It also counts the questions yet to be read."""
+        pool = heapq.nlargest(_POOL, questions, lambda q: q.weight * (1.1 - q.confidence))
+        unread = self._read(pool)
+        pool = [q for q in pool if (said := self._matches.get(q.text)) and not said.known]
+        matches = [self._matches[question.text] for question in pool]
+        sure = [0 if q.fits_none else m.confidence for q, m in zip(pool, matches, strict=True)]
+        ranked = topics(
+            np.array([said.vector for said in matches]),
+            1 - np.array(sure),
+            np.array([question.count for question in pool]),
+            self.asker.ranker.floor,
+        )
+        return [self._card([pool[n] for n in topic]) for topic in ranked[:_CARDS]], unread
+
+    def _read(self, questions: list[Question]) -> int:
+        """Asks the model some more of the questions, and counts the rest."""
+        unread = [question.text for question in questions if question.text not in self._matches]
+        new = unread[:_ASKED_AT_ONCE]
+        self._matches.update(zip(new, on_all_cores(self.asker.find, new), strict=True))
+        return len(unread) - len(new)
 
     def _groups(self, pool: list[Question]) -> Iterable[list[Question]]:
         if not pool:

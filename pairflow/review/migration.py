@@ -17,8 +17,18 @@ _TABLES = (
 def prepare(database: sqlite3.Connection, name: str, last_written: float) -> None:
     """Makes today's tables, with what an earlier release left. A new database gets the `name`."""
     [(version,)] = database.execute("PRAGMA user_version")
-    if version >= 2:
-        return
+    if version < 2:
+        _keep_inverses(database, version, name, last_written)
+    if version < 3:
+        for column in ("batch INTEGER DEFAULT 0", "file TEXT DEFAULT ''", "who TEXT"):
+            database.execute(f"ALTER TABLE uploads ADD COLUMN {column}")
+        database.execute("CREATE TABLE uncommitted (number INTEGER PRIMARY KEY, line TEXT)")
+        database.execute("PRAGMA user_version = 3")
+
+
+def _keep_inverses(
+    database: sqlite3.Connection, version: int, name: str, last_written: float
+) -> None:
     uploads, steps, days = [], [], DEFAULT_DAYS
     if database.execute("SELECT * FROM sqlite_master").fetchone():
         # Version 0 kept no times, so its rows count from when the file was last written.
@@ -46,7 +56,6 @@ def prepare(database: sqlite3.Connection, name: str, last_written: float) -> Non
         state, turn = (state, number) if wanted else ("undoing", -number)
         row = [number, action.model_dump_json(exclude_defaults=True), state, inverse, time, turn]
         database.execute("INSERT INTO steps VALUES (?, ?, ?, ?, ?, ?)", row)
-    database.execute("PRAGMA user_version = 2")
 
 
 def _inverse(action: Action, origin: str) -> list[Change]:

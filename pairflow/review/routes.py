@@ -1,43 +1,74 @@
-"""The review page's routes. Only its own page, on this machine, can call them."""
+"""The review page's routes. Only its own page can call them."""
 
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import FastAPI
-from pydantic import Base64Bytes, BaseModel, Field
+from fastapi import Depends, FastAPI, Request
+from pydantic import BaseModel, Field
 
+from pairflow.review import uploads
+from pairflow.review.access import PAGES, Access, Gate, add_login
 from pairflow.review.actions import Action
 from pairflow.review.desk import Desk
+from pairflow.review.entries import form_of, search
+from pairflow.review.problems import problems
 from pairflow.review.publishing import Publisher
 from pairflow.service import web
 from pairflow.service.guard import Guard
+from pipeline.core.errors import UserError
 from pipeline.core.progress import say
 
-_PAGES = Path(__file__).with_name("pages")
 _MOST_BYTES = 30_000_000
 
 
 class Words(BaseModel):
     text: str = Field("", max_length=10_000)
     retired: bool = False
+    start: int = Field(0, ge=0)
 
 
-class Undo(BaseModel):
+class Numbered(BaseModel):
     number: int = Field(ge=0, lt=2**62)
 
 
-class Upload(BaseModel):
-    name: str = Field(max_length=100, pattern=r"^[^\x00]*$")
-    data: Base64Bytes
+class Threshold(BaseModel):
+    threshold: float = Field(ge=0, le=1)
 
 
-def make_app(desk: Desk) -> FastAPI:
+def _user(request: Request) -> Any:
+    return request.state.user
+
+
+User = Annotated[str | None, Depends(_user)]
+
+
+def make_app(desk: Desk, access: Access) -> FastAPI:
     """Every call is a POST of JSON, which a browser lets no other site send unasked."""
-    app, publisher = web.new_app(f"Review {desk.name}", openapi_url=None), Publisher(desk)
-    app.add_middleware(Guard, most_bytes=_MOST_BYTES, own_pages_only=True)
-    web.add_file(app, _PAGES / "index.html", "/")
-    for file in (web.PAGES / "style.css", web.PAGES / "asking.js", *_PAGES.glob("*.js")):
+    publisher = Publisher(desk)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        yield
+        await asyncio.to_thread(publisher.stop)
+
+    app = web.new_app(f"Review {desk.name}", openapi_url=None, lifespan=lifespan)
+    app.add_middleware(Guard, most_bytes=_MOST_BYTES, checks_host=False)
+    app.add_middleware(Gate, access=access)
+    if access.password:
+        add_login(app, access)
+    web.add_file(app, PAGES / "index.html", "/")
+    shared = web.PAGES / "style.css", web.PAGES / "asking.js"
+    for file in (*shared, *PAGES.glob("*.css"), *PAGES.glob("*.js")):
         web.add_file(app, file)
+
+    @app.post("/about")
+    def about(user: User) -> Any:
+        named = {"name": desk.dataset, "user": user, "signed_in": bool(access.password)}
+        return named | {"waiting": len(desk.steps.waiting())}
 
     @app.post("/ask")
     def ask(body: Words) -> Any:
@@ -45,45 +76,76 @@ def make_app(desk: Desk) -> FastAPI:
 
     @app.post("/inbox")
     def inbox() -> Any:
-        return desk.cards() | {"logged": desk.log is not None}
+        batches = [batch._asdict() for batch in desk.steps.batches()]
+        return desk.cards() | {"logged": desk.log is not None, "uploads": batches}
+
+    @app.post("/decided")
+    def decided(body: Words) -> Any:
+        return desk.decided(body.text, body.start)
 
     @app.post("/entries")
     def entries(body: Words) -> Any:
-        return desk.search(body.text, body.retired)
+        return search(desk.draft()[0], body.text, body.retired, body.start, desk.ask)
+
+    @app.post("/entry")
+    def entry(body: Words) -> Any:
+        faq = desk.draft()[0]
+        if body.text and body.text not in faq.store.served:
+            raise UserError("That entry has been retired or merged meanwhile.")
+        return form_of(faq, body.text)
 
     @app.post("/problems")
-    def problems() -> Any:
-        return desk.problems()
+    def list_problems() -> Any:
+        return problems(desk)
 
     @app.post("/changes")
     def changes() -> Any:
-        return publisher.state() | {"name": desk.dataset, "steps": desk.changes()}
+        return publisher.state() | {"steps": desk.changes()}
 
     @app.post("/decide")
-    def decide(body: Action) -> Any:
-        return {"number": desk.decide(body)}
+    def decide(body: Action, user: User) -> Any:
+        return {"number": desk.decide(body, user)}
 
     @app.post("/undo")
-    def undo(body: Undo) -> None:
-        desk.undo(body.number)
+    def undo(body: Numbered, user: User) -> None:
+        desk.undo(body.number, user)
+
+    @app.post("/upload-preview")
+    def preview(body: uploads.UploadedFile) -> Any:
+        return uploads.preview(desk, body)
 
     @app.post("/upload")
-    def upload(body: Upload) -> Any:
-        return {"count": desk.upload(body.name, body.data)}
+    def upload(body: uploads.UploadedFile, user: User) -> Any:
+        return uploads.upload(desk, body, user)._asdict()
+
+    @app.post("/upload-undo")
+    def undo_upload(body: Numbered) -> None:
+        desk.steps.drop_upload(body.number)
 
     @app.post("/apply")
     def apply() -> None:
         publisher.start(publisher.apply)
 
+    @app.post("/threshold")
+    def threshold(body: Threshold, user: User) -> None:
+        publisher.start(partial(publisher.set_threshold, body.threshold, user))
+
     @app.post("/promote")
-    def promote() -> None:
-        publisher.start(publisher.promote)
+    def promote(user: User) -> None:
+        publisher.start(partial(publisher.promote, user))
+
+    @app.post("/version")
+    def version(body: Words, user: User) -> None:
+        publisher.start(partial(publisher.go_to, body.text, user))
 
     return app
 
 
-def serve_review(root: Path, name: str, log: Path | None, port: int) -> None:
-    app = make_app(Desk(root, name, log))
-    listener, address = web.listen("127.0.0.1", port)
+def serve_review(
+    root: Path, name: str, log: Path | None, host: str, port: int, access: Access
+) -> None:
+    access.cookie += f"-{port}"  # browsers share a host's cookies among its ports
+    app = make_app(Desk(root, name, log), access)
+    listener, address = web.listen(host, port)
     say(f"Review {name} at {address}. Ctrl+C ends it, and loses nothing.")
     web.run(app, listener)

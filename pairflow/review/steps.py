@@ -1,6 +1,7 @@
 """The review page's database: the steps that wait, and what undoes those that were applied.
 
-It also keeps uploaded and skipped questions. What the FAQ holds, only its store says.
+It also keeps uploaded and skipped questions, and who made the changes that no commit has yet.
+What the FAQ holds, only its store says.
 """
 
 import secrets
@@ -34,6 +35,17 @@ class Step(NamedTuple):
     state: Literal["waiting", "written", "applied", "undoing"] = "waiting"
     """A step waits for the next Apply too if it is undone, or if a killed Apply has written it."""
     inverse: Sequence[Change] = ()
+    taken: float = 0
+    """When it was taken, or undone."""
+
+
+class Upload(NamedTuple):
+    number: int
+    file: str
+    by: str | None
+    time: float
+    questions: int
+    """How many it has that no earlier upload had."""
 
 
 class Preview(NamedTuple):
@@ -72,10 +84,10 @@ class Steps:
     def all(self) -> list[Step]:
         """Lists the steps in the order in which they were taken, or undone."""
         with self._open() as database:
-            query = "SELECT number, action, state, inverse FROM steps ORDER BY taken, number"
+            query = "SELECT number, action, state, inverse, taken FROM steps ORDER BY taken, number"
             return [
-                Step(number, Action.model_validate_json(action), state, load_changes(inverse))
-                for number, action, state, inverse in database.execute(query)
+                Step(number, Action.model_validate_json(action), state, load_changes(inverse), when)
+                for number, action, state, inverse, when in database.execute(query)
             ]
 
     def waiting(self) -> list[Step]:
@@ -93,10 +105,12 @@ class Steps:
         with self._open() as database:
             database.execute("DELETE FROM steps WHERE number = ?", [number])
 
-    def take_back(self, number: int) -> None:
+    def take_back(self, number: int, by: str | None = None) -> None:
         with self._open() as database:
-            query = "UPDATE steps SET state = 'undoing', taken = ? WHERE number = ?"
-            database.execute(query, [time.time(), number])
+            change = "state = 'undoing', taken = ?, action = json_set(action, '$.by', ?)"
+            database.execute(
+                f"UPDATE steps SET {change} WHERE number = ?", [time.time(), by, number]
+            )
 
     def recover(self, store: Store) -> None:
         """Notes the steps that a killed Apply has left in the store, so none is taken twice."""
@@ -105,7 +119,7 @@ class Steps:
         if not (begun and holds(store, [change for part in parts for change in part])):
             return
         with self._open() as database:
-            for number, _, state, _ in begun:
+            for number, _, state, *_ in begun:
                 note = "inverse = '[]'" if state == "undoing" else "state = 'written'"
                 query = f"UPDATE steps SET {note} WHERE number = ? AND state = ?"
                 database.execute(query, [number, state])
@@ -113,7 +127,7 @@ class Steps:
     def preview(self, store: Store, steps: Sequence[Step]) -> Preview:
         """Applies steps to a store in memory, each whole or not at all."""
         inverses, faults = {}, {}
-        for number, action, state, inverse in steps:
+        for number, action, state, inverse, _ in steps:
             editor = Editor(self.dataset, store, f"{self.name}, step {number}")
             try:
                 settled = inverse if state == "undoing" else ()
@@ -140,7 +154,11 @@ class Steps:
                 database.execute("UPDATE steps SET inverse = ? WHERE number = ?", row)
         yield
         with self._open() as database:
-            for number, _, state, _ in done:
+            for number, action, state, *_ in done:
+                if action.by:
+                    words = ["undo"] * (state == "undoing") + [action.kind, action.id or "(none)"]
+                    words += [f"into {action.into}"] * bool(action.into)
+                    _note(database, action.by, " ".join(words))
                 verb = (
                     "DELETE FROM steps"
                     if state == "undoing"
@@ -154,18 +172,24 @@ class Steps:
         A step keeps its other questions. It goes if it has none, or if its answer has the text.
         """
         uploads, steps = [(reply,) for reply, text, _ in self.uploads() if is_hit(text)], []
-        for number, action, _, inverse in self.all():
+        for number, action, _, inverse, _ in self.all():
             questions = [text for text in action.questions if not is_hit(text)]
             replies = {text: ids for text, ids in action.replies.items() if not is_hit(text)}
-            rest = action.model_copy(update={"questions": questions, "replies": replies})
+            removed = [text for text in action.removed if not is_hit(text)]
+            rest = action.model_copy(
+                update={"questions": questions, "replies": replies, "removed": removed}
+            )
             changes = [change for change in inverse if not any(map(is_hit, texts_in(change)))]
             is_void = action.kind in ("label", "skip") and not questions
-            is_void |= any(map(is_hit, filter(None, (action.answer, action.before))))
+            texts = action.answer, action.before, *action.fields.values()
+            is_void |= any(map(is_hit, filter(None, (*texts, *action.fields_before.values()))))
             if is_void or (rest, changes) != (action, inverse):
                 row = rest.model_dump_json(exclude_defaults=True), dump_changes(changes), number
                 steps.append((is_void, row))
+        files = [(upload.number,) for upload in self.batches() if is_hit(upload.file)]
         if not dry_run:
             with self._open() as database:
+                database.executemany("UPDATE uploads SET file = '' WHERE batch = ?", files)
                 database.executemany("DELETE FROM uploads WHERE reply = ?", uploads)
                 query = "UPDATE steps SET action = ?, inverse = ? WHERE number = ?"
                 database.executemany(query, [row for _, row in steps])
@@ -173,19 +197,46 @@ class Steps:
                 database.executemany("DELETE FROM steps WHERE number = ?", voided)
                 database.commit()
                 database.execute("VACUUM")  # an earlier release left deleted rows in free pages
-        return len(uploads) + len(steps)
+        return len(uploads) + len(files) + len(steps)
 
-    def upload(self, questions: list[str]) -> int:
-        """Adds questions to the inbox, and counts those that no earlier upload had."""
-        rows = [(*row, time.time()) for row in zip(reply_ids(questions), questions, strict=True)]
+    def upload(self, questions: list[str], file: str = "", by: str | None = None) -> Upload:
+        """Adds to the inbox those questions that no earlier upload had."""
+        number = int((now := time.time()) * 1e6)  # so that no later one gets an undone one's
+        pairs = zip(reply_ids(questions), questions, strict=True)
+        rows = [(*pair, now, number, file, by) for pair in pairs]
         with self._open() as database:
-            query = "INSERT OR IGNORE INTO uploads VALUES (?, ?, ?)"
-            return database.executemany(query, rows).rowcount
+            query = "INSERT OR IGNORE INTO uploads VALUES (?, ?, ?, ?, ?, ?)"
+            return Upload(number, file, by, now, database.executemany(query, rows).rowcount)
+
+    def drop_upload(self, number: int) -> None:
+        with self._open() as database:
+            database.execute("DELETE FROM uploads WHERE batch = ?", [number])
 
     def uploads(self) -> list[tuple[str, str, float]]:
         """Gives each uploaded question between the id that stands for its reply, and its time."""
         with self._open() as database:
-            return database.execute("SELECT * FROM uploads ORDER BY rowid").fetchall()
+            query = "SELECT reply, question, asked FROM uploads ORDER BY rowid"
+            return database.execute(query).fetchall()
+
+    def batches(self) -> list[Upload]:
+        """Lists the uploads, the newest first."""
+        with self._open() as database:
+            query = "SELECT batch, file, who, max(asked), count(*) FROM uploads GROUP BY batch"
+            return [Upload(*row) for row in database.execute(f"{query} ORDER BY batch DESC")]
+
+    def note(self, by: str, what: str) -> None:
+        """Records who made a change, for the next commit's message."""
+        with self._open() as database:
+            _note(database, by, what)
+
+    @contextmanager
+    def committing(self) -> Iterator[list[str]]:
+        """Gives those records, and deletes them once the block has committed them."""
+        with self._open() as database:
+            rows = database.execute("SELECT number, line FROM uncommitted").fetchall()
+        yield [line for _, line in rows]
+        with self._open() as database:
+            database.executemany("DELETE FROM uncommitted WHERE number = ?", [r[:1] for r in rows])
 
     @contextmanager
     def _open(self) -> Iterator[sqlite3.Connection]:
@@ -195,3 +246,7 @@ class Steps:
                 yield database
         except sqlite3.DatabaseError as error:
             raise UserError(f"Nothing was saved ({error}). Check the disk's free space.") from None
+
+
+def _note(database: sqlite3.Connection, by: str, what: str) -> None:
+    database.execute("INSERT INTO uncommitted VALUES (NULL, ?)", [f"{by}: {what}"])

@@ -29,7 +29,8 @@ class Guard:
     app: ASGIApp
     token: str | None = None
     most_bytes: int = MOST_BYTES
-    own_pages_only: bool = False
+    checks_host: bool = True
+    """It is off where an outer layer has settled who may call."""
     count: Callable[[str, int, float], None] | None = None
     """This is told each POST's path, status and seconds."""
 
@@ -69,13 +70,10 @@ class Guard:
     def _refusal(self, scope: Scope) -> tuple[int, str] | None:
         headers = Headers(scope=scope)
         # Else a web page could reach this port under a name of its own.
-        if not self.token and not is_loopback(_name(headers.get("host", ""))):
+        if self.checks_host and not (self.token or is_loopback(host_name(headers.get("host", "")))):
             return 403, "With no token, this service answers only at localhost."
         if scope["method"] != "POST":
             return None
-        same_origin = headers.get("origin") in (None, f"http://{headers.get('host')}")
-        if self.own_pages_only and not same_origin:
-            return 403, "Another site's page may not do this."
         scheme, _, sent = headers.get("authorization", "").encode("latin-1").partition(b" ")
         fits = secrets.compare_digest(sent.strip(), (self.token or "").encode())
         if self.token and not (fits and scheme.lower() == b"bearer"):
@@ -100,7 +98,7 @@ async def _whole(receive: Receive, most_bytes: int) -> Message | None:
     return message
 
 
-def _name(host: str) -> str:
+def host_name(host: str) -> str:
     try:
         return urlsplit(f"//{host}").hostname or ""
     except ValueError:

@@ -2,13 +2,14 @@
 
 import asyncio
 import queue
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from secrets import token_hex
 from typing import Annotated, Any
 
 from fastapi import Depends, FastAPI, HTTPException, Response
 from fastapi import Request as Client
+from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import HTMLResponse, JSONResponse, PlainTextResponse
 from fastapi.security import HTTPBearer
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
@@ -85,8 +86,15 @@ class Health(BaseModel):
 
 
 def make_app(
-    name: str, batcher: Batcher, token: str | None = None, log: Log | None = None
+    name: str,
+    batcher: Batcher,
+    token: str | None = None,
+    log: Log | None = None,
+    origins: Sequence[str] = (),
+    contact: str | None = None,
 ) -> FastAPI:
+    """Pages at `origins` may call it. `contact` is what its own page says when nothing fits."""
+
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         yield
@@ -95,6 +103,15 @@ def make_app(
 
     app, metrics = new_app(f"pairflow: {name}", lifespan=lifespan), Metrics(batcher, log)
     app.add_middleware(Guard, token=token, count=metrics.count)
+    if origins:  # around the guard, so that those pages can read its refusals too
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=origins,
+            allow_methods=["GET", "POST"],
+            allow_headers=["Authorization"],
+            allow_private_network=True,
+            expose_headers=[VERSION_HEADER, "Retry-After"],
+        )
     described = [Depends(HTTPBearer(auto_error=False))] if token else []
 
     async def answered(request: Request, client: Client) -> tuple[Served, list[Any]]:
@@ -169,7 +186,10 @@ def make_app(
         page = (PAGES / "docs.html").read_text(encoding="utf-8")
         return HTMLResponse(Template(page, autoescape=True).render(api=app.openapi()))
 
+    add_file(app, PAGES / "docs.js")
     if batcher.served.ask:
+        settings = {"feedback": log is not None, "contact": contact}
+        app.add_api_route("/page.json", lambda: settings, include_in_schema=False)
         add_file(app, PAGES / "index.html", "/")
         for file in ("style.css", "asking.js", "index.js"):
             add_file(app, PAGES / file)

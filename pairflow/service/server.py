@@ -2,6 +2,7 @@
 
 import os
 import threading
+from collections.abc import Sequence
 from typing import Any
 
 from lineage.kinds.faq import FaqRun
@@ -33,8 +34,11 @@ def serve(
     revision: str | None,
     device: Any,
     settings: LogSettings | None = None,
+    origins: Sequence[str] = (),
+    contact: str | None = None,
 ) -> None:
     """Answers over HTTP until it is interrupted."""
+    origins = [web.origin_of(address, "--allow-origin") for address in origins]
     token = os.environ.get(TOKEN, "").strip() or None
     if not is_loopback(host) and len(token or "") < _SHORTEST_TOKEN:
         raise UserError(
@@ -66,7 +70,7 @@ def serve(
             f"up to {settings.megabytes} MB, {how}."
         )
     try:
-        web.run(make_app(name, batcher, token, log), listener)
+        web.run(make_app(name, batcher, token, log, origins, contact), listener)
     finally:
         stopping.set()
         batcher.served.held.close()

@@ -11,12 +11,13 @@ import uvicorn
 from fastapi import FastAPI, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
+from pydantic import AnyHttpUrl, ValidationError
 
 from pipeline.core.errors import UserError
 
 PAGES = Path(__file__).with_name("pages")
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
-_HEADERS = {
+HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
         "img-src data:; form-action 'none'; base-uri 'none'; frame-ancestors 'none'"
@@ -56,7 +57,19 @@ def add_file(app: FastAPI, file: Path, path: str | None = None) -> None:
 
     @app.get(path or f"/{file.name}", include_in_schema=False)
     async def get() -> Response:
-        return Response(content, headers=_HEADERS, media_type=_TYPES[file.suffix])
+        return Response(content, headers=HEADERS, media_type=_TYPES[file.suffix])
+
+
+def origin_of(address: str, flag: str) -> str:
+    """Gives a site's origin as browsers send it: in lower case, with no path or default port."""
+    try:
+        url = AnyHttpUrl(address)
+    except ValidationError:
+        url = None
+    if not url or "*" in address:
+        raise UserError(f"{flag} takes one site's address, such as https://help.example.com.")
+    is_default = url.port == {"http": 80, "https": 443}[url.scheme]
+    return f"{url.scheme}://{url.host}{'' if is_default else f':{url.port}'}"
 
 
 def listen(host: str, port: int) -> tuple[socket.socket, str]:

@@ -1,4 +1,4 @@
-"""The review page in a browser, beside a running service."""
+"""The review page's desk on a built project. test_review_page.py has the page itself."""
 
 import json
 import shutil
@@ -15,6 +15,7 @@ from pairflow.review.actions import Action
 from pairflow.review.desk import Desk
 from pairflow.review.expiry import STEPS
 from pairflow.review.publishing import Publisher
+from pairflow.review.uploads import upload
 from pipeline.core.errors import UserError
 from pipeline.core.params import parse_yaml
 from tests.faqs import save
@@ -22,60 +23,7 @@ from tests.servers.prefect_support import wait_for
 from tests.support import Project
 from tests.test_log import reply as reply_to
 from tests.test_retention import pass_days, texts_under
-
-NEW = "Zebra <img src=x onerror=alert(1)> quartz?"
-ANSWER = "=We keep no <b>zebras</b>."
-REVIEW = ("pairflow", "review")
-
-
-def test_a_declined_question_becomes_an_entry_that_the_service_gives(desk_of, page, tmp_path):
-    def reply():
-        return requests.post(f"{service}/ask", json={"questions": [NEW]}).json()[0]
-
-    desk, log = desk_of("faq"), tmp_path / "log"
-    desk.pairflow("promote", desk.run)
-    (desk / "notes.txt").write_text("Not the page's to commit.")
-    with (
-        serving(desk.root, desk.run, "--rev", "production", "--log", log) as (service, _),
-        serving(desk.root, desk.run, "--log", log, program=REVIEW) as (url, _),
-    ):
-        assert not reply()["confident"]
-        wait_for(lambda: any(log.glob("*.jsonl")), "the log")
-        page.set_viewport_size({"width": 360, "height": 700})
-        page.goto(url)
-        page.get_by_text(NEW).wait_for()
-        assert page.evaluate("document.documentElement.scrollWidth") <= 360
-        page.keyboard.press("x")
-        page.get_by_text("Every question has been looked at.").wait_for()
-        page.keyboard.press("u")
-        page.get_by_text(NEW).wait_for()
-        page.keyboard.press("n")
-        page.get_by_label("Answer").fill(ANSWER)
-        page.keyboard.press("Control+Enter")
-        page.get_by_text("The new entry is saved.").wait_for()
-        for name, shown in (("Entries", "17 entries"), ("Problems", "Entries with few wordings")):
-            page.get_by_role("link", name=name).click()
-            page.get_by_text(shown).wait_for()
-        page.get_by_role("link", name="Changes").click()
-        page.get_by_role("button", name="Apply 1 change").click()
-        page.get_by_text("Beside the live version").wait_for(timeout=300_000)
-        page.get_by_role("button", name="Make it live").click()
-        page.get_by_text("The live version is v0.0.2").wait_for(timeout=120_000)
-        wait_for(lambda: reply()["confident"], "the promotion")
-        given = reply()["answers"][0]
-        assert given["answer"] == ANSWER
-        assert not page.errors and all(address.startswith(url) for address in page.asked)
-
-        retire = {"kind": "retire", "id": given["id"]}
-        for headers in ({"Origin": "https://a.example"}, {"Host": "a.example"}):
-            assert requests.post(f"{url}/decide", json=retire, headers=headers).status_code == 403
-        assert requests.post(f"{url}/decide", data=json.dumps(retire)).status_code == 415
-    traced = desk.json("pairflow", "lineage", desk.run, "--entry", given["id"])
-    assert traced["commit"]["subject"] == f"Review {desk.run}"
-    assert desk.call("git", "status", "--porcelain").stdout == "?? notes.txt\n"
-    desk.pairflow("report", "--log", log)
-    weekly = (desk / "reports/weekly.html").read_text()
-    assert weekly.index("v0.0.2") < weekly.index("declined, %") and "<img" not in weekly
+from tests.test_review_parts import uploaded
 
 
 def test_two_desks_lose_no_step_and_any_step_can_be_taken_back(desk_of, tmp_path):
@@ -88,7 +36,7 @@ def test_two_desks_lose_no_step_and_any_step_can_be_taken_back(desk_of, tmp_path
     unchanged = shutil.copy(project / "sources/desk/train.csv", tmp_path / "first.csv")
     a, b, c, d, *_ = before = entries()
     asked = [[f"may I see my card number {n}"] for n in range(40)]
-    assert one.upload("x.csv", save(tmp_path / "x.csv", ["question"], asked).read_bytes()) == 40
+    assert upload(one, uploaded(save(tmp_path / "x.csv", ["question"], asked))).questions == 40
     cards = other.cards()["cards"]
     group = [q["text"] for q in next(card for card in cards if not card["drawn"])["questions"]]
     drawn = next(card for card in cards if card["drawn"])["questions"][0]["text"]
@@ -142,7 +90,7 @@ def test_a_skipped_question_goes_with_its_log_though_it_was_skipped_later(
     desk = Desk(project.root, project.run, log.settings.folder)
     pass_days(monkeypatch, 2)
     desk.decide(Action(kind="skip", questions=["a zebra bit me"]))
-    desk.upload("x.txt", b"a quagga bit me\nan okapi bit me\n")
+    desk.steps.upload(["a quagga bit me", "an okapi bit me"])
     pass_days(monkeypatch, 1)
     assert desk.changes() == [] and desk.cards()["waiting"] == 2
     pass_days(monkeypatch, 2)
@@ -183,6 +131,7 @@ def test_making_it_live_commits_only_the_runs_own_parts(desk_of):
     desk.set(f"faqs.{desk.run}.decline", {"threshold": 0.61})
     desk.correct()
     desk.build(f"faq_evaluate@{desk.run}")
+    desk.build("card@desk")
     edited = {path: (desk / path).read_text() for path in ("params.yaml", "dvc.yaml", "dvc.lock")}
     Publisher(Desk(desk.root, desk.run, None)).promote()
     assert production(desk.root, desk.run).commit == Snapshot(desk.root, "HEAD").commit

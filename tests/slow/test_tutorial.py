@@ -35,7 +35,7 @@ def output(command, project, environment):
 
 
 def test_the_tutorial(tmp_path):
-    """tests/slow/test_review.py takes the last steps, in the browser."""
+    """tests/slow/test_review_page.py takes the last steps, in the browser."""
     ports, here = {"api": free_port(), "review": free_port()}, Project(tmp_path)
     text = (ROOT / "docs/tutorial.md").read_text()
     text = text.replace(":8000", f":{ports['api']}").replace(":8001", f":{ports['review']}")

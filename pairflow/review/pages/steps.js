@@ -1,14 +1,23 @@
-// Takes and undoes steps, and holds the dialogs that a step may need.
-import {make, post, text} from "./asking.js";
+// Takes and undoes steps, and says what became of them.
+import {post, text} from "./asking.js";
+import {button, counted, quoted} from "./parts.js";
 
-const mine = [];  // this tab's steps, so that Undo never takes back another tab's
-export const counted = (count, singular, plural = `${singular}s`) => `${count.toLocaleString("en")} ${count === 1 ? singular : plural}`;
+const SETTLE_MS = 600; // longer than a double click, and shorter than it takes to read a card
+const mine = []; // this tab's steps, so that Undo never takes back another tab's
+let settling;
+
+// Has the page drawn again.
 export const changed = () => dispatchEvent(new Event("changed"));
 
-export function button(label, onclick, key, kind = "") {
-  const made = make(`button${kind}`, {type: "button", onclick}, key && make("kbd", {ariaHidden: "true"}, key.toUpperCase()), " ", label);
-  if (key) made.ariaKeyShortcuts = key;
-  return made;
+// Buttons rest from a decision until its result has been on the screen for a moment.
+export function rest() {
+  clearTimeout(settling);
+  document.body.ariaBusy = "true";
+}
+
+export function settle() {
+  clearTimeout(settling);
+  if (document.body.ariaBusy) settling = setTimeout(() => document.body.removeAttribute("aria-busy"), SETTLE_MS);
 }
 
 export function tell(words, tone = "", ...more) {
@@ -18,24 +27,33 @@ export function tell(words, tone = "", ...more) {
 }
 
 export async function attempt(work) {
-  document.querySelector("main").inert = true;  // until it is drawn again, so that a second press does nothing
+  rest();
   try {
     await work();
-    return true;
   } catch (error) {
     tell(error.message, ".bad");
-    return false;
   } finally {
     changed();
   }
 }
 
-async function save(action, said) {
+export async function save(action, said) {
   mine.push((await post("decide", action)).number);
-  tell(said, "", button("Undo", () => undo(), "u"));
+  tell(
+    said,
+    "",
+    button("Undo", () => undo(), "u"),
+  );
 }
 
 export const decide = (action, said) => attempt(() => save(action, said));
+
+// Gives questions to an entry; or, with none, marks them as unanswerable.
+export function label(entry, asked) {
+  const which = asked.questions.length > 1 ? counted(asked.questions.length, "question") : quoted(asked.questions[0]);
+  const said = entry ? `${which} given to ${quoted(entry.answer)}.` : `${which} marked as unanswerable.`;
+  return decide({kind: "label", id: entry?.id ?? null, ...asked}, said);
+}
 
 export function undo(number = mine.at(-1)) {
   return attempt(async () => {
@@ -43,58 +61,4 @@ export function undo(number = mine.at(-1)) {
     if (mine.includes(number)) mine.splice(mine.indexOf(number), 1);
     tell("Undone.", "", ...(mine.length ? [button("Undo the step before", () => undo(), "u")] : []));
   });
-}
-
-function dialog(title, ...content) {
-  const box = make("dialog", {ariaLabel: title, onclose: () => box.remove()}, make("h2", {}, title), content);
-  document.body.append(box);
-  box.showModal();
-  return box;
-}
-
-export function choice(entry, onclick, key) {
-  const words = make("span", {}, text(entry.answer, "span"), entry.questions[0] && text(entry.questions[0], "small"));
-  return button(words, onclick, key, ".choice");
-}
-
-export function pickEntry(title, then, but) {
-  const results = make("div"), input = make("input", {type: "search", dir: "auto", ariaLabel: "Search the entries", placeholder: "Search the entries"});
-  let shown;
-  async function search() {
-    const words = input.value, {entries} = await post("entries", {text: words});
-    const pick = (entry) => () => { box.close(); then(entry); };
-    if (words !== input.value) return;
-    results.replaceChildren(...entries.filter((entry) => entry.id !== but).slice(0, 8).map((entry) => choice(entry, pick(entry))));
-  }
-  input.oninput = () => shown = search().catch((error) => results.replaceChildren(make("p.bad", {}, error.message)));
-  const onsubmit = async (event) => { event.preventDefault(); await shown; results.querySelector("button")?.click(); };
-  const box = dialog(title, make("form.row", {onsubmit}, input, button("Cancel", () => box.close())), results);
-  input.oninput();
-}
-
-// The dialog stays open if saving fails, so that nothing typed is lost.
-function writeAnswer(title, above, before, action, said) {
-  const area = make("textarea", {rows: 6, required: true, dir: "auto", value: before, autofocus: true});
-  const fault = make("p.bad", {role: "alert"}), saving = make("button.main", {}, "Save");
-  async function onsubmit(event) {
-    event.preventDefault();
-    saving.disabled = true;
-    await save(action(area.value), said).then(() => { box.close(); changed(); }, (error) => fault.textContent = error.message);
-    saving.disabled = false;
-  }
-  const form = make("form", {onsubmit}, above, make("label", {}, "Answer", area), fault, make("div.row", {}, saving, button("Cancel", () => box.close())));
-  area.onkeydown = (event) => { if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit(); };
-  const box = dialog(title, form);
-}
-
-export function newEntry(questions) {
-  const typed = make("input", {type: "text", required: true, dir: "auto", autofocus: true});
-  const above = questions.length ? make("ul", {}, questions.map((question) => text(question, "li"))) : make("p", {}, make("label", {}, "Question", typed));
-  const action = (answer) => ({kind: "create", answer, questions: questions.length ? questions : [typed.value]});
-  writeAnswer("New entry", above, "", action, "The new entry is saved.");
-}
-
-export function editEntry({id, answer: before, questions}) {
-  const action = (answer) => ({kind: "edit", id, before, answer});
-  writeAnswer("Edit the answer", text(questions[0] ?? ""), before, action, "The answer is changed.");
 }

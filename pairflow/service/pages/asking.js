@@ -26,8 +26,10 @@ export async function post(path, body = {}, headers = {}) {
 
 export function fieldsOf(entry) {
   const shown = Object.entries(entry.fields).filter(([name]) => name !== "html");
-  const listed = shown.map(([name, value]) => `${name}: ${[value].flat().join(", ")}`);
-  return text([`Entry ${entry.id}`, ...listed].join(" · "), "small");
+  const linked = (value) =>
+    /^https?:\/\/\S+$/i.test(value) ? make("a", {href: value, target: "_blank", rel: "noreferrer"}, value) : value;
+  const listed = shown.map(([name, value]) => [` · ${name}: `, linked([value].flat().join(", "))]);
+  return text([`Entry ${entry.id}`, listed], "small");
 }
 
 function verdict({confident, confidence}) {
@@ -37,27 +39,48 @@ function verdict({confident, confidence}) {
   return ["good", confidence >= 0.85 ? "Sure." : "Fairly sure.", `The chance that this is right is ${chance}.`];
 }
 
-function shown(reply, extra) {
-  const [tone, short, why] = verdict(reply), [first, ...others] = reply.answers;
-  const card = (answer, kind) => make(`div.card${kind}`, {}, text(answer.answer), fieldsOf(answer), extra(answer, reply));
+function shown(reply, {underAnswer, underVerdict}) {
+  if (reply.answers.length === 0) return [make("p", {}, "The FAQ has no answer at the moment."), underVerdict(reply)];
+  const [tone, short, why] = verdict(reply),
+    [first, ...others] = reply.answers;
+  const card = (answer, kind) =>
+    make(`div.card${kind}`, {}, text(answer.answer), fieldsOf(answer), underAnswer(answer, reply));
   return [
-    make("p", {}, make(`strong.${tone}`, {}, short), " ", why, reply.truncated && " Only a part of the question was read."),
+    make(
+      "p",
+      {},
+      make(`strong.${tone}`, {}, short),
+      " ",
+      why,
+      reply.truncated && " Only a part of the question was read.",
+    ),
+    underVerdict(reply),
     card(first, reply.confident ? ".first" : ""),
     others.length > 0 && make("h2", {}, "Other candidates"),
     others.map((answer) => card(answer, "")),
   ];
 }
 
-// `ask` gives a question's reply, and `extra` what stands under each of its answers.
-export function askingForm(ask, extra = () => null) {
-  const input = make("input", {type: "text", required: true, maxLength: 10000, dir: "auto", ariaLabel: "Your question", placeholder: "Your question"});
+// `ask` gives a question's reply. `extras` has two functions, which give what a page adds to it.
+export function askingForm(ask, extras) {
+  const input = make("input", {
+    type: "text",
+    required: true,
+    maxLength: 10000,
+    dir: "auto",
+    ariaLabel: "Your question",
+    placeholder: "Your question",
+  });
   const result = make("div", {ariaLive: "polite"});
   let latest = 0;
   async function onsubmit(event) {
     event.preventDefault();
     const turn = ++latest;
     result.replaceChildren(make("p.soft", {}, "Looking…"));
-    const content = await ask(input.value).then((reply) => shown(reply, extra), (error) => make("p.bad", {role: "alert"}, error.message));
+    const content = await ask(input.value).then(
+      (reply) => shown(reply, extras),
+      (error) => make("p.bad", {role: "alert"}, error.message),
+    );
     if (turn === latest) result.replaceChildren(make("div", {}, content));
   }
   return make("div", {}, make("form.row", {onsubmit}, input, make("button.main", {}, "Ask")), result);

@@ -15,6 +15,15 @@ _SPLIT_NAMES = {
 }
 
 
+class WhichPartError(UserError):
+    """The file has several tables, and the caller must choose one of `parts`."""
+
+    def __init__(self, file: str, parts: Sequence[str]) -> None:
+        listed = ", ".join(map(repr, parts[:12])) + ", …" * (len(parts) > 12)
+        super().__init__(f"{file} has data in {listed}. Choose one with --sheet.")
+        self.parts = list(parts)
+
+
 def choose_part(
     grid: Grid, parts: Sequence[str], chosen: str | None, split: str | None, kind: str = "part"
 ) -> str:
@@ -28,8 +37,7 @@ def choose_part(
         fitting = _named_after(split, parts)
         grid.splits = [other for other in SPLITS if len(_named_after(other, parts)) == 1]
     if len(fitting) != 1:
-        listed = ", ".join(map(repr, parts[:12])) + ", …" * (len(parts) > 12)
-        raise UserError(f"{grid.file} has data in {listed}. Choose one with --sheet.")
+        raise WhichPartError(grid.file, parts)
     grid.decisions.append(f"{kind} {fitting[0]!r}")
     grid.parts += fitting
     return fitting[0]
