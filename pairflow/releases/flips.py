@@ -4,7 +4,6 @@ A FAQ looks up the questions that it holds, so its held-out predictions are not 
 Here both versions answer as their service would.
 """
 
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from lineage.kinds.faq import FaqRun
@@ -51,21 +50,20 @@ def served_flips(old: Run, new: FaqRun) -> dict[str, Any] | None:
             if not (key in before and key in today and before[key].right == question.right)
         ]
         asked = differing[:_MOST_ASKED]
-        given = _replies(old, asked, heirs), _replies(new, asked, {})
+        given = _replies(old, asked), _replies(new, asked)
     except UserError:
         return None
 
-    def shown(entry_id: str | None) -> str:
-        return (now.get(entry_id) or was[entry_id])["text"] if entry_id else DECLINED
-
     rows = []
-    for (text, right), *ids in zip(asked, *given, strict=True):
+    for (text, right), then, today_id in zip(asked, *given, strict=True):
+        ids = then and heirs.get(then, then), today_id
         was_right, is_right = (id_ in right if right else id_ is None for id_ in ids)
         if was_right != is_right:
             entry = now.get(min(right, default=""), {})
             rows.append(
                 {"left": text, "label": entry.get("text", DECLINED)}
-                | {"old": shown(ids[0]), "new": shown(ids[1])}
+                | {"old": was[then]["text"] if then else DECLINED}
+                | {"new": now[today_id]["text"] if today_id else DECLINED}
                 | {"file": entry.get("file", ""), "line": entry.get("line", "")}
                 | {"change": "fixed" if is_right else "broken"}
             )
@@ -96,11 +94,10 @@ def _labelled(run: FaqRun) -> tuple[dict[str, Labelled], dict[str, dict[str, Any
     return {wording(q.text): q for q in questions}, {entry["id"]: entry for entry in entries}
 
 
-def _replies(run: FaqRun, asked: list[Labelled], heirs: Mapping[str, str]) -> list[str | None]:
-    """Gives the id of each question's answer, as it is called today, or None where it declines."""
+def _replies(run: FaqRun, asked: list[Labelled]) -> list[str | None]:
+    """Gives the id of each question's answer, or None where it declines."""
     if not asked:
         return []
     with run.asker("local") as asker:
         replies = asker([question.text for question in asked], 1)
-    ids = (reply["answers"][0]["id"] if reply["confident"] else None for reply in replies)
-    return [id_ and heirs.get(id_, id_) for id_ in ids]
+    return [reply["answers"][0]["id"] if reply["confident"] else None for reply in replies]

@@ -4,7 +4,6 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from lineage.kinds.find import runs_of
 from lineage.promotion import promote, rollback
 from lineage.releases import standing
 from lineage.status import with_ancestors
@@ -13,7 +12,7 @@ from pairflow.projects.wiring.lock import editing, require_no_run
 from pairflow.releases.threshold import write_cut
 from pairflow.review.commit import commit_run, targets_of
 from pairflow.review.desk import Desk
-from pairflow.review.status import Status, is_built
+from pairflow.review.status import Status, can_report, is_built
 from pipeline.core.errors import UserError
 from pipeline.core.events import last_event
 
@@ -109,8 +108,7 @@ class Publisher:
         targets = targets_of(run := self.desk.run())
         self._stages = [*with_ancestors(targets, run.recorded.snapshot.parents), "report"]
         self._repro("The changes are saved, but the model was not built.", *targets)
-        recorded = self.desk.run().recorded
-        if "report" in recorded.snapshot.graph and all(r.is_scored for r in runs_of(recorded)):
+        if can_report(self.desk.run()):
             self._repro("The model is built, but the report is not.", "--single-item", "report")
 
     def _repro(self, failure: str, *arguments: str) -> None:

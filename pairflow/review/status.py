@@ -6,8 +6,10 @@ from typing import Any
 
 from lineage.freshness import is_stale
 from lineage.kinds.faq import FaqRun
+from lineage.kinds.find import runs_of
 from lineage.recorded import Recorded
 from lineage.releases import Release, production, releases
+from lineage.snapshot import Snapshot
 from lineage.status import with_ancestors
 from pairflow.releases.flips import served_flips
 from pairflow.releases.threshold import trade_offs
@@ -41,12 +43,24 @@ class Status:
 
 
 def is_built(run: FaqRun) -> bool:
-    """Says whether the model and the data card are those of the sources as they are now."""
+    """Says whether the model is that of the sources as they are now."""
     snapshot = run.recorded.snapshot
-    stages = with_ancestors(targets_of(run), snapshot.parents)
-    return not any(
-        is_stale(snapshot, name) for name in stages if not snapshot.graph[name].frozen
-    ) and all((snapshot.root / out).exists() for out in snapshot.graph[run.scoring].outs)
+    return _are_current(snapshot, with_ancestors([run.scoring], snapshot.parents))
+
+
+def can_report(run: FaqRun) -> bool:
+    """The report shows every run, so it must wait until all are scored."""
+    recorded = run.recorded
+    return "report" in recorded.snapshot.graph and all(r.is_scored for r in runs_of(recorded))
+
+
+def _are_current(snapshot: Snapshot, stages: list[str]) -> bool:
+    return all(
+        not is_stale(snapshot, name)
+        and all((snapshot.root / out).exists() for out in snapshot.graph[name].outs)
+        for name in stages
+        if not snapshot.graph[name].frozen
+    )
 
 
 def _status(run: FaqRun, promoted: list[Release]) -> dict[str, Any]:
@@ -60,6 +74,8 @@ def _status(run: FaqRun, promoted: list[Release]) -> dict[str, Any]:
     status["built"] = is_built(run)
     if not status["built"]:
         return status
+    reporting = [*targets_of(run)[1:], *["report"] * can_report(run)]
+    status["reported"] = _are_current(run.recorded.snapshot, reporting)
     thresholds = trade_offs(run, sorted({*_THRESHOLDS, run.threshold}))
     status |= {"threshold": run.threshold, "thresholds": thresholds, "basis": run.basis()}
     model = run.recorded.model(run.name)

@@ -131,7 +131,6 @@ def test_making_it_live_commits_only_the_runs_own_parts(desk_of):
     desk.set(f"faqs.{desk.run}.decline", {"threshold": 0.61})
     desk.correct()
     desk.build(f"faq_evaluate@{desk.run}")
-    desk.build("card@desk")
     edited = {path: (desk / path).read_text() for path in ("params.yaml", "dvc.yaml", "dvc.lock")}
     Publisher(Desk(desk.root, desk.run, None)).promote()
     assert production(desk.root, desk.run).commit == Snapshot(desk.root, "HEAD").commit
@@ -143,3 +142,21 @@ def test_making_it_live_commits_only_the_runs_own_parts(desk_of):
     left = desk.call("git", "diff", "--name-only", "--relative", "HEAD").stdout
     assert {*left.split()} == {*edited}
     assert desk.call("git", "diff", "--name-only", "--relative", "--cached").stdout == "dvc.yaml\n"
+
+
+def test_the_page_opens_on_a_half_built_model_and_a_moved_question_outlasts_a_sync(desk_of):
+    project = desk_of("faq")
+    desk = Desk(project.root, project.run, None)
+    (_, (moved, *_)), (other, _), *_ = desk.draft()[0].questions.items()
+    desk.decide(Action(kind="label", id=other, questions=[moved], again=True))
+    desk.apply()
+    project.pairflow("sync", "desk", project.beside("first.csv"))
+    project.build(f"faq_select@{project.run}")  # as if the build was killed before the scoring
+    publisher = Publisher(desk := Desk(project.root, project.run, None))
+    assert not publisher.state()["built"] and desk.ask(moved)["answers"][0]["id"] != other
+    with pytest.raises(UserError, match="Apply them first"):
+        publisher.promote()
+    project.build(f"faq_evaluate@{project.run}")
+    state = publisher.state()
+    assert state["built"] and not state["reported"] and desk.ask(moved)["answers"][0]["id"] == other
+    assert [row["left"] for row in state["flips"]["rows"]["fixed"]] == [moved]

@@ -41,7 +41,11 @@ export function standing(state) {
     : state.is_live
       ? `${live}, and has all that was applied.`
       : `${live}. The latest model is not live yet. Try it under Ask.`;
-  return [make("p", {role: "status"}, said), state.error && make("p.bad", {role: "alert"}, state.error)];
+  return [
+    make("p", {role: "status"}, said),
+    state.built && !state.reported && make("p.soft", {}, "The report is out of date. Apply writes it again."),
+    state.error && make("p.bad", {role: "alert"}, state.error),
+  ];
 }
 
 function stepCard(step) {
@@ -77,7 +81,7 @@ function stepCard(step) {
   );
 }
 
-function comparison({flips, live, objection}) {
+export function comparison({flips, live, objection}) {
   if (!flips) return null;
   const card = (row, now) =>
     make("div.card", {}, text(row.left, "strong"), text(`Before: ${row.old}`), text(`${now}: ${row.new}`));
@@ -112,7 +116,7 @@ export async function changes() {
   const state = await post("changes");
   const waiting = state.steps.filter((step) => step.waiting),
     earlier = state.steps.filter((step) => !step.waiting);
-  const canApply = !state.busy && (waiting.length > 0 || !state.built || Boolean(state.error));
+  const canApply = !state.busy && (waiting.length > 0 || !state.reported || Boolean(state.error));
   const canPromote = !state.busy && state.built && !state.is_live;
   return following(state, [
     make(

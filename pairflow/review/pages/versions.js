@@ -1,5 +1,5 @@
 import {make, post, text} from "./asking.js";
-import {following, jobButton, standing} from "./changes.js";
+import {comparison, following, jobButton, standing} from "./changes.js";
 import {dated} from "./parts.js";
 
 const percent = (share) => (share === null ? "–" : `${Math.round(100 * share)}%`);
@@ -36,7 +36,7 @@ function thresholds(state) {
     make(
       "p.soft",
       {},
-      "The latest model declines when it is less sure than this. A new threshold reaches the service with Make it live.",
+      "The latest model declines when it is less sure than the threshold. Each row has the share of questions that it would answer, and the share of those answers that are right. A new threshold reaches the service with Make it live.",
     ),
     make(
       "table",
@@ -47,7 +47,7 @@ function thresholds(state) {
         make(
           "tr",
           {},
-          ["Threshold", "Answered", "Right, of those", ""].map((name) => make("th", {}, name)),
+          ["Threshold", "Answered", "Right", ""].map((name) => make("th", {}, name)),
         ),
       ),
       make("tbody", {}, state.thresholds.map(row)),
@@ -63,6 +63,7 @@ export async function versions() {
       "section.card",
       {},
       standing(state),
+      comparison(state),
       state.built && !state.is_live && jobButton("Make it live", "promote", {}, true, ".main"),
     ),
     !state.busy && [
