@@ -69,6 +69,11 @@ def test_only_the_questions_of_an_export_are_read(desk, tmp_path, name, text):
     assert preview(desk, uploaded(path))["questions"] == ASKED and desk.steps.uploads() == []
 
 
+def test_an_empty_column_of_questions_does_not_give_way_to_the_customers_names(desk, tmp_path):
+    (path := tmp_path / "a.csv").write_text("Issue key,Summary,Reporter\nA-1,,Ann Lee\nA-2,,Bo\n")
+    assert preview(desk, uploaded(path))["count"] == 0
+
+
 def test_each_guess_about_an_upload_can_be_overruled(desk, tmp_path):
     (path := tmp_path / "a.csv").write_text("Hello, where is it\nThanks, but why\nSorry, how\n")
     assert preview(desk, uploaded(path, whole_lines=True))["questions"][0] == "Hello, where is it"

@@ -86,6 +86,8 @@ def _read(file: UploadedFile) -> tuple[list[str], Table]:
         except WhichPartError as error:
             layout = layout.model_copy(update={"sheet": file.sheet or error.parts[0]})
             return error.parts, _table(path, layout, file.whole_lines)
+        except UserError as error:  # the page has no flags
+            raise UserError(str(error).replace(" name its encoding with --encoding,", "")) from None
 
 
 def _table(path: Path, layout: Layout, whole_lines: bool | None) -> Table:
@@ -105,11 +107,16 @@ def _column(table: Table, chosen: int | None) -> Column:
     """Takes the chosen column, or the one named for a question, or the one with the most words."""
     if chosen is not None and chosen < table.width:
         return table.columns[chosen]
-    filled = [column for column in table.columns if column.values] or table.columns
-    named = [column for column in filled if names.ASKING.fullmatch(column.key)]
-    named += [column for name in (*_SUBJECTS, *_BODIES) for column in filled if column.key == name]
-    wordiest = max(filled, key=lambda c: (c.is_text, sum(map(str.isalpha, "".join(c.values)))))
-    return next(iter(named), wordiest)
+    columns = table.columns
+    named = [column for column in columns if names.ASKING.fullmatch(column.key)]
+    named += [column for name in (*_SUBJECTS, *_BODIES) for column in columns if column.key == name]
+    named.sort(key=lambda column: not column.values)
+
+    def words(column: Column) -> tuple[bool, int]:
+        is_text = column.is_text and column.key not in _OF_A_TICKET
+        return is_text, sum(map(str.isalpha, "".join(column.values)))
+
+    return named[0] if named else max(columns, key=words)
 
 
 def _questions(desk: Desk, table: Table, column: Column) -> list[str]:

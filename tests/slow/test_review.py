@@ -144,13 +144,15 @@ def test_making_it_live_commits_only_the_runs_own_parts(desk_of):
     assert desk.call("git", "diff", "--name-only", "--relative", "--cached").stdout == "dvc.yaml\n"
 
 
-def test_the_page_opens_on_a_half_built_model_and_a_moved_question_outlasts_a_sync(desk_of):
+def test_the_page_opens_on_a_half_built_model_and_a_moved_question_outlasts_a_sync(
+    desk_of, tmp_path
+):
     project = desk_of("faq")
     desk = Desk(project.root, project.run, None)
     (_, (moved, *_)), (other, _), *_ = desk.draft()[0].questions.items()
     desk.decide(Action(kind="label", id=other, questions=[moved], again=True))
     desk.apply()
-    project.pairflow("sync", "desk", project.beside("first.csv"))
+    project.pairflow("sync", "desk", shutil.copy(project / "sources/desk/train.csv", tmp_path))
     project.build(f"faq_select@{project.run}")  # as if the build was killed before the scoring
     publisher = Publisher(desk := Desk(project.root, project.run, None))
     assert not publisher.state()["built"] and desk.ask(moved)["answers"][0]["id"] != other
