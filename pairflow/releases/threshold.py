@@ -46,11 +46,15 @@ def write_cut(run: Run, key: str, value: float) -> None:
         draft.fix(models=False)
 
 
-def keep_cut(run: Run, key: str, value: float) -> None:
-    """Writes it, and scores the run again."""
-    write_cut(run, key, value)
+def score_again(run: Run) -> None:
     repro(root := run.recorded.root, "--single-item", run.scoring)
     if all(other.is_scored for other in runs_of(run.recorded)):
         refresh_report(root)
+
+
+def keep_cut(run: Run, key: str, value: float) -> None:
+    """Writes it, and scores the run again."""
+    write_cut(run, key, value)
+    score_again(run)
     path = f"{run.SECTION}.{run.name}.{run.KEPT_CUT}.{key}"
     say(f"It now uses this threshold, by {path} in params.yaml.")
