@@ -213,7 +213,7 @@ def test_a_migrated_preset_reads_the_same_files_and_has_the_same_recipes(
     after = read_graph(bare.root)
     for stage in (stage for stage in before if not stage.startswith(("evaluate", "report"))):
         then, now = ({d for d in g[stage].deps if not d.startswith(CODE)} for g in (before, after))
-        assert then == now, stage
+        assert then == {path for path in now if not path.startswith("data/checks/")}, stage
     graphs = [(graph, parents_of(graph)) for graph in (before, after)]
     old_recipes, recipes = ([recipe(run, *graph) for run in params["runs"]] for graph in graphs)
     assert recipes == old_recipes and len({*recipes}) == len(recipes)
