@@ -522,6 +522,7 @@ stages:
         - pipeline/features/faq/conversion.py
         - pipeline/features/faq/encoder.py
         - pipeline/features/faq/params.py
+        - pipeline/features/faq/shelf.py
         - pipeline/features/faq/texts.py
         - pipeline/features/pretrained
         - pipeline/features/retrieval/search.py

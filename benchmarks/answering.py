@@ -20,7 +20,7 @@ import requests
 
 import pairflow
 from benchmarks import peers
-from benchmarks.real_faqs import rows_of
+from benchmarks.faq_corpora import rows_of
 from benchmarks.runner import ROOT
 from benchmarks.service import serving
 from lineage.promotion import promote

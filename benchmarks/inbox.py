@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from benchmarks.real_faqs import NO_ANSWER, rows_of
+from benchmarks.faq_corpora import NO_ANSWER, rows_of
 from pairflow.datasets.language import segmentation
 from pairflow.projects.faq_recipe import ENGLISH
 from pairflow.review import grouping

@@ -1,68 +1,55 @@
 """`python -m benchmarks.real_faqs DIR`: small FAQs, scored on questions that they have never seen.
 
-It does as a user does: `add`, `append --traffic`, `dvc repro`, `evaluate` and `threshold`. The
-figures go to real_faqs.json. Names after DIR limit it to those FAQs.
+It does as a user does: `add`, `append --traffic`, `dvc repro`, `ask`, `calibrate` and `threshold`.
+The figures go to real_faqs.json. Names after DIR limit it to those FAQs.
 """
 
-import csv
 import json
 import os
 import subprocess
 import sys
-from collections import defaultdict
-from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks import faq_corpora as corpora
+from benchmarks.faq_corpora import NO_ANSWER, Faq
 from benchmarks.faqs import write
 from pairflow.projects.repro import repro
 from pipeline.core.formats import read_json, write_json
 from pipeline.core.machine import describe
+from pipeline.learning.faq.scoring import declining
 
 RESULTS = Path(__file__).with_suffix(".json")
-NO_ANSWER = "NO_NODES_DETECTED"
-LARGER = ["--encoder", "sentence-transformers/all-mpnet-base-v2"]
 HEADER = ["question", "answer"]
-
-
-@dataclass
-class Faq:
-    rows: list
-    asked: list
-    traffic: list = field(default_factory=list)
-    flags: list = field(default_factory=list)
-
-
-def rows_of(path):
-    with path.open(encoding="utf-8", newline="") as file:
-        return list(csv.reader(file))[1:]
-
-
-def first_five(rows):
-    found = defaultdict(list)
-    for row in rows:
-        found[row[1]].append(row)
-    return [row for own in found.values() for row in own[:5]]
+UNCALIBRATED = ("curai", "clinc30")
 
 
 def faqs(data):
-    entries = {row[0]: row[1:3] for row in rows_of(data / "covid_faq/faq.csv")}
-    asked = [(text, entries[key][1]) for text, key in rows_of(data / "covid_faq/asked.csv")]
-    yield "covid_faq", Faq(list(entries.values()), asked)
+    for name in ("covid_faq", "vira"):
+        yield name, corpora.with_ids(data / name)
+    yield "curai", corpora.curai(data)
     for bot in ("sofmattress", "curekart"):
-        rows, real = (rows_of(data / f"hint3/{bot}_{part}.csv") for part in ("train", "test"))
-        yield bot, Faq(rows, real)
-        yield f"{bot}_larger", Faq(rows, real, flags=LARGER)
-        yield f"{bot}_traffic", Faq(rows, real[1::2], real[::2])
+        yield bot, (faq := corpora.hint3(data, bot))
+        yield f"{bot}_traffic", Faq(faq.rows, faq.asked[1::2], faq.asked[::2])
     for code in ("de", "it", "tr", "ar", "ja"):
-        rows, asked = (rows_of(data / f"xsid/{code}_{part}.csv") for part in ("valid", "test"))
-        yield f"xsid_{code}", Faq(first_five(rows), asked)
-    clinc = json.loads((data / "clinc150/data_full.json").read_bytes())
-    intents = sorted({intent for _, intent in clinc["train"]})[::5]
-    rows, asked = ([row for row in clinc[part] if row[1] in intents] for part in ("train", "test"))
-    asked += [(text, NO_ANSWER) for text, _ in clinc["oos_test"]]
-    yield "clinc30", Faq(first_five(rows), asked)
+        yield f"xsid_{code}", corpora.xsid(data, code)
+    yield "aia_bde", corpora.aia_bde(data)
+    yield "localgov", corpora.localgov(data)
+    yield "clinc30", corpora.clinc30(data)
+
+
+def scored(asked, replies):
+    """Counts each row, as published figures do. `evaluate` counts a repeated question once."""
+    marks = [
+        (reply["answers"][0]["answer"].split() in [a.split() for a in right], bool(right))
+        for (_, right), reply in zip(asked, replies, strict=True)
+    ]
+    hit, inside = np.array(marks).T
+    sure, confidence = (np.array([r[key] for r in replies]) for key in ("confident", "confidence"))
+    figures = declining(hit, inside, confidence, confidence[sure].min(initial=1))
+    counts = {"rows": len(hit), "inside": int(inside.sum())}
+    return counts | figures | {"p_at_1": hit[inside].mean(), "recall": (hit & sure)[inside].mean()}
 
 
 def measure(name, faq, root):
@@ -70,45 +57,38 @@ def measure(name, faq, root):
         command = ["pairflow", *map(str, words)]
         return subprocess.run(command, cwd=root, check=True, stdout=subprocess.PIPE).stdout
 
-    def saved(part):
-        write(path := root.parent / f"{root.name}-files/{name}/{part}.csv", HEADER, vars(faq)[part])
+    def saved(part, rows):
+        path = root.parent / f"{root.name}-files/{name}/{part}.csv"
+        write(path, HEADER[: len(rows[0])], rows)
         return path
 
-    def scores():
-        """`evaluate` counts a repeated question once. Published figures count each row."""
-        found = json.loads(pairflow("evaluate", run, saved("asked"), *outside, "--json"))
-        replies = json.loads(pairflow("ask", run, "--file", saved("asked"), "--top", 1, "--json"))
-        marks = [
-            (
-                right != NO_ANSWER,
-                one["answers"][0]["answer"].split() == right.split(),
-                one["confident"],
-            )
-            for (_, right), one in zip(faq.asked, replies, strict=True)
-        ]
-        inside, hit, sure = np.array(marks).T
-        by_row = {"p_at_1": hit[inside].mean(), "precision": hit[sure].mean()}
-        by_row["decisions_right"] = np.where(inside, hit & sure, ~sure).mean()
-        return found | {"by_row": by_row}
+    def replies(asked):
+        file = saved("asked", [row[:1] for row in asked])
+        return json.loads(pairflow("ask", run, "--file", file, "--top", 1, "--json"))
 
-    run, outside = f"{name}-faq", ["--out-of-scope", NO_ANSWER]
-    if not any(answer == NO_ANSWER for _, answer in faq.asked):
-        outside = []
-    pairflow("add", name, "--task", "faq", "--only", "--train", saved("rows"), *faq.flags)
+    run = f"{name}-faq"
+    pairflow("add", name, "--task", "faq", "--only", "--train", saved("rows", faq.rows))
     if faq.traffic:
-        pairflow("append", name, saved("traffic"), "--traffic", *outside)
+        labelled = saved(
+            "traffic", [(text, *(right or [NO_ANSWER])) for text, right in faq.traffic]
+        )
+        pairflow("append", name, labelled, "--traffic", "--out-of-scope", NO_ANSWER)
     repro(root, f"faq_evaluate@{run}")
-    own = read_json(root / "runs" / run / "metrics.json")
-    found = scores() | {"reported_p_at_1": own[own["headline"]].get("p_at_1")}
+    figures = scored(faq.asked, first := replies(faq.asked))
     if faq.traffic:
         pairflow("threshold", run, "--precision", 0.9)
-        found["at_precision_0.9"] = scores()
-    return found | {"hardware": describe()["processor"]}
+        figures["at_precision_0.9"] = scored(faq.asked, replies(faq.asked))
+    elif name not in UNCALIBRATED:
+        unlabelled, rest = saved("unlabelled", [row[:1] for row in faq.asked[::2]]), faq.asked[1::2]
+        share = json.loads(pairflow("calibrate", run, unlabelled, "--json"))["share"]
+        figures["uncalibrated"] = scored(rest, first[1::2])
+        figures["calibrated"] = scored(rest, replies(rest)) | {"estimated_share": share}
+    return figures | {"hardware": describe()["processor"]}
 
 
 if __name__ == "__main__":
-    project = Path(sys.argv[1]).resolve()
-    subprocess.run(["pairflow", "init", project], check=True)
+    if not (project := Path(sys.argv[1]).resolve()).exists():
+        subprocess.run(["pairflow", "init", project], check=True)
     for name, faq in faqs(Path(os.environ["PAIRFLOW_DATA"]).resolve()):
         if name in sys.argv[2:] or not sys.argv[2:]:
             figures = measure(name, faq, project)

@@ -14,9 +14,9 @@ from pathlib import Path
 
 import requests
 
+from benchmarks.faq_corpora import rows_of
 from benchmarks.faqs import write
 from benchmarks.inputs import timed
-from benchmarks.real_faqs import rows_of
 from benchmarks.runner import ROOT
 from benchmarks.service import serving
 from pairflow.logs.writing import Log, LogSettings

@@ -17,8 +17,9 @@ from pipeline.features.faq.parts import PARTS, Part
 from pipeline.features.faq.ranking import Ranker, Shortlist
 from pipeline.features.faq.signals import SIGNALS, Signal, SignalReader, fitted_names
 from pipeline.learning.cuts import Graded
-from pipeline.learning.faq.calibration import CalibrationData, WeightedReply, fit, graded
+from pipeline.learning.faq.calibration import CalibrationData, WeightedReply, fit, fit_trust, graded
 from pipeline.learning.faq.folds import Folds
+from pipeline.learning.faq.prevalence import estimate_share
 from pipeline.learning.faq.priors import Prior, prior_for
 
 PRIOR = prior_for(None, "several wordings")
@@ -49,6 +50,38 @@ def test_the_fit_is_a_logistic_regression():
     )
     expected = (*theirs.coef_[0], *theirs.intercept_)
     assert (ours.weights["lead"], ours.bias) == pytest.approx(expected, abs=0.01)
+
+
+def test_the_fit_leaves_to_the_check_the_errors_that_it_catches():
+    random = np.random.default_rng(0)
+    rows, doubts = outcomes(random, 6000, "dev", 2, -1), random.choice([0, 0.9], 6000)
+    replies = [
+        WeightedReply(
+            r["signals"] | {"near_miss": d}, r["rank"] == 1 and random.random() > d, 1, True
+        )
+        for r, d in zip(rows, doubts, strict=True)
+    ]
+    ours = fit(replies, NOTHING.model_copy(update={"trust": 1}), 1e-6)
+    assert (ours.weights["lead"], ours.bias) == pytest.approx((2, -1), abs=0.2)
+    assert ours({"lead": 15, "near_miss": 0.9}) == pytest.approx(0.1)
+
+
+def test_the_check_is_trusted_less_where_it_doubts_right_answers():
+    def trust(alarms):
+        doubts = [1.0] * alarms + [0.0] * (1000 - alarms)
+        return fit_trust([{"signals": {"near_miss": doubt}, "rank": 1} for doubt in doubts])
+
+    assert trust(0) > 0.99 and trust(5) > 0.9 and trust(200) < 0.3
+
+
+@pytest.mark.parametrize("share", [0.05, 0.3, 0.5])
+def test_the_share_of_unanswerable_questions_is_found_without_labels(share):
+    """The cosines are normal, so these weights are the true odds that there is an answer."""
+    random, prior = np.random.default_rng(0), {"answerable": {"dense": 7.5, "bias": -3.375}}
+    cosines = random.normal(np.where(random.random(2000) < share, 0.3, 0.6), 0.2)
+    asked = [{"dense": cosine} for cosine in cosines]
+    assert estimate_share(asked, [], prior) == pytest.approx(share, abs=0.04)
+    assert estimate_share(asked + [True] * 2000, [], prior) < share
 
 
 @pytest.mark.parametrize("split", ["dev", "traffic"])

@@ -6,17 +6,20 @@ import bm25s
 import numpy as np
 import pytest
 import torch
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 
 from pipeline.core.params import read_yaml
 from pipeline.features.faq.bank import Bank, Question, ServedEntry
+from pipeline.features.faq.entries import Letters
 from pipeline.features.faq.heads import grams_of
 from pipeline.features.faq.index import LocalIndex, Query
 from pipeline.features.faq.ranking import DEPTH, Ranker, Reranker, Shortlist
 from pipeline.features.retrieval.bm25 import Postings
 from pipeline.learning.faq.batches import TrainingTexts
 from pipeline.learning.faq.classifiers import fit_dense, fit_words
+from pipeline.learning.faq.encoded import EncodedFaq
 from pipeline.learning.faq.mining import mine, training_texts
 from pipeline.learning.faq.ranks import rank_scores
 from pipeline.learning.faq.trials import Trial, best_of, fit_softmax
@@ -145,6 +148,27 @@ def test_a_reranker_orders_only_the_first_answers():
     reranker = Reranker(lambda _, some: np.array(some) - 50.0)
     ranking = ranker.rank(Shortlist(np.arange(5), raw), "", reranker)
     assert ranking.answers.tolist() == [2, 1, 0, 3, 4] and (np.diff(ranking.scores) <= 0).all()
+
+
+def test_the_letters_cosine_is_that_of_scikit_learns_tf_idf():
+    random = np.random.default_rng(0)
+    entries, theirs = texts(random, 50), TfidfVectorizer(analyzer=list, sublinear_tf=True)
+    matrix, ours = theirs.fit_transform(entries), Letters.of(entries)
+    for asked in [*texts(random, 10), ["w1", "unseen"], []]:
+        expected = (matrix @ theirs.transform([asked]).T).toarray()[:, 0]
+        assert ours.cosines(asked, 50) == pytest.approx(expected, abs=1e-6)
+
+
+def test_a_held_out_question_is_no_part_of_its_whole_entry():
+    questions = [Question(f"q{n}", "train", [n % 3], n, "f", n) for n in range(4)]
+    bank = Bank([ServedEntry(f"a{n}", "f", n) for n in range(3)], questions)
+    vectors = unit_vectors(np.random.default_rng(0), 11)
+    faq = EncodedFaq(bank, [], [[text] for text in bank.texts], {"": vectors[:7]})
+    faq.entry_vectors = {(n % 3, n): vectors[7 + n] for n in range(4)}
+    query = Query("", vectors[10], [])
+    with_it, without = (faq.fit("", known).entries(query) for known in ((0, 1, 2, 3), (0, 1)))
+    assert with_it["entry"][0] == pytest.approx(1)
+    assert without["entry"] == pytest.approx(vectors[[7, 8, 2]] @ query.vector, abs=1e-6)
 
 
 def test_scores_of_ranks():

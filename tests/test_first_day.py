@@ -9,6 +9,7 @@ import pytest
 
 import pairflow as api
 from pairflow.datasets.language import detect_language
+from pairflow.projects.faq_recipe import GRANITE
 from pairflow.projects.project import create
 from pairflow.projects.recipes import MULTILINGUAL
 from pipeline.core.errors import UserError
@@ -57,6 +58,7 @@ def test_a_faq_of_one_wording_each_claims_no_score_and_answers(tmp_path):
     assert "p_at_1" not in desk.read(f"runs/{RUN}/metrics.json")["test"]
     page = (desk / "reports/index.md").read_text()
     assert "Not measured yet" in page and "Questions to label" in page
+    assert "### Declining" not in page and "What was tried" not in page
     assert "estimates" in desk.pairflow("scores").stdout
     ask, chat = api.load(desk / "runs" / RUN).ask, "We had a lovely week by the sea. " * 30
     meant = ask("can I register my Stem 30?")
@@ -150,10 +152,14 @@ def test_a_label_marks_unanswerable_rows_in_add_and_in_later_batches(bare):
 
 
 @pytest.mark.parametrize(
-    ("rows", "flags", "language"),
-    [(GERMAN, [], "de"), (GERMAN + ONE_EACH, [], "mul"), (ONE_EACH, ["--language=fr"], "fr")],
+    ("rows", "flags", "language", "encoder"),
+    [
+        (GERMAN, [], "de", GRANITE),
+        (GERMAN + ONE_EACH, [], "mul", MULTILINGUAL),
+        (ONE_EACH, ["--language=tr"], "tr", MULTILINGUAL),
+    ],
 )
-def test_other_languages_get_the_multilingual_encoder(bare, rows, flags, language):
+def test_other_languages_get_a_multilingual_encoder(bare, rows, flags, language, encoder):
     bare.pairflow("add", "desk", "--task=faq", "--train", save(bare / "a.csv", HEAD, rows), *flags)
     params = read_yaml(bare / "params.yaml")
     own = params["datasets"]["desk"]
@@ -161,7 +167,7 @@ def test_other_languages_get_the_multilingual_encoder(bare, rows, flags, languag
         language,
         "unicode",
     )
-    assert params["faqs"][RUN]["encoder"]["name"] == MULTILINGUAL
+    assert params["faqs"][RUN]["encoder"]["name"] == encoder
 
 
 def test_terse_english_is_english():

@@ -37,6 +37,7 @@ if TYPE_CHECKING:
 INDEXES = ".pairflow/indexes"
 """Has a file for each index that this project has used on a search server."""
 _CALIBRATION = "calibration.json"
+_NOT_MEASURED = "Its scores are of the FAQ's own questions. Those of its users are harder."
 _ERROR_VALUE = re.compile(r"#(N/A|DIV/0!|NAME\?|(NULL|NUM|REF|VALUE|SPILL|CALC|ERROR)!)")
 
 
@@ -129,6 +130,7 @@ class FaqRun(Run):
             "It holds every answer and every known question as text, held-out and real ones too. "
             "Treat it as you treat that data.",
             "Each question was scored by a model that did not know it.",
+            *[_NOT_MEASURED] * (about.get("headline") != TRAFFIC),
             "A reply whose confidence reaches the threshold is `confident`.",
             *about["selection"]["notes"],
         ]
@@ -191,6 +193,19 @@ class FaqRun(Run):
             return data.graded(self.calibration)
         return graded([row for row in rows if row["split"] == split], self.calibration)
 
+    def unanswerable_share(self, questions: Sequence[str]) -> float:
+        """Estimates the share of some unlabelled questions that the FAQ has no answer to."""
+        from pipeline.features.runtime import on_all_cores
+        from pipeline.learning.faq.prevalence import estimate_share
+
+        outcomes, about = migration.read_outcomes(self.input("data/faq/"))
+        if not about["prior"].get("answerable") and about["selection"]["too_small"]:
+            raise UserError(f"{self.name} was built by an earlier pairflow. Run `dvc repro` first.")
+        with self.asker("local") as asker:
+            matches = progress(on_all_cores(asker.find, questions), "asking", len(questions))
+            asked = [match.signals or match.known for match in matches]
+        return estimate_share(asked, outcomes.to_pylist(), about["prior"])
+
     def basis(self) -> str:
         if (data := self._calibration_data[1]).is_real:
             share = np.mean([not row["answerable"] for row in data.traffic])
@@ -209,7 +224,7 @@ class FaqRun(Run):
 
         outcomes, about = migration.read_outcomes(self.input("data/faq/"))
         rows = outcomes.to_pylist()
-        return rows, CalibrationData(rows, self._decline.share, about["prior"])
+        return rows, CalibrationData(rows, self._decline.share, about["prior"], about["checked"])
 
     @property
     def _decline(self) -> DeclineParams:

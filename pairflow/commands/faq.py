@@ -83,6 +83,37 @@ def _plain(text: str) -> str:
 
 
 @app.command()
+def calibrate(
+    run: str,
+    file: Annotated[Path, typer.Argument(help="Questions in one column, or a log's folder.")],
+    encoding: Encoding = None,
+    as_json: AsJson = False,
+) -> None:
+    """Fit a FAQ's confidence to real questions that have no labels."""
+    from lineage.kinds.faq import FaqRun
+    from lineage.kinds.find import require_kind
+    from pairflow.releases.calibration import MOST_QUESTIONS, keep_share, read_questions
+    from pairflow.releases.finding import find_model
+    from pairflow.releases.threshold import score_again
+    from pipeline.features.faq.params import FEWEST_REAL_QUESTIONS
+    from pipeline.readers.table.params import Layout
+
+    model = require_kind(find_model(run), FaqRun)
+    questions = read_questions(file, Layout(encoding=encoding))
+    if (share := keep_share(model, questions)) is None:
+        raise UserError(
+            f"{file} has {len(questions)} questions, and it takes {FEWEST_REAL_QUESTIONS}. "
+            "Give them as they came, with the repeats."
+        )
+    score_again(model)
+    count = min(len(questions), MOST_QUESTIONS)
+    if as_json:
+        return print_json({"questions": count, "share": share})
+    print(f"An estimated {share:.0%} of these {count:,} questions have no answer.")
+    return print(f"The confidence now allows for that, by faqs.{model.name}.decline.share.")
+
+
+@app.command()
 def reindex(
     run: str,
     retrain: Annotated[

@@ -15,6 +15,9 @@ from pipeline.readers.table.column import read_column
 from pipeline.readers.table.params import Layout
 
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
+GRANITE = "ibm-granite/granite-embedding-107m-multilingual"
+_OF_GRANITE = ("ar", "cs", "de", "es", "fr", "it", "ja", "ko", "nl", "pt")
+"""The languages that it was tuned for, less English and Chinese, where it gains nothing."""
 _RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 _A_PASSAGE = 20  # words
 
@@ -43,7 +46,7 @@ def faq_sections(
     rerank = _reranker(wordings) if corpus.language == "en" and not small else {}
     entry = {
         "dataset": name,
-        "encoder": pinned(encoder or (ENGLISH if corpus.language == "en" else MULTILINGUAL)),
+        "encoder": pinned(encoder or default_encoder(corpus.language)),
         "mine": MineParams().model_dump(exclude={"keep"}),
         "tune": _tuning(wordings),
         "select": {"precision": "auto"} | ({"rerank": rerank} if rerank else {}),
@@ -51,6 +54,10 @@ def faq_sections(
         "decline": DeclineParams().model_dump(exclude_none=True),
     }
     return {"runs": {}, "faqs": {f"{name}-faq": entry}}
+
+
+def default_encoder(language: str) -> str:
+    return ENGLISH if language == "en" else GRANITE if language in _OF_GRANITE else MULTILINGUAL
 
 
 def _tuning(wordings: Counter[str]) -> dict[str, Any]:

@@ -29,6 +29,7 @@ def _needs(folder: Path) -> Iterator[str]:
     yield from _ALWAYS
     if (faq := folder / "model/faq.json").exists():
         segment = read_json(faq)["config"]["segmentation"]["segment"]
+        yield from ["wn"] * (folder / "model/check").exists()
         if (folder / "model/reranker" / MANIFEST).exists():
             yield from _needs(folder / "model/reranker")
     else:

@@ -18,6 +18,12 @@ def at_cut(run: Run, cut: float) -> dict[str, Any]:
     )
 
 
+def score_again(run: Run) -> None:
+    repro(root := run.recorded.root, "--single-item", run.scoring)
+    if all(other.is_scored for other in runs_of(run.recorded)):
+        refresh_report(root)
+
+
 def keep_cut(run: Run, key: str, value: float) -> None:
     """Writes a `precision` or a `threshold` into params.yaml, and scores the run again."""
     assert run.KEPT_CUT
@@ -26,7 +32,5 @@ def keep_cut(run: Run, key: str, value: float) -> None:
         entry.pop("threshold" if key == "precision" else "precision", None)
         entry[key] = value
         draft.fix(models=False)
-    repro(root, "--single-item", run.scoring)
-    if all(other.is_scored for other in runs_of(run.recorded)):
-        refresh_report(root)
+    score_again(run)
     say(f"It now uses this threshold, by {run.SECTION}.{run.name}.{section}.{key} in params.yaml.")

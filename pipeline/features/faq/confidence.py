@@ -7,7 +7,7 @@ import numpy as np
 from pipeline.core.formats import stamped, write_json
 from pipeline.core.params import Params
 from pipeline.features.faq import migration
-from pipeline.features.faq.signals import Signals, veto_factor
+from pipeline.features.faq.signals import NearMiss, Signals, veto_factor
 
 DEFAULT_THRESHOLD = 0.5
 
@@ -21,10 +21,13 @@ class Calibration(Params):
     threshold: float = DEFAULT_THRESHOLD
     share: float = 0.1
     """The share of unanswerable questions that it was fitted for."""
+    trust: float = 0
+    """The share of the confidence that a certain near miss takes away."""
 
     def __call__(self, signals: Signals) -> float:
         logit = self.bias + sum(w * signals.get(name, 0) for name, w in self.weights.items())
-        return float(np.exp(-np.logaddexp(0, -logit))) * veto_factor(signals)
+        passes = 1 - self.trust * signals.get(NearMiss.name, 0)
+        return float(np.exp(-np.logaddexp(0, -logit))) * passes * veto_factor(signals)
 
     def write(self, path: Path) -> None:
         content = {"calibration": self.model_dump()}

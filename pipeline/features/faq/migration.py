@@ -2,7 +2,7 @@
 
 A model of version 2 names no public fields and no dates of expiry. Version 1 also has no ids, and
 reads a question as it was typed. Calibrations before version 3, and outcomes before version 2, hold
-their signals by position.
+their signals by position. Before version 4, a calibration has no near-miss check to trust.
 """
 
 import shutil
@@ -16,7 +16,7 @@ from pipeline.core.formats import checked, read_json, write_json
 from pipeline.core.tables import read_about, read_table, write_table
 from pipeline.readers.ids import mint_all
 
-MODEL_VERSION, CALIBRATION_VERSION, OUTCOMES_VERSION = 3, 3, 2
+MODEL_VERSION, CALIBRATION_VERSION, OUTCOMES_VERSION = 3, 4, 2
 _BY_POSITION = ("dense", "bm25", "head", "words", "rerank", "lead", "over_unanswerable")
 _BY_POSITION_WITH_VETO = (*_BY_POSITION, "other_code")
 _ENTRY_COLUMNS = {
@@ -66,6 +66,7 @@ def read_outcomes(path: Path) -> tuple[pa.Table, dict[str, Any]]:
     """Reads how each held-out question fared, and the table's settings."""
     table = read_table(path, "faq_outcomes", newest=OUTCOMES_VERSION)
     about = read_about(path, "faq_outcomes", OUTCOMES_VERSION)
+    about.setdefault("checked", False)
     if pa.types.is_struct(table["signals"].type):
         return table, about
     for column in ("signals", "hidden_signals"):

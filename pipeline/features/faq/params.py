@@ -64,6 +64,9 @@ class SelectParams(Params):
     parts: Literal["auto"] | bool = "auto"
     """Whether a long answer is found by each of its parts. With `auto`, unless dev is worse so."""
     rerank: RerankParams = RerankParams()
+    check: Literal["auto"] | bool = "auto"
+    """Whether a first answer is checked for a near miss. With `auto`, if the FAQ is in English and
+    its encoder comes from the hub."""
 
 
 class UnanswerableParams(Params):

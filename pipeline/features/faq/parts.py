@@ -36,6 +36,7 @@ class Part(ABC):
 
     name: ClassVar[str]
     needs_heads: ClassVar[bool] = False
+    needs_entries: ClassVar[bool] = False
 
     @abstractmethod
     def score(self, raw: RawScores, settings: PartSettings) -> Floats: ...
@@ -94,6 +95,26 @@ class WordClassifier(_Classifier):
     name = "words"
 
 
-PARTS: dict[str, Part] = {
-    part.name: part for part in (Dense(), Bm25(), VectorClassifier(), WordClassifier())
-}
+class EntryVector(Part):
+    """The question's cosine with an entry's question and answer, encoded as one text."""
+
+    name = "entry"
+    needs_entries = True
+
+    def score(self, raw: RawScores, settings: PartSettings) -> Floats:
+        scaled: Floats = settings.above_floor(raw[self.name])
+        return scaled
+
+
+class EntryLetters(Part):
+    """The TF-IDF cosine of the question's words and runs of letters with the whole entry's."""
+
+    name = "letters"
+    needs_entries = True
+
+    def score(self, raw: RawScores, settings: PartSettings) -> Floats:
+        return raw[self.name]
+
+
+_ALL = Dense, Bm25, VectorClassifier, WordClassifier, EntryVector, EntryLetters
+PARTS: dict[str, Part] = {part.name: part() for part in _ALL}

@@ -20,7 +20,8 @@ from pipeline.readers.spelling import folded
 _WORD = regex.compile(r"\b[\p{Latin}\p{Cyrillic}\p{Greek}]{4,20}\b")
 _CODE = regex.compile(r"\b[A-Za-z]{1,10}[- ]?[0-9][A-Za-z0-9]{0,10}\b")
 _SENTENCE_END = regex.compile(r"(?<=[.!?؟])\s+|(?<=[。！？])|\n+")
-_MOST_WORDS, _SENTENCES_AT_EACH_END = 100, 8
+_QUESTION = regex.compile(r"(?<=.{20})[?؟]\s*$|(?<=.{8})？\s*$")  # longer than "How are you?"
+_MOST_WORDS, _SENTENCES_AT_EACH_END, _AFTER_A_QUESTION = 100, 8, 2
 
 
 def segmenter_of(segmentation: dict[str, Any]) -> Segmenter:
@@ -62,6 +63,9 @@ class QueryMaker:
         if not self.encoder.cuts(text):
             return [text]
         sentences = list(filter(str.strip, _SENTENCE_END.split(text)))
+        # What follows the last question at a distance is a signature or a footer.
+        asking = [n for n, sentence in enumerate(sentences) if _QUESTION.search(sentence)]
+        sentences = sentences[: asking[-1] + 1 + _AFTER_A_QUESTION] if asking else sentences
         ends = sentences[:_SENTENCES_AT_EACH_END] + sentences[-_SENTENCES_AT_EACH_END:]
         return list(dict.fromkeys([text, *ends]))
 

@@ -16,6 +16,13 @@ DEPTH = 100
 _FILTERED_OUT = 4.0
 """Taken off the score of an entry that a filter leaves out, as a rival of the first answer. So the
 same entry for another product does not lower the confidence, and one that fits far better does."""
+_LOOKS_ALIKE = 0.35
+"""A first answer with a lower `dense` is no near miss, and is not checked."""
+_WITHIN_REACH = 3.0
+"""The second answer is checked too if the first fails, and leads by less than this."""
+
+Check = Callable[[str, int], float]
+"""Gives the probability that a question is a near miss of an answer's entry."""
 
 
 class Shortlist(NamedTuple):
@@ -51,6 +58,8 @@ class Ranking(NamedTuple):
     """The scores with which the entries that a filter left out compete."""
     over_unanswerable: float | None
     """The first answer's lead over the class of unanswerable questions, if there is one."""
+    near_miss: float = 0
+    """The probability that the question only looks like the first answer's."""
 
 
 class Ranker(PartSettings):
@@ -66,6 +75,10 @@ class Ranker(PartSettings):
         return any(PARTS[name].needs_heads for name in self._first_stage)
 
     @property
+    def uses_entries(self) -> bool:
+        return any(PARTS[name].needs_entries for name in self._first_stage)
+
+    @property
     def _first_stage(self) -> list[str]:
         return [name for name in self.weights if name != Reranker.name]
 
@@ -74,7 +87,11 @@ class Ranker(PartSettings):
         return np.stack([PARTS[name].score(listed.raw, self) for name in names])
 
     def rank(
-        self, listed: Shortlist, question: str = "", reranker: Reranker | None = None
+        self,
+        listed: Shortlist,
+        question: str = "",
+        reranker: Reranker | None = None,
+        check: Check | None = None,
     ) -> Ranking:
         names = self._first_stage
         weights = np.array([self.weights[name] for name in names], np.float32)
@@ -91,6 +108,11 @@ class Ranker(PartSettings):
             )
             scores[top] += self.weights[reranker.name] * (reranked - reranked.min())
             order[: self.depth] = top[np.argsort(-scores[top], kind="stable")]
+        near_miss = 0.0
+        if check and PARTS["dense"].score(listed.raw, self)[order[0]] >= _LOOKS_ALIKE:
+            near_miss = _check_first(
+                lambda at: check(question, int(listed.answers[at])), scores, order
+            )
         first, lead = {name: float(part[order[0]]) for name, part in parts.items()}, None
         if listed.unanswerable is not None:
             rivals = (PARTS[name].score_unanswerable(listed.unanswerable, self) for name in names)
@@ -99,4 +121,23 @@ class Ranker(PartSettings):
                 for name, rival in zip(names, rivals, strict=True)
                 if rival is not None
             )
-        return Ranking(question, listed.answers[order], scores[order], first, filtered_out, lead)
+        answers = listed.answers[order]
+        return Ranking(question, answers, scores[order], first, filtered_out, lead, near_miss)
+
+
+def _check_first(check: Callable[[int], float], scores: Floats, order: Numbers) -> float:
+    """Gives the first answer's probability of a near miss, once the first two are in order.
+
+    Of two opposite entries, the encoder often prefers the wrong one by a little. If only the second
+    passes the check, and so becomes the likelier, they change places in `order` and `scores`.
+    """
+    first = check(order[0])
+    if first < 0.5 or len(order) < 2 or scores[order[0]] - scores[order[1]] > _WITHIN_REACH:
+        return first
+    second = check(order[1])
+    lowered = scores[order[0]] + np.log(max(1 - first, 1e-6) / max(1 - second, 1e-6))
+    if second >= 0.5 or lowered >= scores[order[1]]:
+        return first
+    scores[order[0]] = scores[order[2:3]].max(initial=lowered)
+    order[:2] = order[[1, 0]]
+    return second

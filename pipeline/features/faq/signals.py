@@ -25,6 +25,8 @@ class Signal(ABC):
     name: ClassVar[str]
     veto: ClassVar[float | None] = None
     """A signal that is not fitted multiplies the confidence by this, wherever it is not 0."""
+    is_weighted: ClassVar[bool] = True
+    """Whether it is a term of the logistic regression."""
 
     def __init__(self, wordings: dict[int, list[str]]) -> None:
         self.wordings = wordings
@@ -64,6 +66,7 @@ class OtherCode(Signal):
 
     name = "other_code"
     veto = 0.4  # which keeps the confidence below the default threshold
+    is_weighted = False
 
     def __call__(self, ranking: Ranking) -> float:
         if not (asked := _codes(ranking.question)):
@@ -81,6 +84,20 @@ class OtherCode(Signal):
         return float(differs)
 
 
+class NearMiss(Signal):
+    """The check's probability that the question only looks like the first answer's.
+
+    A near miss leads its rivals by far, which no term of a sum could outweigh. So the confidence
+    is multiplied by the probability that it is none.
+    """
+
+    name = "near_miss"
+    is_weighted = False
+
+    def __call__(self, ranking: Ranking) -> float:
+        return ranking.near_miss
+
+
 def _codes(text: str) -> set[str]:
     return {word for word in _WORD.findall(folded(text)) if _NUMBER.search(word)}
 
@@ -89,12 +106,12 @@ def _form(code: str) -> str:
     return _NUMBER.sub("0", code)
 
 
-SIGNALS: list[type[Signal]] = [Lead, LeadOverUnanswerable, OtherCode]
+SIGNALS: list[type[Signal]] = [Lead, LeadOverUnanswerable, OtherCode, NearMiss]
 
 
 def fitted_names() -> list[str]:
-    """Names what a calibration has weights for: each part, and each signal that is no veto."""
-    return [*PARTS, Reranker.name, *(signal.name for signal in SIGNALS if signal.veto is None)]
+    """Names what a calibration has weights for: each part, and most signals."""
+    return [*PARTS, Reranker.name, *(signal.name for signal in SIGNALS if signal.is_weighted)]
 
 
 def veto_factor(signals: Signals) -> float:
@@ -107,11 +124,11 @@ class SignalReader:
 
     def __init__(self, questions: Iterable[tuple[str, Sequence[int]]]) -> None:
         """Each known question comes with its answers."""
-        wordings: dict[int, list[str]] = defaultdict(list)
+        self.wordings: dict[int, list[str]] = defaultdict(list)
         for text, answers in questions:
             for answer in answers:
-                wordings[answer].append(text)
-        self._signals = [signal(wordings) for signal in SIGNALS]
+                self.wordings[answer].append(text)
+        self._signals = [signal(self.wordings) for signal in SIGNALS]
 
     def __call__(self, ranking: Ranking) -> Signals:
         return ranking.parts | {signal.name: signal(ranking) for signal in self._signals}

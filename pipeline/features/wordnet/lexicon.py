@@ -1,4 +1,4 @@
-"""WordNet 3.0's words and hypernyms, looked up as NLTK looks them up.
+"""WordNet 3.0's words, hypernyms and antonyms, looked up as NLTK looks them up.
 
 Lines are parsed only when they are asked for, so there is nothing to prepare or cache.
 """
@@ -40,23 +40,30 @@ class Lexicon:
 
         self._index = {pos: keyed(f"index.{name}") for pos, name in FILES.items()}
         self._exceptions = {pos: keyed(f"{name}.exc") for pos, name in FILES.items()}
-        # Hypernyms exist for nouns and verbs only.
-        self._data = {pos: keyed(f"data.{FILES[pos]}") for pos in "nv"}
+        self._data = {pos: keyed(f"data.{name}") for pos, name in FILES.items()}
         self.entry = cache(self._entry)
 
-    def synsets(self, word: str) -> list[Synset]:
-        """Lists a word's synsets in every part of speech, through all its base forms."""
-        word = word.lower()
-        senses = []
+    def base_forms(self, word: str) -> list[tuple[str, str]]:
+        """Lists the lemmas that a word may be a form of, each with its part of speech."""
+        word, forms = word.lower(), []
         for pos, index in self._index.items():
             if word in self._exceptions[pos]:
                 bases = self._exceptions[pos][word].split()[1:]
             else:
                 bases = [word[: -len(old)] + new for old, new in _RULES[pos] if word.endswith(old)]
-            for form in dict.fromkeys([word, *bases]):
-                if form in index:
-                    senses += [(pos, offset) for offset in self._senses(form, pos)]
-        return senses
+            forms += [(form, pos) for form in dict.fromkeys([word, *bases]) if form in index]
+        return forms
+
+    def synsets(self, word: str, most: int | None = None) -> list[Synset]:
+        """Lists a word's synsets in every part of speech, through all its base forms.
+
+        With `most`, each base form gives only so many of its commonest senses.
+        """
+        forms = self.base_forms(word)
+        return [(pos, offset) for form, pos in forms for offset in self._senses(form, pos)[:most]]
+
+    def antonyms(self, synset: Synset) -> list[Synset]:
+        return [target for symbol, target, _ in self._read(synset)[1] if symbol == "!"]
 
     def name(self, synset: Synset) -> str:
         """Names a noun's or a verb's synset, such as dog.n.01."""
@@ -69,14 +76,17 @@ class Lexicon:
         return fields[-int(fields[2]) :]
 
     def _entry(self, synset: Synset) -> SynsetEntry:
-        pos, offset = synset
-        if pos not in self._data:
+        if synset[0] not in "nv":  # only nouns and verbs have hypernyms
             return SynsetEntry("", [])
-        fields = self._data[pos][offset].partition("|")[0].split()
+        lemma, pointers = self._read(synset)
+        hypernyms = [to for symbol, to, whole in pointers if symbol in ("@", "@i") and whole]
+        return SynsetEntry(lemma, hypernyms)
+
+    def _read(self, synset: Synset) -> tuple[str, list[tuple[str, Synset, bool]]]:
+        """Gives the first lemma; and each pointer's symbol, target, and whether it is semantic."""
+        fields = self._data[synset[0]][synset[1]].partition("|")[0].split()
         first = 5 + 2 * int(fields[3], 16)  # the pointers follow the synset's words
-        hypernyms = [
-            (fields[at + 2], fields[at + 1])
+        return fields[4].lower(), [
+            (fields[at], (fields[at + 2], fields[at + 1]), fields[at + 3] == "0000")
             for at in range(first, first + 4 * int(fields[first - 1]), 4)
-            if fields[at] in ("@", "@i") and fields[at + 3] == "0000"
         ]
-        return SynsetEntry(fields[4].lower(), hypernyms)

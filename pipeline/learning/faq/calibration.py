@@ -7,7 +7,7 @@ import numpy as np
 
 from pipeline.features.faq.confidence import DEFAULT_THRESHOLD, Calibration
 from pipeline.features.faq.params import FEWEST_REAL_QUESTIONS, TRAFFIC, DeclineParams
-from pipeline.features.faq.signals import Signals, fitted_names, veto_factor
+from pipeline.features.faq.signals import NearMiss, Signals, fitted_names, veto_factor
 from pipeline.learning.cuts import Graded
 from pipeline.learning.faq.priors import Prior
 
@@ -16,8 +16,11 @@ OutcomeRow = dict[str, Any]
 _WORTH_HIDING = 10  # so many of the user's own examples weigh as much as all hidden answers
 _WORTH_GUESSING = 10  # and so many real questions as much as `decline.share`
 # How hard a fit is held to its start. A row tells about a tenth of a unit.
-_TO_NOTHING, _TO_THE_PRIOR, _TO_OWN_ROWS = 0.1, 10, 2
+TO_NOTHING, TO_THE_PRIOR, _TO_OWN_ROWS = 0.1, 10, 2
 _FOLDS = 5
+# A FAQ's own rows show the check's false alarms, and hold no near misses. So many are assumed.
+_NEAR_MISSES, _NEAR_MISSES_A_ROW = 10, 0.05
+MOST_TRUST = 0.999
 
 
 class WeightedReply(NamedTuple):
@@ -47,7 +50,8 @@ def weighted_replies(rows: Sequence[OutcomeRow], share: float) -> list[WeightedR
 def fit(replies: Sequence[WeightedReply], start: Calibration, hold: float) -> Calibration:
     """Fits a logistic regression on whether the first answer is right.
 
-    No signal may count against an answer. `hold` draws the result towards `start`.
+    No signal may count against an answer. `hold` draws the result towards `start`, whose trust in
+    the near-miss check stays as it is.
     """
     if not (replies := [reply for reply in replies if veto_factor(reply.signals) == 1]):
         return start
@@ -61,32 +65,56 @@ def fit(replies: Sequence[WeightedReply], start: Calibration, hold: float) -> Ca
     mean, spread = signals.mean(0), np.where(signals.std(0) > 1e-6, signals.std(0), np.inf)
     inputs = np.column_stack([(signals - mean) / spread, np.ones(len(signals))])
     offset = signals @ given + start.bias
+    doubts = start.trust * np.array([reply.signals.get(NearMiss.name, 0) for reply in replies])
+    log_doubts = np.log(
+        doubts, out=np.full(len(doubts), -np.inf), where=(doubts > 0) & (right == 0)
+    )
 
     def loss(step: Any) -> tuple[float, Any]:
         logits = offset + inputs @ step
-        value = weight @ (np.logaddexp(0, logits) - right * logits) + hold / 2 * step @ step
-        return value, (weight * (expit(logits) - right)) @ inputs + hold * step
+        excused = logits + log_doubts  # a wrong answer may be the check's to catch
+        losses = np.logaddexp(0, logits) - right * logits - np.logaddexp(0, excused)
+        slopes = weight * (expit(logits) - right - expit(excused))
+        return weight @ losses + hold / 2 * step @ step, slopes @ inputs + hold * step
 
     bounds = [*((lowest, None) for lowest in -given * signals.std(0)), (None, None)]
     *slopes, bias = minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds).x
     steps = np.array(slopes) / spread
     weights = dict(zip(names, (given + steps).tolist(), strict=True))
-    return Calibration(weights=weights, bias=start.bias + bias - steps @ mean, share=start.share)
+    return start.model_copy(
+        update={"weights": weights, "bias": float(start.bias + bias - steps @ mean)}
+    )
+
+
+def fit_trust(rows: Sequence[OutcomeRow]) -> float:
+    """Finds how far to believe the check. The more right answers it doubts, the less."""
+    checked = [row for row in rows if NearMiss.name in (row["signals"] or ())]
+    doubts = np.array([row["signals"][NearMiss.name] for row in checked if row["rank"] == 1])
+    alarms = doubts[doubts > 0.5]  # it has its mild doubts of any FAQ, which the weights allow for
+    assumed = _NEAR_MISSES + _NEAR_MISSES_A_ROW * len(doubts)
+    trusts = np.linspace(0.01, MOST_TRUST, 200)
+    likelihoods = assumed * np.log(trusts) + np.log1p(-np.outer(trusts, alarms)).sum(1)
+    return float(trusts[likelihoods.argmax()])
 
 
 class CalibrationData:
     """A run's outcomes that are not test's. None was known to the index that answered it."""
 
-    def __init__(self, rows: Sequence[OutcomeRow], share: float, prior: dict[str, Any]) -> None:
-        """With an empty `prior`, dev is large enough to start from nothing."""
+    def __init__(
+        self, rows: Sequence[OutcomeRow], share: float, prior: dict[str, Any], checked: bool = False
+    ) -> None:
+        """With an empty `prior`, dev is large enough to start from nothing. `checked` says whether
+        the model checks for near misses."""
         self.traffic = [row for row in rows if row["split"] == TRAFFIC]
         self._dev = [row for row in rows if row["split"] not in (TRAFFIC, "test")]
         outside = sum(not row["answerable"] for row in self.traffic)
         self.share = (outside + _WORTH_GUESSING * share) / (len(self.traffic) + _WORTH_GUESSING)
         self.is_real = len(self.traffic) >= FEWEST_REAL_QUESTIONS
-        start, hold = Calibration(weights={}, bias=0, share=self.share), _TO_NOTHING
+        start, hold = Calibration(weights={}, bias=0, share=self.share), TO_NOTHING
         if prior:
-            start, hold = Prior(**prior).calibration(self.share), _TO_THE_PRIOR
+            start, hold = Prior(**prior).calibration(self.share), TO_THE_PRIOR
+        if checked:
+            start = start.model_copy(update={"trust": fit_trust([*self._dev, *self.traffic])})
         self._on_dev = fit(weighted_replies(self._dev, self.share), start, hold)
 
     def calibration(self, traffic: Sequence[OutcomeRow] | None = None) -> Calibration:
@@ -121,7 +149,7 @@ def calibrate(
     rows: Sequence[OutcomeRow], about: dict[str, Any], decline: DeclineParams
 ) -> Calibration:
     """Fits the confidence to a run's outcomes, and sets the threshold that `decline` asks for."""
-    data = CalibrationData(rows, decline.share, about["prior"])
+    data = CalibrationData(rows, decline.share, about["prior"], about["checked"])
     calibration = data.calibration()
     threshold = DEFAULT_THRESHOLD if decline.threshold is None else decline.threshold
     if decline.precision is not None:

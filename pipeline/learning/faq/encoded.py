@@ -13,6 +13,7 @@ from pipeline.core.progress import progress
 from pipeline.core.tables import read_table
 from pipeline.features.faq.bank import Bank, Question, read_bank
 from pipeline.features.faq.encoder import MODEL, Floats, Reader
+from pipeline.features.faq.entries import Entries, Letters, entry_text
 from pipeline.features.faq.heads import Heads, WordHead, grams_of
 from pipeline.features.faq.index import Later, LocalIndex, Query
 from pipeline.features.faq.queries import segmenter_of
@@ -28,6 +29,9 @@ from pipeline.readers.table.params import Layout
 
 _FLOOR_QUESTIONS = 1000
 _HIGHEST_FLOOR = 0.95
+_MOST_ENTRIES = 10_000  # of more, the runs of letters would fill hundreds of megabytes
+ONE_WORDING, MANY_ENTRIES = "one wording", "many entries"
+"""The kinds of small FAQ that are ranked by their whole entries too."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,7 @@ class FittedIndex:
     unanswerable: list[Question]
     index: LocalIndex
     heads: Heads | None
+    entries: Entries | None = None
 
     @cached_property
     def signals(self) -> SignalReader:
@@ -47,8 +52,11 @@ class FittedIndex:
         """Gives the same; but without `parts`, a long answer is known by its start alone."""
         return self if parts else replace(self, index=replace(self.index, later=None))
 
+    def shortlist(self, query: Query) -> Shortlist:
+        return shortlist(self.index, self.heads, query, entries=self.entries)
+
     def shortlists(self, queries: Sequence[Query]) -> list[Shortlist]:
-        return [shortlist(self.index, self.heads, query) for query in progress(queries, "asking")]
+        return [*map(self.shortlist, progress(queries, "asking"))]
 
 
 class EncodedFaq:
@@ -70,6 +78,8 @@ class EncodedFaq:
         self.floors = {encoder: self._floor(encoded) for encoder, encoded in vectors.items()}
         self.later = dict[str, Later]()
         """The later parts of long answers by encoder, if any answer is long."""
+        self.entry_vectors: dict[tuple[int, int], Floats] = {}
+        """The vector of each answer with each of its questions, by the numbers of the two."""
         self.lost = 0
         """So many real questions are left out, since the FAQ no longer has their answers."""
         self.newly_encoded = dict[str, int]()
@@ -79,10 +89,26 @@ class EncodedFaq:
     @property
     def regime(self) -> str:
         """Names the kind of FAQ whose prior suits this one."""
-        if not self.heads_apply:
-            return "no heads"
-        several = len(self.bank.questions) >= 2 * len(self.bank.answers)
-        return "several wordings" if several else "one wording"
+        count = len(self.bank.answers)
+        several = len(self.bank.questions) >= 2 * count
+        if self.heads_apply:
+            return "several wordings" if several else ONE_WORDING
+        return (
+            "no heads" if several or self.bank.open_ended or count > _MOST_ENTRIES else MANY_ENTRIES
+        )
+
+    def encode_entries(self, encoder: Path) -> int:
+        """Encodes the whole entries, if this kind of FAQ uses them. Gives how many were new."""
+        if not (self.bank.too_small and self.regime in (ONE_WORDING, MANY_ENTRIES)):
+            return 0
+        texts = {
+            (answer, n): entry_text(question.text, self.bank.answers[answer].text)
+            for n, question in enumerate(self.bank.questions)
+            for answer in question.answers
+        }
+        vectors, new = encode(encoder, [*texts.values()], range(len(texts)))
+        self.entry_vectors = dict(zip(texts, vectors, strict=True))
+        return new
 
     def queries(self, numbers: Sequence[int], encoder: str | Path) -> list[Query]:
         """Makes queries of some questions. `encoder` is a key of `vectors`, or a folder."""
@@ -114,10 +140,34 @@ class EncodedFaq:
             foreign = vectors[[count + n for n in outside]] if outside else None
             classifiers = Heads(dense, self._word_head(known), foreign)
         index = replace(index, later=self.later.get(encoder))
-        fitted = FittedIndex(questions, unanswerable, index, classifiers)
+        entries = self._entries(vectors, inside) if self.entry_vectors else None
+        fitted = FittedIndex(questions, unanswerable, index, classifiers, entries)
         if keep and heads:
             self._kept[encoder, known] = fitted
         return fitted
+
+    def _entries(self, vectors: Floats, known: list[int]) -> Entries:
+        """Joins each answer with those of the FAQ's own questions that are known, if it has any."""
+        count = len(self.bank.answers)
+        wordings: list[list[int]] = [[] for _ in range(count)]
+        for n in known:
+            for answer in self.questions[n].answers if n < len(self.bank.questions) else ():
+                wordings[answer].append(n)
+        rows = [
+            [self.entry_vectors[answer, n] for n in numbers] or [vectors[answer]]
+            for answer, numbers in enumerate(wordings)
+        ]
+        letters = None
+        if self.regime == MANY_ENTRIES:
+            texts = ([a, *(count + n for n in numbers)] for a, numbers in enumerate(wordings))
+            letters = Letters.of(
+                [
+                    [g for t in some for g in grams_of(self.texts[t], self.terms[t])]
+                    for some in texts
+                ]
+            )
+        sizes = np.array([*map(len, rows)])
+        return Entries(np.concatenate(rows), sizes.cumsum() - sizes, letters)
 
     def _examples(self, numbers: tuple[int, ...]) -> tuple[list[int], list[int]]:
         """An answer's own text is one more of its wordings, and to have no answer is a class."""
@@ -163,6 +213,7 @@ def read_faq(
     }
     faq = EncodedFaq(bank, others, terms, {n: v[: len(texts)] for n, (v, _) in encoded.items()})
     faq.lost, faq.newly_encoded = lost, {name: new for name, (_, new) in encoded.items()}
+    faq.newly_encoded["untrained"] += faq.encode_entries(folder / "untrained")
     if later:
         owners = np.array([answer for answer, _ in later], np.int64)
         faq.later = {name: Later(v[len(texts) :], owners) for name, (v, _) in encoded.items()}

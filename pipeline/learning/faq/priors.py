@@ -4,6 +4,7 @@
 """
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -22,6 +23,8 @@ class Prior(Params):
     shares: list[float]
     confidence: dict[str, list[float]]
     """Each signal's weight, and the `bias`, at each of those shares of unanswerable questions."""
+    answerable: dict[str, float] = {}
+    """The weights that tell whether a question has an answer at all, where half have one."""
 
     def calibration(self, share: float) -> Calibration:
         at = {name: float(np.interp(share, self.shares, w)) for name, w in self.confidence.items()}
@@ -29,5 +32,14 @@ class Prior(Params):
 
 
 def prior_for(encoder: str | None, regime: str) -> Prior:
-    priors = checked(read_json(FILE), "faq_priors", FILE, 2)["encoders"]
+    priors = _read()["encoders"]
     return Prior(**priors.get(encoder, priors[OTHER])[regime])
+
+
+def check_weights() -> dict[str, float]:
+    """Gives the weight of each kind of evidence for a near miss, and the `bias`."""
+    return dict(_read()["check"])
+
+
+def _read() -> dict[str, Any]:
+    return checked(read_json(FILE), "faq_priors", FILE, 2)

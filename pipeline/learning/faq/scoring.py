@@ -35,7 +35,7 @@ def score(
 ) -> Scored:
     """Scores a table of outcomes, whose settings are `about`. It reads and writes no file."""
     rows, threshold = outcomes.to_pylist(), calibration.threshold
-    data = CalibrationData(rows, decline.share, about["prior"])
+    data = CalibrationData(rows, decline.share, about["prior"], about["checked"])
     is_real = np.array([row["split"] == TRAFFIC for row in rows], bool)
     confidence = np.array([confidence_of(row, calibration) for row in rows])
     confidence[is_real] = data.real_confidences()

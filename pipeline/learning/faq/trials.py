@@ -76,7 +76,11 @@ class DevSet:
         `worded` is the share of the questions whose answer has a known question.
         """
         base = self._known_questions(worded)
-        usable = [name for name, part in PARTS.items() if heads or not part.needs_heads]
+        usable = [
+            name
+            for name, part in PARTS.items()
+            if (heads or not part.needs_heads) and not part.needs_entries
+        ]
         trials = [best := self._fit(base, ["dense"])]
         while rest := [name for name in usable if name not in best.ranker.weights]:
             wider = ([n for n in usable if n == added or n not in rest] for added in rest)

@@ -13,6 +13,7 @@ import numpy as np
 from pipeline.core.errors import UserError
 from pipeline.core.formats import read_json
 from pipeline.core.tables import read_table
+from pipeline.features.faq.check.model import open_checker
 from pipeline.features.faq.confidence import Calibration
 from pipeline.features.faq.encoder import Floats, Network
 from pipeline.features.faq.filters import Chosen, Filters, Where
@@ -20,7 +21,7 @@ from pipeline.features.faq.index import Index
 from pipeline.features.faq.queries import QueryMaker, segmenter_of
 from pipeline.features.faq.ranking import DEPTH, Reranker
 from pipeline.features.faq.shortlist import shortlist
-from pipeline.features.faq.signals import SignalReader, fitted_names
+from pipeline.features.faq.signals import SignalReader, Signals, fitted_names
 from pipeline.features.runtime import on_all_cores
 from pipeline.readers.corpus import Fields
 from pipeline.readers.fields import public_fields
@@ -33,6 +34,7 @@ from pipeline.serving.faq.store import (
     read_entries,
     read_heads,
     read_index,
+    read_whole_entries,
 )
 
 IndexPlace = Literal["local", "server"]
@@ -48,6 +50,8 @@ class Matches(NamedTuple):
     """Whether the FAQ holds this very question."""
     truncated: bool
     vector: Floats | None = None
+    signals: Signals | None = None
+    """What the confidence was made of. A question that is known to fit or not to fit has none."""
 
     @property
     def confidence(self) -> float:
@@ -77,6 +81,9 @@ class Asker:
         self._encoder, segmenter = Network(folder / "encoder"), segmenter_of(config.segmentation)
         self._query = QueryMaker(self._encoder, segmenter, read_json(folder / WORDS))
         self._heads = read_heads(folder) if self.ranker.uses_heads else None
+        self._entries = read_whole_entries(folder) if self.ranker.uses_entries else None
+        checker = open_checker(folder)
+        self._check = checker and checker.of(self._signals.wordings)
         self.index: Index
         self.index_name: str | None = None
         if index == "server":
@@ -127,11 +134,13 @@ class Asker:
         stored = [answer for answer in stored if among.entries[answer]] if among else stored
         text = question[:_CHARACTERS_READ].encode(errors="replace").decode()
         query = self._query(text, self.index)
-        listed = shortlist(self.index, self._heads, query, among)
-        ranking = self.ranker.rank(listed, query.text, Reranker(self._rerank))
+        listed = shortlist(self.index, self._heads, query, among, self._entries)
+        check = None if stored else self._check
+        ranking = self.ranker.rank(listed, query.text, Reranker(self._rerank), check)
         # A text without one word has a vector all the same, which means nothing.
         hopeless = not query.terms or wording(text) in self._unanswerable
-        confidence = 0 if hopeless else self.calibration(self._signals(ranking))
+        signals = self._signals(ranking)
+        confidence = 0 if hopeless else self.calibration(signals)
         scores = confidence * np.exp(ranking.scores[:DEPTH] - ranking.scores[0])
         ranked = dict(zip(ranking.answers[:DEPTH].tolist(), scores.tolist(), strict=True))
         if stored:
@@ -143,6 +152,7 @@ class Asker:
             bool(stored),
             not stored and (len(question) > len(text) or self._encoder.cuts(text)),
             query.vector,
+            None if stored or hopeless else signals,
         )
 
     def _served(self, where: Where | None) -> Chosen | None:

@@ -15,6 +15,7 @@ from pipeline.core.formats import checked, read_json, require, stamped, write_js
 from pipeline.core.params import Params
 from pipeline.core.tables import read_table, write_table
 from pipeline.features.faq.bank import ServedEntry
+from pipeline.features.faq.entries import Entries, Letters
 from pipeline.features.faq.heads import Heads, WordHead
 from pipeline.features.faq.index import Later, LocalIndex
 from pipeline.features.faq.migration import MODEL_VERSION
@@ -32,6 +33,7 @@ _ENTRIES = pa.schema(
     | dict.fromkeys(["aliases", "former", "public"], pa.list_(pa.string()))
     | {"line": pa.int64()}
 )
+_WHOLE = "entries.safetensors"
 _POSTINGS = ("by_answer", "by_question")
 _ARRAYS = ("starts", "documents", "weights")
 
@@ -74,6 +76,11 @@ def write_model(
         outside = {} if heads.outside is None else {"outside": heads.outside}
         save_file({"dense": heads.dense, **words, **outside}, folder / "heads.safetensors")
         write_json(folder / "grams.json", list(heads.words.grams))
+    if (whole := known.entries) and config.ranker.uses_entries:
+        letters = (
+            {f"letters.{n}": v for n, v in vars(whole.letters).items()} if whole.letters else {}
+        )
+        save_file({"vectors": whole.vectors, "starts": whole.starts, **letters}, folder / _WHOLE)
 
 
 def read_config(folder: Path) -> ModelConfig:
@@ -112,6 +119,13 @@ def read_heads(folder: Path) -> Heads:
     arrays = load_file(require(folder / "heads.safetensors"))
     dense, outside = arrays.pop("dense"), arrays.pop("outside", None)
     return Heads(dense, WordHead(_numbered(read_json(folder / "grams.json")), **arrays), outside)
+
+
+def read_whole_entries(folder: Path) -> Entries:
+    arrays: dict[str, Any] = load_file(require(folder / _WHOLE))
+    vectors, starts = arrays.pop("vectors"), arrays.pop("starts")
+    letters = {name.removeprefix("letters."): values for name, values in arrays.items()}
+    return Entries(vectors, starts, Letters(**letters) if letters else None)
 
 
 def _numbered(names: list[str]) -> dict[str, int]:

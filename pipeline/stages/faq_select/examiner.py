@@ -11,11 +11,11 @@ import pyarrow as pa
 
 from pipeline.core.progress import progress
 from pipeline.features.faq.bank import Question
+from pipeline.features.faq.check.model import open_checker
 from pipeline.features.faq.encoder import Network
 from pipeline.features.faq.params import TRAFFIC
 from pipeline.features.faq.queries import QueryMaker, segmenter_of, words_of
 from pipeline.features.faq.ranking import Numbers, Ranker, Reranker
-from pipeline.features.faq.shortlist import shortlist
 from pipeline.features.faq.signals import SIGNALS
 from pipeline.learning.faq.encoded import EncodedFaq
 from pipeline.learning.faq.folds import Fold
@@ -39,6 +39,7 @@ class Examiner:
         """`about` has the `selection` and the `baselines`, as the table of outcomes stores them."""
         self.faq, self.reranker, self.config = faq, reranker, read_config(model)
         self.encoder, self.shipped_encoder = about["selection"]["encoder"], model / "encoder"
+        self.checker = open_checker(model)
         self.baselines = {name: Ranker(**ranker) for name, ranker in about["baselines"].items()}
 
     def outcomes(self) -> pa.Table:
@@ -65,19 +66,21 @@ class Examiner:
         ours, plain = ours.with_parts(self.config.parts), plain.with_parts(False)
         words = words_of([e.text for e in faq.bank.answers] + [q.text for q in ours.questions])
         maker = replace(self._maker, words=words)
+        check = self.checker and self.checker.of(ours.signals.wordings)
         both = (faq.queries(fold.asked, encoder) for encoder in (self.shipped_encoder, "untrained"))
         for number, query, plain_query in zip(
             progress(fold.asked, f"asking {fold.split}"), *both, strict=True
         ):
             if maker.readings((question := faq.questions[number]).text) != [question.text]:
                 query = maker(question.text, ours.index)
-            listed = shortlist(ours.index, ours.heads, query)
-            ranking = ranker.rank(listed, query.text, self.reranker)
+            listed = ours.shortlist(query)
+            ranking = ranker.rank(listed, query.text, self.reranker, check)
             row = self._row(question, fold.split, ranking.answers)
             row["signals"] = ours.signals(ranking)
             if question.answers and len((rest := listed.without(question.answers)).answers):
-                row["hidden_signals"] = ours.signals(ranker.rank(rest, query.text, self.reranker))
-            listed = shortlist(plain.index, plain.heads, plain_query)
+                hidden = ranker.rank(rest, query.text, self.reranker, check)
+                row["hidden_signals"] = ours.signals(hidden)
+            listed = plain.shortlist(plain_query)
             yield row | {
                 f"rank_{name}": rank_of(baseline.rank(listed).answers, question.answers)
                 for name, baseline in self.baselines.items()

@@ -15,6 +15,7 @@ from pipeline.learning.faq.encoded import read_faq
 from pipeline.learning.faq.priors import prior_for
 from pipeline.serving.faq.reranker import remembering_reranker, write_reranker
 from pipeline.serving.faq.store import ModelConfig, write_model
+from pipeline.stages.faq_select.check import wants_check, write_check
 from pipeline.stages.faq_select.examiner import Examiner
 from pipeline.stages.faq_select.selection import Selection
 
@@ -22,24 +23,29 @@ from pipeline.stages.faq_select.selection import Selection
 def run(job: Job) -> None:
     params = job.params(SelectParams, f"faqs.{job.key}.select")
     dataset = job.params(str, f"faqs.{job.key}.dataset")
-    encoder = job.params(FaqEncoderParams, f"faqs.{job.key}.encoder").name
+    encoder = job.params(FaqEncoderParams, f"faqs.{job.key}.encoder")
     unanswerable = job.params(UnanswerableParams, f"faqs.{job.key}.unanswerable").model_dump()
     sources = job.params(dict[str, Any], f"datasets.{dataset}.ingest").get("path", NONE)
     segment = job.params(SegmentParams, f"datasets.{dataset}.segment")
     job.require_wired([segment.dictionary])
+    checked = wants_check(params, encoder, segment.tokenizer == "english")
     dictionary = [] if segment.dictionary == NONE else read_dictionary(Path(segment.dictionary))
     segmentation = {"segment": segment.model_dump(mode="json"), "dictionary": dictionary}
     faq, folder = read_faq(job.key, dataset, segmentation, unanswerable), Path("data/faq", job.key)
 
     bank, model = faq.bank, Path("runs", job.key, "model")
-    prior = prior_for(encoder, faq.regime) if bank.too_small else None
+    prior = prior_for(encoder.name, faq.regime) if bank.too_small else None
     selection = Selection(faq, model, prior, bool(faq.later and params.parts))
     if params.parts == "auto" and faq.later and not prior:
         selection.try_starts()
     selection.choose_precision(folder / selection.kept.encoder, params.precision)
+    pretrained: list[Any] = []
     if params.rerank.name or params.rerank.path != NONE:
-        job.note(pretrained=write_reranker(params.rerank, model / "reranker", selection.int8))
+        pretrained += write_reranker(params.rerank, model / "reranker", selection.int8)
         selection.try_reranker(params.rerank.depth)
+    if checked:
+        pretrained.append(write_check(model / "check"))
+    selection.notes.append(f"First answers are {'' if checked else 'not '}checked for near misses.")
     say("\n".join(f"{job.key}: {note}" for note in selection.notes))
 
     ranker, parts = selection.kept.ranker, selection.parts
@@ -58,10 +64,11 @@ def run(job: Job) -> None:
         "baselines": {name: t.ranker.model_dump() for name, t in selection.baselines.items()},
         "prior": prior.model_dump() if prior else {},
         "lost": faq.lost,
+        "checked": checked,
     }
     with remembering_reranker(model, parts, bank.texts) as reranker:
         outcomes = Examiner(faq, model, about, reranker).outcomes()
     about["version"] = OUTCOMES_VERSION
     write_table(folder / "outcomes.parquet", "faq_outcomes", outcomes, **about)
     job.count_rows(len(faq.texts), len(faq.texts))
-    job.note(encoded=faq.newly_encoded)
+    job.note(encoded=faq.newly_encoded, pretrained=pretrained)

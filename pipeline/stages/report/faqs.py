@@ -119,14 +119,12 @@ def _entrant(faq: Faq) -> Entrant:
             f"Of all {scores['rows']:,} real questions, {fared['share']:.0%} have no answer. It "
             f"answers {fared['answered']:.1%}, and {fared['precision']:.1%} of those rightly."
         )
-    elif fared["precision"] is not None:
+    elif not real:
         remark = (
-            f"At its threshold it answers {fared['answered']:.1%} of them. If "
-            f"{fared['share']:.0%} of all questions have no answer, an estimated "
-            f"{fared['precision']:.1%} of its answers are right. No real question has been "
-            "measured, and those are often harder."
+            "That is not what its users will get. Their questions are harder than a FAQ's own "
+            "wordings, and half of them may have no answer. To measure those, label some fifty."
         )
-    which = "real questions that have an answer" if real else "test questions"
+    which = "real questions that have an answer" if real else "FAQ's own test questions"
     claim = f"puts a right answer first for {p_at_1} of the {which}"
     dev, right = faq.metrics["dev"].get("p_at_1", 0), faq.column("right").astype(float)
     return Entrant(faq.name, dev, claim, right, [*faq.rivals.values()], faq.caveats, remark)
@@ -163,7 +161,8 @@ def faq_tables(faq: Faq) -> list[Table]:
     ]
     note = (
         f"Percent. It answers when its confidence reaches {faq.metrics['threshold']:.2f}. Traffic "
-        "is measured. For dev and test, the share right is an estimate at the share assumed."
+        "is measured. Dev and test hold the FAQ's own questions, which are easier than its users', "
+        "and their share right is an estimate at the share assumed."
     )
     unasked = [
         plain(r["question"], f"{r['source_file']}, line {r['source_line']}") for r in faq.unasked
@@ -183,8 +182,9 @@ def faq_tables(faq: Faq) -> list[Table]:
         )
         for trial in selection["trials"]
     ]
+    title = "What was tried on dev" if trials else "How it was built"
     return [
-        Table("Declining", ["", *fared], lines, [note]),
+        *([Table("Declining", ["", *fared], lines, [note])] if lines else []),
         *_cuts(faq),
         *_confused(faq),
         *(
@@ -192,7 +192,7 @@ def faq_tables(faq: Faq) -> list[Table]:
             if unasked
             else []
         ),
-        Table("What was tried on dev", ["ranker", "P@1", "MRR"], trials, selection["notes"]),
+        Table(title, ["ranker", "P@1", "MRR"], trials, selection["notes"]),
     ]
 
 

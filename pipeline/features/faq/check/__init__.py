@@ -1,0 +1,1 @@
+"""The near-miss check: whether a question only looks like the entry that ranks first."""
