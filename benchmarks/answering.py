@@ -62,6 +62,7 @@ def prepare(folder):
     project, source = Project(folder / "project"), Path(os.environ["PAIRFLOW_DATA"], "banking77")
     project.call("pairflow", "add", "bank", "--task=faq", "--only", "--train", source / "train.csv")
     project.set(f"faqs.{RUN}.tune.epochs", 0)
+    project.set(f"faqs.{RUN}.select.check", False)  # the peers have none
     project.call("dvc", "repro", f"faq_evaluate@{RUN}")
     for cut in ("0.6", "0.5"):  # two versions, to promote in turn
         project.call("pairflow", "threshold", RUN, "--threshold", cut)

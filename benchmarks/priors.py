@@ -17,7 +17,7 @@ from scipy.special import expit
 
 from benchmarks.drawn_faqs import drawn_faqs
 from pairflow.datasets.language import segmentation
-from pairflow.projects.faq_recipe import ENGLISH, GRANITE
+from pairflow.projects.faq_recipe import ENGLISH, FOR_PASSAGES, GRANITE
 from pairflow.projects.recipes import MULTILINGUAL
 from pipeline.core.formats import stamped, write_json
 from pipeline.core.progress import progress
@@ -43,6 +43,7 @@ from pipeline.learning.faq.prevalence import answerability
 from pipeline.learning.faq.priors import FILE, OTHER
 from pipeline.learning.faq.trials import fit_softmax
 
+CHECKED = (ENGLISH, FOR_PASSAGES)
 SHARES = [0.02, 0.1, 0.3, 0.6]
 USED = ("dense", "bm25", "lead")
 """The heads' own scores grow with the number of answers, and so do not carry over."""
@@ -199,10 +200,10 @@ def fit_answerable(replies):
 
 
 def write_priors(by_encoder, inspect):
-    """`by_encoder` has the sittings of each default encoder. Only the English one is checked."""
+    """`by_encoder` has the sittings of each default encoder. Only the English ones are checked."""
     pooled = {r: [row for rows in by_encoder.values() for row in rows[r]] for r in PARTS}
     fitted = {
-        name: {r: ranked(r, rows[r], inspect if name == ENGLISH else None) for r in PARTS}
+        name: {r: ranked(r, rows[r], inspect if name in CHECKED else None) for r in PARTS}
         for name, rows in (by_encoder | {OTHER: pooled}).items()
     }
     check = fit_check([fitted[ENGLISH][r][1] for r in (ONE_WORDING, "several wordings")])
@@ -221,9 +222,9 @@ def write_priors(by_encoder, inspect):
 if __name__ == "__main__":
     data, by_encoder = Path(os.environ["PAIRFLOW_DATA"]).resolve(), {}
     with TemporaryDirectory() as scratch, chdir(scratch):
-        for name in (ENGLISH, GRANITE, MULTILINGUAL):
+        for name in (*CHECKED, GRANITE, MULTILINGUAL):
             params = FaqEncoderParams(**pinned(name))
             SentenceEncoder(locate(params), params).write(Path(name))
-            by_encoder[name] = sittings(Path(name), data, multilingual=name != ENGLISH)
+            by_encoder[name] = sittings(Path(name), data, multilingual=name not in CHECKED)
         Inference(locate(EncoderParams(**pinned(INFERENCE_MODEL)))).write(Path("check"))
         write_priors(by_encoder, Inspector(Path("check")))

@@ -150,7 +150,7 @@ def prepare(root):
     faq = (draft := Draft(root)).params["faqs"][RUN]
     # These keep the indexing to minutes. The index is as large without them.
     faq["encoder"]["max_tokens"], faq["tune"]["epochs"] = 8, 0
-    faq["select"] |= {"rerank": {}, "parts": False}
+    faq["select"] |= {"rerank": {}, "parts": False, "check": False}
     draft.save()
     run("dvc", "repro")
     commit()

@@ -22,7 +22,7 @@ from benchmarks.service import serving
 from pairflow.logs.writing import Log, LogSettings
 from pipeline.core.formats import read_json, write_json
 from pipeline.core.machine import cores, processor
-from tests.support import Project
+from tests.support import MINILM, Project
 
 RESULTS, MANY = Path(__file__).with_suffix(".json"), 100_000
 
@@ -30,8 +30,9 @@ RESULTS, MANY = Path(__file__).with_suffix(".json"), 100_000
 def project(folder, file):
     Project(ROOT).call(sys.executable, "-m", "pairflow", "init", folder)
     (made := Project(folder)).call(
-        "pairflow", "add", "help", "--task=faq", "--only", "--train", file
+        "pairflow", "add", "help", "--task=faq", "--only", "--train", file, "--encoder", MINILM
     )
+    made.set("faqs.help-faq.select.check", False)
     return made
 
 

@@ -10,6 +10,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 
+from pairflow.projects.faq_recipe import ENGLISH, FOR_PASSAGES
 from pipeline.core.params import read_yaml
 from pipeline.features.faq.bank import Bank, Question, ServedEntry
 from pipeline.features.faq.entries import Letters
@@ -179,9 +180,12 @@ def test_scores_of_ranks():
 @pytest.mark.parametrize(
     ("answers", "words", "reranks"), [(600, 30, True), (600, 5, False), (60, 30, False)]
 )
-def test_only_passages_with_few_wordings_get_a_reranker(bare, answers, words, reranks):
+def test_only_passages_with_few_wordings_get_a_reranker_and_their_encoder(
+    bare, answers, words, reranks
+):
     rows = [[f"What is rule {n}?", f"See {n % answers}." + " more" * words] for n in range(600)]
     file = save(bare / "faq.csv", ["question", "answer"], rows)
     bare.pairflow("add", "rules", "--task", "faq", "--train", file)
-    rerank = read_yaml(bare / "params.yaml")["faqs"]["rules-faq"]["select"].get("rerank", {})
-    assert ("revision" in rerank) == reranks
+    faq = read_yaml(bare / "params.yaml")["faqs"]["rules-faq"]
+    assert ("revision" in faq["select"].get("rerank", {})) == reranks
+    assert faq["encoder"]["name"] == (FOR_PASSAGES if reranks else ENGLISH)

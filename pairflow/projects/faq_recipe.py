@@ -15,11 +15,14 @@ from pipeline.readers.table.column import read_column
 from pipeline.readers.table.params import Layout
 
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
+FOR_PASSAGES = "ibm-granite/granite-embedding-small-english-r2"
+"""It takes nearly three times as long, and reads a question with its answer far better."""
 GRANITE = "ibm-granite/granite-embedding-107m-multilingual"
 _OF_GRANITE = ("ar", "cs", "de", "es", "fr", "it", "ja", "ko", "nl", "pt")
 """The languages that it was tuned for, less English and Chinese, where it gains nothing."""
 _RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 _A_PASSAGE = 20  # words
+_QUICK_TO_ENCODE = 1000  # entries
 
 
 def faq_sections(
@@ -46,7 +49,7 @@ def faq_sections(
     rerank = _reranker(wordings) if corpus.language == "en" and not small else {}
     entry = {
         "dataset": name,
-        "encoder": pinned(encoder or default_encoder(corpus.language)),
+        "encoder": pinned(encoder or _default_encoder(corpus, wordings)),
         "mine": MineParams().model_dump(exclude={"keep"}),
         "tune": _tuning(wordings),
         "select": {"precision": "auto"} | ({"rerank": rerank} if rerank else {}),
@@ -56,8 +59,11 @@ def faq_sections(
     return {"runs": {}, "faqs": {f"{name}-faq": entry}}
 
 
-def default_encoder(language: str) -> str:
-    return ENGLISH if language == "en" else GRANITE if language in _OF_GRANITE else MULTILINGUAL
+def _default_encoder(corpus: Corpus, wordings: Counter[str]) -> str:
+    if corpus.language != "en":
+        return GRANITE if corpus.language in _OF_GRANITE else MULTILINGUAL
+    small = len(wordings) <= _QUICK_TO_ENCODE and len(corpus.unpaired) < len(wordings) / 2
+    return FOR_PASSAGES if small and _are_lone_passages(wordings) else ENGLISH
 
 
 def _tuning(wordings: Counter[str]) -> dict[str, Any]:
@@ -70,8 +76,12 @@ def _tuning(wordings: Counter[str]) -> dict[str, Any]:
 
 def _reranker(wordings: Counter[str]) -> dict[str, str]:
     """Names a reranker for passages that are found by their own text. Dev may turn it down."""
+    return pinned(_RERANKER) if _are_lone_passages(wordings) else {}
+
+
+def _are_lone_passages(wordings: Counter[str]) -> bool:
     passages = median(len(answer.split()) for answer in wordings) >= _A_PASSAGE
-    return pinned(_RERANKER) if passages and not _has_wordings(wordings) else {}
+    return passages and not _has_wordings(wordings)
 
 
 def _has_wordings(wordings: Counter[str]) -> bool:
