@@ -53,7 +53,7 @@ def figures():
         del tables[run]["intervals"]
     for run, params in read_yaml(ROOT / "presets/tables.yaml")["runs"].items():
         datasets.setdefault(params["dataset"], []).append(run)
-    benchmarks = ("real_faqs", "inbox", "pairs", "answering", "tuning", "diagnosis", "re2")
+    benchmarks = ("real_faqs", "pairs", "answering", "tuning", "diagnosis", "re2")
     return {
         "tables": tables,
         "laptop": published("laptop"),

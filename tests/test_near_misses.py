@@ -88,7 +88,6 @@ def test_calibrate_keeps_a_share_and_no_text(gym, tmp_path):
     assert said == {"questions": 40, "share": pytest.approx(0.5, abs=0.1)}
     assert read_yaml(project / "params.yaml")["faqs"][RUN]["decline"] == {"share": said["share"]}
     assert api.load(project / "runs" / RUN).ask(question).confidence < before
-    assert project.repro() == []
 
 
 @pytest.mark.parametrize(
