@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 from pairflow.projects.faq_recipe import ENGLISH, FOR_PASSAGES
 from pipeline.core.params import read_yaml
 from pipeline.features.faq.bank import Bank, Question, ServedEntry
+from pipeline.features.faq.confidence import Calibration
 from pipeline.features.faq.entries import Letters
 from pipeline.features.faq.heads import grams_of
 from pipeline.features.faq.index import LocalIndex, Query
@@ -25,6 +26,8 @@ from pipeline.learning.faq.mining import mine, training_texts
 from pipeline.learning.faq.ranks import rank_scores
 from pipeline.learning.faq.trials import Trial, best_of, fit_softmax
 from pipeline.learning.faq.tuning import contrast
+from pipeline.serving.faq.asker import open_asker
+from tests.desks import tiny_encoder
 from tests.faqs import save
 
 
@@ -170,6 +173,23 @@ def test_a_held_out_question_is_no_part_of_its_whole_entry():
     with_it, without = (faq.fit("", known).entries(query) for known in ((0, 1, 2, 3), (0, 1)))
     assert with_it["entry"][0] == pytest.approx(1)
     assert without["entry"] == pytest.approx(vectors[[7, 8, 2]] @ query.vector, abs=1e-6)
+
+
+def test_more_entries_than_a_classifier_takes_are_ranked_by_their_letters(bare):
+    words = ["".join(letters) for letters in product("bdfgklmnprs", "aeiou", "bdfgk", "aeio")]
+    rows = [[f"What is rule {n}?", f"It is about {word}ware."] for n, word in enumerate(words)]
+    file = save(bare / "faq.csv", ["question", "answer"], rows)
+    bare.pairflow("add", "rules", "--task=faq", "--train", file)
+    tiny_encoder(bare / "encoder")
+    bare.set("faqs.rules-faq.encoder", {"path": "encoder"})
+    kinds = ("encoder", "mine", "train", "select", "evaluate")
+    bare.stages("ingest@rules", *(f"faq_{kind}@rules-faq" for kind in kinds))
+    calibration = Calibration.read(bare / "runs/rules-faq/calibration.json")
+    with open_asker(bare / "runs/rules-faq/model", calibration) as asker:
+        assert [*asker.ranker.weights] == ["dense", "bm25", "entry", "letters"]
+        matches = asker.find(f"it is about {words[700]}ware")
+        assert asker.answers["text"][matches.answers[0]].as_py() == rows[700][1]
+        assert matches.signals["letters"] > 0.5
 
 
 def test_scores_of_ranks():

@@ -83,7 +83,7 @@ class Asker:
         self._heads = read_heads(folder) if self.ranker.uses_heads else None
         self._entries = read_whole_entries(folder) if self.ranker.uses_entries else None
         checker = open_checker(folder)
-        self._check = checker and checker.of(self._signals.wordings)
+        self._check = checker.of(self._signals.wordings) if checker else None
         self.index: Index
         self.index_name: str | None = None
         if index == "server":

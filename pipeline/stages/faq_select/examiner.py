@@ -66,7 +66,7 @@ class Examiner:
         ours, plain = ours.with_parts(self.config.parts), plain.with_parts(False)
         words = words_of([e.text for e in faq.bank.answers] + [q.text for q in ours.questions])
         maker = replace(self._maker, words=words)
-        check = self.checker and self.checker.of(ours.signals.wordings)
+        check = self.checker.of(ours.signals.wordings) if self.checker else None
         both = (faq.queries(fold.asked, encoder) for encoder in (self.shipped_encoder, "untrained"))
         for number, query, plain_query in zip(
             progress(fold.asked, f"asking {fold.split}"), *both, strict=True

@@ -75,6 +75,7 @@ class Inference(nn.Module):
         embeddings, encoder = model.deberta.embeddings, model.deberta.encoder
         self.vectors, self.steps = embeddings.word_embeddings.weight[kept], torch.ones(len(kept), 1)
         self.norm, self.pooler, self.head = embeddings.LayerNorm, model.pooler, model.classifier
+        self.heads: int = model.config.num_attention_heads
         self.order = [model.config.label2id[label] for label in _LABELS]
         middle = model.config.position_buckets  # distances below half of this have a bucket each
         positions = encoder.get_rel_embedding()[middle - MAX_TOKENS : middle + MAX_TOKENS]
@@ -93,7 +94,7 @@ class Inference(nn.Module):
         tokens = ids.shape[1]
         states = self.norm(self.vectors[ids[0]].float() * self.steps[ids[0]])
         places = torch.arange(tokens)
-        distances = (places[:, None] - places + tokens).expand(self.layers[0].heads, -1, -1)  # type: ignore[arg-type]
+        distances = (places[:, None] - places + tokens).expand(self.heads, -1, -1)
         for layer in self.layers:
             states = layer(states, slice(MAX_TOKENS - tokens, MAX_TOKENS + tokens), distances)
         logits: Tensor = self.head(self.pooler(states[None]))
