@@ -6,21 +6,28 @@ import bm25s
 import numpy as np
 import pytest
 import torch
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 
+from pairflow.projects.faq_recipe import ENGLISH, FOR_PASSAGES
 from pipeline.core.params import read_yaml
 from pipeline.features.faq.bank import Bank, Question, ServedEntry
+from pipeline.features.faq.confidence import Calibration
+from pipeline.features.faq.entries import Letters
 from pipeline.features.faq.heads import grams_of
 from pipeline.features.faq.index import LocalIndex, Query
 from pipeline.features.faq.ranking import DEPTH, Ranker, Reranker, Shortlist
 from pipeline.features.retrieval.bm25 import Postings
 from pipeline.learning.faq.batches import TrainingTexts
 from pipeline.learning.faq.classifiers import fit_dense, fit_words
+from pipeline.learning.faq.encoded import EncodedFaq
 from pipeline.learning.faq.mining import mine, training_texts
 from pipeline.learning.faq.ranks import rank_scores
 from pipeline.learning.faq.trials import Trial, best_of, fit_softmax
 from pipeline.learning.faq.tuning import contrast
+from pipeline.serving.faq.asker import open_asker
+from tests.desks import tiny_encoder
 from tests.faqs import save
 
 
@@ -147,6 +154,44 @@ def test_a_reranker_orders_only_the_first_answers():
     assert ranking.answers.tolist() == [2, 1, 0, 3, 4] and (np.diff(ranking.scores) <= 0).all()
 
 
+def test_the_letters_cosine_is_that_of_scikit_learns_tf_idf():
+    random = np.random.default_rng(0)
+    entries, theirs = texts(random, 50), TfidfVectorizer(analyzer=list, sublinear_tf=True)
+    matrix, ours = theirs.fit_transform(entries), Letters.of(entries)
+    for asked in [*texts(random, 10), ["w1", "unseen"], []]:
+        expected = (matrix @ theirs.transform([asked]).T).toarray()[:, 0]
+        assert ours.cosines(asked, 50) == pytest.approx(expected, abs=1e-6)
+
+
+def test_a_held_out_question_is_no_part_of_its_whole_entry():
+    questions = [Question(f"q{n}", "train", [n % 3], n, "f", n) for n in range(4)]
+    bank = Bank([ServedEntry(f"a{n}", "f", n) for n in range(3)], questions)
+    vectors = unit_vectors(np.random.default_rng(0), 11)
+    faq = EncodedFaq(bank, [], [[text] for text in bank.texts], {"": vectors[:7]})
+    faq.entry_vectors = {(n % 3, n): vectors[7 + n] for n in range(4)}
+    query = Query("", vectors[10], [])
+    with_it, without = (faq.fit("", known).entries(query) for known in ((0, 1, 2, 3), (0, 1)))
+    assert with_it["entry"][0] == pytest.approx(1)
+    assert without["entry"] == pytest.approx(vectors[[7, 8, 2]] @ query.vector, abs=1e-6)
+
+
+def test_more_entries_than_a_classifier_takes_are_ranked_by_their_letters(bare):
+    words = ["".join(letters) for letters in product("bdfgklmnprs", "aeiou", "bdfgk", "aeio")]
+    rows = [[f"What is rule {n}?", f"It is about {word}ware."] for n, word in enumerate(words)]
+    file = save(bare / "faq.csv", ["question", "answer"], rows)
+    bare.pairflow("add", "rules", "--task=faq", "--train", file)
+    tiny_encoder(bare / "encoder")
+    bare.set("faqs.rules-faq.encoder", {"path": "encoder"})
+    kinds = ("encoder", "mine", "train", "select", "evaluate")
+    bare.stages("ingest@rules", *(f"faq_{kind}@rules-faq" for kind in kinds))
+    calibration = Calibration.read(bare / "runs/rules-faq/calibration.json")
+    with open_asker(bare / "runs/rules-faq/model", calibration) as asker:
+        assert [*asker.ranker.weights] == ["dense", "bm25", "entry", "letters"]
+        matches = asker.find(f"it is about {words[700]}ware")
+        assert asker.answers["text"][matches.answers[0]].as_py() == rows[700][1]
+        assert matches.signals["letters"] > 0.5
+
+
 def test_scores_of_ranks():
     expected = {"p_at_1": 0.25, "mrr": (1 + 1 / 2 + 1 / 20) / 4, "hit_at_10": 0.5}
     assert rank_scores([1, 2, 20, 0]) == pytest.approx(expected)
@@ -155,9 +200,12 @@ def test_scores_of_ranks():
 @pytest.mark.parametrize(
     ("answers", "words", "reranks"), [(600, 30, True), (600, 5, False), (60, 30, False)]
 )
-def test_only_passages_with_few_wordings_get_a_reranker(bare, answers, words, reranks):
+def test_only_passages_with_few_wordings_get_a_reranker_and_their_encoder(
+    bare, answers, words, reranks
+):
     rows = [[f"What is rule {n}?", f"See {n % answers}." + " more" * words] for n in range(600)]
     file = save(bare / "faq.csv", ["question", "answer"], rows)
     bare.pairflow("add", "rules", "--task", "faq", "--train", file)
-    rerank = read_yaml(bare / "params.yaml")["faqs"]["rules-faq"]["select"].get("rerank", {})
-    assert ("revision" in rerank) == reranks
+    faq = read_yaml(bare / "params.yaml")["faqs"]["rules-faq"]
+    assert ("revision" in faq["select"].get("rerank", {})) == reranks
+    assert faq["encoder"]["name"] == (FOR_PASSAGES if reranks else ENGLISH)

@@ -1,4 +1,4 @@
-"""The review page's jobs: to apply the steps, set the threshold, promote, and go back."""
+"""The review page's jobs: to apply the steps, set the threshold, calibrate, promote, and go back."""
 
 import threading
 from collections.abc import Callable
@@ -9,12 +9,15 @@ from lineage.releases import standing
 from lineage.status import with_ancestors
 from pairflow.projects.repro import repair_rwlock, repro
 from pairflow.projects.wiring.lock import editing, require_no_run
+from pairflow.releases.calibration import keep_share, read_questions
 from pairflow.releases.threshold import write_cut
 from pairflow.review.commit import commit_run, targets_of
 from pairflow.review.desk import Desk
 from pairflow.review.status import Status, can_report, is_built
 from pipeline.core.errors import UserError
 from pipeline.core.events import last_event
+from pipeline.features.faq.params import FEWEST_REAL_QUESTIONS
+from pipeline.readers.table.params import Layout
 
 _WIND_UP_S = 60
 
@@ -66,6 +69,18 @@ class Publisher:
         write_cut(self.desk.run(), "threshold", threshold)
         if by:
             self.desk.steps.note(by, f"set the threshold to {threshold:g}")
+        self._build()
+
+    def calibrate(self, by: str | None = None) -> None:
+        """Fits the confidence to the logged questions. Uploads are left out, being selections."""
+        questions = read_questions(self.desk.log.folder, Layout()) if self.desk.log else []
+        if (share := keep_share(self.desk.run(), questions)) is None:
+            raise UserError(
+                f"Calibration takes {FEWEST_REAL_QUESTIONS} logged questions, and there are "
+                f"{len(questions)}."
+            )
+        if by:
+            self.desk.steps.note(by, f"calibrated on the log: {share:.0%} have no answer")
         self._build()
 
     def promote(self, by: str | None = None) -> None:

@@ -130,6 +130,10 @@ def make_app(desk: Desk, access: Access) -> FastAPI:
     def threshold(body: Threshold, user: User) -> None:
         publisher.start(partial(publisher.set_threshold, body.threshold, user))
 
+    @app.post("/calibrate")
+    def calibrate(user: User) -> None:
+        publisher.start(partial(publisher.calibrate, user))
+
     @app.post("/promote")
     def promote(user: User) -> None:
         publisher.start(partial(publisher.promote, user))

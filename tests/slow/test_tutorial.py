@@ -16,7 +16,7 @@ from tests.servers.prefect_support import background, wait_for
 from tests.support import MINILM, ROOT, Project
 
 FIGURE = re.compile(r"[-+]?(?<![\w.])\d+\.\d+(?![\d.])")
-MODELS = [MINILM]
+MODELS = [MINILM, "cross-encoder/nli-deberta-v3-xsmall"]
 CACHED_MODEL = re.compile(r"\.cache/(huggingface/hub|pairflow/encoders)/")
 
 

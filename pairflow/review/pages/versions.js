@@ -53,6 +53,7 @@ function thresholds(state) {
       make("tbody", {}, state.thresholds.map(row)),
     ),
     make("p.soft", {}, state.basis.replace("`append --traffic`", "labelling in the inbox")),
+    jobButton("Calibrate on the logged questions", "calibrate", {}, true),
   ];
 }
 
