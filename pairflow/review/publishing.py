@@ -1,4 +1,4 @@
-"""The review page's jobs: to apply the steps, set the threshold, calibrate, promote, and go back."""
+"""The review page's jobs: to apply the steps, set the threshold, calibrate, promote or go back."""
 
 import threading
 from collections.abc import Callable
