@@ -95,7 +95,7 @@ def test_a_model_is_never_run_with_other_parts_than_its_own(project, tmp_path):
         (["predict", MAII, file, "--seed", "9"], "seed 9. Choose from: 1"),
         (["export", MAII, folder], "not an empty folder"),
         (["export", MAII, "a.csv"], "A run exports to a folder"),
-        (["export", "sample_bq", "out"], "is a dataset"),
+        (["export", "sample_bq", "out", "--int8"], "go with a run"),
         (["export", "sample_bq", file], "exists already"),
     ]:
         with pytest.raises(UserError, match=message):
