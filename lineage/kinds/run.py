@@ -149,6 +149,8 @@ class Run(ABC):
         """Lists, with their hashes, the outputs that it takes to answer, export and be compared."""
         snapshot, files = self.recorded.snapshot, dict[str, str]()
         for name in with_ancestors([self.recorded.scoring_stage(self.name)], snapshot.parents):
+            if name not in snapshot.records:  # an upgrade has added it since
+                continue
             record, near = snapshot.records[name], name.partition("@")[0] in self.READERS
             read = {
                 path: md5 for path, md5 in record.deps.items() if near and snapshot.makers(path)

@@ -10,6 +10,7 @@ from lineage.tools import call, dvc, git, identity
 from pairflow.launcher import find_project, installed_code
 from pairflow.projects.folders import require_empty
 from pairflow.projects.template import template_files
+from pipeline.core.declarations import PARAMS
 from pipeline.core.errors import UserError
 from pipeline.core.progress import say
 
@@ -58,14 +59,19 @@ def create(folder: Path, preset: str = "sample", at_hand: bool = False) -> None:
 
 def preset_versions(root: Path) -> Iterator[str]:
     """Gives today's presets and then the earlier ones, each in today's format."""
-    from pairflow.projects.wiring.document import migrate_text
+    from pairflow.projects.wiring.completion import add_sections
+    from pairflow.projects.wiring.document import editor, migrate_text, text_of
+
+    def upgraded(text: str) -> str:
+        document = editor(PARAMS).load(text := migrate_text(text))
+        return text_of(document, PARAMS) if add_sections(document) else text
 
     texts = [path.read_bytes() for path in sorted((root / "presets").glob("*.yaml"))]
     with suppress(UserError):  # there is no history
         log = ("log", "--format=", "--raw", "--no-abbrev", "--no-renames", "--diff-filter=MD")
         for change in filter(None, git(root, *log, "--", "presets/*.yaml").splitlines()):
             texts.append(call(root, "git", "cat-file", "blob", change.split()[2]))
-    return (migrate_text(text.decode()) for text in texts)
+    return (upgraded(text.decode()) for text in texts)
 
 
 def use_preset(root: Path, preset: str, force: bool = False, at_hand: bool = False) -> Path | None:

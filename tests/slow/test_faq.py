@@ -125,7 +125,7 @@ def test_an_export_answers_alike_from_python_and_over_http_with_no_torch(bank, t
 
 
 def test_an_edited_answer_is_indexed_without_training(bank, edited):
-    assert edited.ran == ["ingest@bank", f"faq_select@{RUN}", f"faq_evaluate@{RUN}"]
+    assert edited.ran == ["ingest@bank", "check@bank", f"faq_select@{RUN}", f"faq_evaluate@{RUN}"]
     assert edited.read(f"receipts/faq_select@{RUN}.json")["encoded"] == {"untrained": 2, "tuned": 2}
     assert "We shut at Christmas." in api.load(edited / "runs" / RUN).classes
     assert SPARE in api.load(bank / "runs" / RUN).classes

@@ -79,7 +79,7 @@ def test_gc_with_no_remote_spares_production_and_the_version_before(desk, asked)
     desk.commit()
     desk.call("dvc", "gc", "--workspace", "--force")
     assert desk.answer(asked[0], "--rev=production") == NEW
-    assert "its content has changed" in decide(desk.root, RUN, "HEAD", 0, 0.2).reason
+    assert "its content has changed" in decide(desk.root, RUN, "HEAD", 1, 0.2).reason
     desk.pairflow("rollback", RUN)
     desk.pairflow("export", RUN, "../model", "--rev=production")
     assert desk.answer(asked[0], "--rev=production") == NEW
