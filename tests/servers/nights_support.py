@@ -72,6 +72,7 @@ class Office(Project):
     def start(cls, folder):
         create(folder / "ours")
         add_tickets(office := cls(folder / "ours"), "--only")
+        office.set("checks.tickets", {"max_test_changed": 1})  # so that the gate gets to judge
         (office / "notes.sh").write_text(NOTES)
         (office / "topic.txt").write_text("the first day")
         outs = [
