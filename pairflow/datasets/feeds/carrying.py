@@ -8,6 +8,7 @@ import json
 import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from lineage.forgotten import forgotten
@@ -71,8 +72,8 @@ class Unmerged:
 
     def with_new_entries(self, store: Store) -> Store:
         """Adds the entries that a snapshot of the sheet brought, so that they keep their ids."""
-        known = store.entries.keys() | self._store(self.fork).entries.keys()
-        new = self._store(self.result).synced.keys() - known
+        known = store.entries.keys() | self._fork_store.entries.keys()
+        new = self._result_store.synced.keys() - known
 
         def is_of_new_entry(record: Record) -> bool:
             from_sheet = isinstance(record, Synced | Entry) or _origin(record) is None
@@ -85,10 +86,10 @@ class Unmerged:
 
     def _with(self, store: Store, is_wanted: Callable[[Record], bool]) -> Store:
         """Where the user has changed a record too, or forgotten its text, it stays theirs."""
-        before, hashes = self._store(self.fork).records, forgotten(self.root)
+        before, hashes = self._fork_store.records, forgotten(self.root)
         carried = {
             key: record
-            for key, record in self._store(self.result).records.items()
+            for key, record in self._result_store.records.items()
             if is_wanted(record) and store.records.get(key) == before.get(key)
             if hashes.isdisjoint(map(family, texts_in(Change(None, record))))
         }
@@ -100,9 +101,17 @@ class Unmerged:
         }
         return Store({**store.records, **whole})
 
-    @staticmethod
-    def _store(folder: Path) -> Store:
-        return read_store(folder / STORE).store if (folder / STORE).exists() else Store()
+    @cached_property
+    def _result_store(self) -> Store:
+        return _store_in(self.result)
+
+    @cached_property
+    def _fork_store(self) -> Store:
+        return _store_in(self.fork)
+
+
+def _store_in(folder: Path) -> Store:
+    return read_store(folder / STORE).store if (folder / STORE).exists() else Store()
 
 
 def _origin(record: Record) -> str | None:
