@@ -17,6 +17,9 @@ from pipeline.core.machine import cores
 T = TypeVar("T")
 R = TypeVar("R")
 
+UNFUSED = ["SkipLayerNormFusion"]
+"""On a CPU, the fused kernel takes three times as long as the two that it replaces."""
+
 onnxruntime.disable_telemetry_events()  # an application may have imported the runtime first
 
 
@@ -28,12 +31,19 @@ def weights_of(graph: Path) -> Path:
 def open_session(file: Path) -> Any:
     """Threads may share one."""
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    options.log_severity_level = 3
     if (weights := weights_of(file)).exists():  # by its name, the runtime would follow no link
         held = np.memmap(weights, np.uint8, "r")
         options.add_external_initializers_from_files_in_memory([weights.name], [held], [len(held)])
-    return onnxruntime.InferenceSession(require(file), options, providers=["CPUExecutionProvider"])
+    return open_graph(require(file), options)
+
+
+def open_graph(graph: Path | bytes, options: Any = None) -> Any:
+    options = options or onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 3
+    return onnxruntime.InferenceSession(
+        graph, options, providers=["CPUExecutionProvider"], disabled_optimizers=UNFUSED
+    )
 
 
 def on_all_cores(work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:

@@ -6,20 +6,24 @@ from functools import cached_property
 from typing import NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
-from pipeline.features.faq.encoder import Floats
+from pipeline.features.faq.encoder import Floats, Tokens
 from pipeline.features.faq.filters import Chosen
 from pipeline.features.faq.ranking import DEPTH, Numbers
+from pipeline.features.faq.rounded import RoundedVectors
 from pipeline.features.retrieval.bm25 import Postings
 
 FLOORS = {"answer_cosine": -1, "question_cosine": -1, "answer_bm25": 0, "question_bm25": 0}
 """The names of an index's scores, each with its value for an answer that has nothing to score."""
+_FLOAT_ERROR = 1e-5
 
 
 class Query(NamedTuple):
     text: str
     vector: Floats
     terms: list[str]
+    tokens: Tokens | None = None
 
 
 class Later(NamedTuple):
@@ -63,28 +67,48 @@ class LocalIndex:
     def search(
         self, query: Query, also: Numbers, among: Chosen | None = None
     ) -> tuple[Numbers, Floats]:
-        answers, (worded, starts) = self.by_answer.size, self._runs
-        cosines = np.vecdot(self.vectors, query.vector)  # `@` would wake BLAS's spinning threads
+        """Scans the rounded vectors, and works out exactly each cosine that could count."""
+        answers, chosen = self.by_answer.size, np.flatnonzero(among.entries) if among else None
+        centre, offsets, rounded = self._rounded
+        cosines = rounded.products((moved := query.vector - centre)[None])[0]
+        cosines += offsets + moved @ centre
+        margin = rounded.margin(moved) + _FLOAT_ERROR
         scores = np.empty((4, answers), np.float32)
-        scores[0], scores[2] = cosines[:answers], self.by_answer.scores(query.terms)
-        if self.later:
-            parts = np.vecdot(self.later.vectors, query.vector)
-            np.maximum.at(scores[0], self.later.answers, parts)
-        floors = list(FLOORS.values())
-        for row, known in ((1, cosines[answers:]), (3, self.by_question.scores(query.terms))):
-            scores[row] = floors[row]
-            scores[row, worded] = np.maximum.reduceat(known[self.links[1]], starts)
-        listed = np.zeros(answers, bool)
-        for some in (also, *map(best_of, scores, floors)):
-            listed[some] = True
-        if among:
-            chosen = np.flatnonzero(among.entries)
-            for some in map(best_of, scores[:, chosen], floors):
-                listed[chosen[some]] = True
+        scores[2] = self.by_answer.scores(query.terms)
+        scores[3] = self._nearest(self.by_question.scores(query.terms)[self.links[1]], 0)
+        later = np.full(answers, -np.inf, np.float32)
+        if self.later:  # `@` would wake BLAS's spinning threads
+            np.maximum.at(later, self.later.answers, np.vecdot(self.later.vectors, query.vector))
+        known = cosines[answers:][self.links[1]]
+        scores[0], scores[1] = np.maximum(cosines[:answers], later), self._nearest(known, -1)
+
+        likely = _listed(scores, also, chosen, margin)
+        exact = np.vecdot(self.vectors[:answers][likely], query.vector)
+        scores[0, likely] = np.maximum(exact, later[likely])
+        lowest = np.where(likely, scores[1] - margin, np.inf)
+        close = np.flatnonzero(known >= lowest[self.links[0]])
+        known[close] = np.vecdot(self.vectors[answers + self.links[1, close]], query.vector)
+        scores[1] = self._nearest(known, -1)
+        listed = _listed(scores, also, chosen)
         return np.flatnonzero(listed), scores[:, listed]
 
     def check(self) -> None:
         """It lies in this process, and so is never down."""
+
+    def _nearest(self, by_link: Floats, floor: float) -> Floats:
+        """Gives each answer the best of its known questions' scores."""
+        best, (worded, starts) = np.full(self.by_answer.size, floor, np.float32), self._runs
+        best[worded] = np.maximum.reduceat(by_link, starts)
+        return best
+
+    @cached_property
+    def _rounded(self) -> tuple[Floats, Floats, RoundedVectors]:
+        """Gives the mean vector, each vector's product with it, and the rest of each, rounded.
+
+        Some encoders put all texts close together, and would leave little but rounding errors.
+        """
+        centre = self.vectors.mean(0)
+        return centre, np.vecdot(self.vectors, centre), RoundedVectors.of(self.vectors, centre)
 
     @cached_property
     def _runs(self) -> tuple[Numbers, Numbers]:
@@ -92,9 +116,29 @@ class LocalIndex:
         return np.unique(self.links[0], return_index=True)
 
 
+def _listed(
+    scores: Floats, also: Numbers, chosen: Numbers | None, margin: float = 0
+) -> NDArray[np.bool_]:
+    """Marks `also`, and the best by each score, of all and of the `chosen`.
+
+    With a `margin`, it marks those too whose cosine lies no further behind.
+    """
+    listed = np.zeros(scores.shape[1], bool)
+    listed[also] = True
+    if listed.all():
+        return listed
+    for answers in (np.arange(len(listed)), *([] if chosen is None else [chosen])):
+        among = scores if answers is not chosen else scores[:, chosen]
+        for row, (name, floor) in zip(among, FLOORS.items(), strict=True):
+            listed[answers[best := best_of(row, floor)]] = True
+            if margin and name.endswith("cosine") and len(best):
+                listed[answers[row >= row[best].min() - margin]] = True
+    return listed
+
+
 def best_of(scores: Floats, floor: float = -np.inf) -> Numbers:
     """Finds the DEPTH highest scores above the floor. Of equal ones, it takes the earlier."""
-    above = np.flatnonzero(scores > floor)
+    above: Numbers = (scores > floor).nonzero()[0]
     if len(above) > DEPTH:
         kept = scores[above]
         above = above[kept >= np.partition(kept, -DEPTH)[-DEPTH]]

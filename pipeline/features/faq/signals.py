@@ -1,5 +1,6 @@
 """The signals that a confidence is made of. Each has a name, and none changes the ranking."""
 
+import math
 import re
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
@@ -68,11 +69,17 @@ class OtherCode(Signal):
     veto = 0.4  # which keeps the confidence below the default threshold
     is_weighted = False
 
+    def __init__(self, wordings: dict[int, list[str]]) -> None:
+        super().__init__(wordings)
+        self._counts: dict[int, Counter[str]] = {}
+
     def __call__(self, ranking: Ranking) -> float:
         if not (asked := _codes(ranking.question)):
             return 0.0
-        wordings = self.wordings.get(int(ranking.answers[0]), [])
-        counts = Counter(code for text in wordings for code in _codes(text))
+        wordings = self.wordings.get(first := int(ranking.answers[0]), [])
+        if first not in self._counts:
+            self._counts[first] = Counter(code for text in wordings for code in _codes(text))
+        counts = self._counts[first]
         strange = {*map(_form, asked - counts.keys())}
         forms = Counter(_form(code) for code, n in counts.items() if n < len(wordings))
         differs = any(
@@ -116,7 +123,7 @@ def fitted_names() -> list[str]:
 
 def veto_factor(signals: Signals) -> float:
     """Gives the share of a confidence that the vetoes leave."""
-    return float(np.prod([s.veto for s in SIGNALS if s.veto is not None and signals.get(s.name)]))
+    return math.prod(s.veto for s in SIGNALS if s.veto is not None and signals.get(s.name))
 
 
 class SignalReader:

@@ -62,5 +62,5 @@ class Postings:
         for term, times in query_terms(terms):
             if (number := self.terms.get(term)) is not None:
                 part = slice(self.starts[number], self.starts[number + 1])
-                sums[self.documents[part]] += times * self.weights[part]
+                np.add.at(sums, self.documents[part], times * self.weights[part])
         return sums
