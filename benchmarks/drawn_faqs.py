@@ -13,7 +13,8 @@ ONE = [(1, 20), (1, 40), (1, 58)]
 SEVERAL = [(2, 40), (3, 15), (5, 30), (8, 20)]
 """Wordings an answer, and answers."""
 INTENTS, WORDINGS, ASKED = 70, 12, 4
-DOCTORS = ("1", "3", "4")
+DOCTORS, PROBE_DOCTORS = ("1", "3", "4"), ("2", "5", "6", "7", "8", "9")
+"""The first count in every fit. The others teach only the check's probe, or Curai would prevail."""
 NEAR_MISSES = Path(__file__).with_name("near_misses.csv")
 """Invented and model-labelled entries, each with two rewrites and two near misses."""
 
@@ -67,15 +68,19 @@ def with_answers(corpus, faq, draw):
     return Drawn(corpus, "en", rows, asked[:500])
 
 
+def of_doctors(data, doctors):
+    for doctor in doctors:
+        faq = curai(data, [doctor])
+        rewrites, misses = ([q for q in faq.asked if bool(q[1]) == same] for same in (True, False))
+        yield Drawn("curai", "en", faq.rows, rewrites, [text for text, _ in misses])
+
+
 def drawn_faqs(data, multilingual):
     draw, clinc = random.Random(1), json.loads((data / "clinc150/data_full.json").read_bytes())
     others = [text for text, _ in clinc["oos_train"]]
     yield from of_intents("banking", "en", rows_of(data / "banking77/train.csv"), others, draw)
     yield from of_intents("clinc", "en", clinc["train"], others, draw)
-    for doctor in DOCTORS:
-        faq = curai(data, [doctor])
-        rewrites, misses = ([q for q in faq.asked if bool(q[1]) == same] for same in (True, False))
-        yield Drawn("curai", "en", faq.rows, rewrites, [text for text, _ in misses])
+    yield from of_doctors(data, DOCTORS)
     written = rows_of(NEAR_MISSES)
     for wordings in ((0,), (0, 2), (0, 3)):
         known = [(row[n], row[1]) for row in written for n in wordings]

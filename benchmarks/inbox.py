@@ -28,7 +28,7 @@ from pipeline.features.faq.params import FaqEncoderParams
 from pipeline.features.faq.ranking import Ranker
 from pipeline.features.faq.shortlist import shortlist
 from pipeline.features.faq.texts import terms_of
-from pipeline.features.faq.vectors import encode
+from pipeline.features.faq.vectors import encode_tokens
 from pipeline.features.pretrained.hub import locate
 from pipeline.features.pretrained.params import pinned
 from pipeline.features.tokens.params import SegmentParams
@@ -50,7 +50,8 @@ class Replay:
         self.real = [text for text, _ in real]
         segment, texts = Segmenter(SegmentParams(**segmentation("en"))), self.bank.texts + self.real
         self.terms = [terms_of(segment(text)) for text in texts]
-        self.vectors, self.own = {"": encode(encoder, texts)[0]}, len(known)
+        vectors, self.tokens, _ = encode_tokens(encoder, texts)
+        self.vectors, self.own = {"": vectors}, len(known)
 
     def replies(self, taught):
         """Gives each real question's first answer and confidence, once those labels are learnt."""
@@ -58,6 +59,7 @@ class Replay:
             Question(t, "dev", [*taught.get(n, ())], 0, "", 0) for n, t in enumerate(self.real)
         ]
         faq = EncodedFaq(self.bank, others, self.terms, self.vectors)
+        faq.tokens = self.tokens
         known = faq.fit("", (*range(self.own), *(self.own + n for n in taught)))
         prior, self.floor = prior_for(ENGLISH, "several wordings"), faq.floors[""]
         ranker, sure = Ranker(weights=prior.weights, floor=self.floor), prior.calibration(0.1)

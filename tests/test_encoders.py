@@ -18,7 +18,7 @@ from pipeline.features.faq import conversion
 from pipeline.features.faq.conversion import CrossEncoder, SentenceEncoder
 from pipeline.features.faq.encoder import Network, copy_network
 from pipeline.features.faq.params import FaqEncoderParams, TuneParams
-from pipeline.features.faq.vectors import encode
+from pipeline.features.faq.vectors import encode, encode_tokens
 from pipeline.features.pretrained.hub import Pretrained
 from pipeline.learning.faq.batches import TrainingTexts
 from pipeline.learning.faq.tuning import tune
@@ -111,6 +111,17 @@ def test_the_vectors_are_those_of_sentence_transformers(tmp_path, monkeypatch, n
     expected = [*theirs.encode_query(TEXTS, **options), *theirs.encode_document(TEXTS, **options)]
     ours, _ = encode(tmp_path / "onnx", [*map(str.upper, TEXTS), *TEXTS], range(3, 6))
     assert np.allclose(ours, expected, atol=1e-4)
+
+
+def test_the_tokens_are_those_of_sentence_transformers(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    loaded(path := saved(tmp_path / "bert", CONFIGS["bert"]())).write(folder := tmp_path / "onnx")
+    theirs = SentenceTransformer(path, device="cpu").encode(TEXTS[0], output_value=None)
+    for expected_new in (3, 0):  # the second time, from the cache
+        vectors, tokens, new = encode_tokens(folder, TEXTS)
+        assert new == expected_new and np.array_equal(vectors, encode(folder, TEXTS)[0])
+        assert tokens[0].ids.tolist() == theirs["input_ids"].tolist() and len(tokens[2].ids) == 32
+        assert np.allclose(tokens[0].states, theirs["token_embeddings"], atol=1e-4)
 
 
 def test_params_give_the_prefixes_that_a_model_does_not_declare(tmp_path):

@@ -9,10 +9,13 @@ import pytest
 import pairflow as api
 from pairflow.projects.project import create
 from pipeline.core.errors import UserError
+from pipeline.core.formats import stamped, write_json
 from pipeline.core.params import read_yaml
+from pipeline.features.faq.check.model import CheckWeights, Inspection
 from pipeline.features.faq.params import FaqEncoderParams, SelectParams
 from pipeline.features.faq.ranking import Ranker, Shortlist
 from pipeline.features.wordnet.lexicon import Lexicon
+from pipeline.learning.faq.prevalence import estimate_share
 from pipeline.stages.faq_select.check import wants_check
 from tests.faqs import save
 from tests.support import Project
@@ -62,7 +65,40 @@ def test_a_near_miss_is_declined_and_a_rewrite_answered(gym):
     assert [question for question in NEAR_MISSES if model.ask(question).confident] == []
     replies = {question: model.ask(question) for question in REWRITES}
     assert {q: r.answers[0].answer for q, r in replies.items() if r.confident} == REWRITES
-    assert "entry" in gym.read(f"runs/{RUN}/metrics.json")["selection"]["weights"]
+    selection = gym.read(f"runs/{RUN}/metrics.json")["selection"]
+    assert {"entry", "tokens"} < {*selection["weights"]} and selection["precision"] == "int8"
+
+
+@pytest.mark.slow
+def test_of_two_opposite_entries_the_right_one_is_first(gym):
+    model, green, red = api.load(gym / "runs" / RUN), *[*ENTRIES.values()][5:7]
+    asked = {"how to turn the treadmill on": green, "how do I switch off the treadmill": red}
+    asked |= {"how do I get the treadmill going": green, "make the treadmill halt": red}
+    assert {question: model.ask(question).answers[0].answer for question in asked} == asked
+
+
+def test_the_weights_of_a_check_without_a_probe_are_read(tmp_path):
+    weights = {"contradiction": 4, "bias": -1}
+    write_json(tmp_path / "weights.json", stamped("faq_check", {"weights": weights}))
+    check, inspection = CheckWeights.read(tmp_path), Inspection({"contradiction": 0.25}, [0], 1)
+    assert check.near_miss(check.evidence(inspection)) == pytest.approx((0.5 - 0.2) / 0.8)
+
+
+@pytest.mark.parametrize("share", [0, 0.4])
+def test_the_share_is_found_where_the_prior_doubts_the_faqs_own_wordings(share):
+    random = np.random.default_rng(0)
+
+    def drawn(count, dense):
+        return [{"dense": value, "lead": 0.0} for value in random.normal(dense, 0.15, count)]
+
+    row = {"split": "dev", "answerable": True, "rank": 1}
+    prior, estimates = {"answerable": {"dense": 7, "lead": 0, "bias": -5}}, []
+    for _ in range(40):
+        both = zip(drawn(70, 0.5), drawn(70, 0.2), strict=True)
+        rows = [row | {"signals": seen, "hidden_signals": hidden} for seen, hidden in both]
+        asked = drawn(round(500 * (1 - share)), 0.5) + drawn(round(500 * share), 0.2)
+        estimates.append(estimate_share(asked, rows, prior))
+    assert np.mean(estimates) == pytest.approx(share, abs=0.06 + share / 5)
 
 
 @pytest.mark.slow
@@ -101,7 +137,8 @@ def test_calibrate_keeps_a_share_and_no_text(gym, tmp_path):
     ],
 )
 def test_the_check_runs_only_where_it_can_change_the_reply(cosines, doubts, order, near_miss):
-    def check(_, answer):
+    def check(_, answer, dense):
+        assert dense == cosines[answer]
         checked.append(answer)
         return doubts[answer]
 

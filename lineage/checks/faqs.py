@@ -19,6 +19,7 @@ from lineage.kinds.faq import FaqRun
 from pipeline.core.machine import processor
 from pipeline.core.params import NONE
 from pipeline.core.tables import read_about, read_table
+from pipeline.features.faq.bank import read_built_bank
 from pipeline.features.faq.confidence import Calibration
 from pipeline.features.faq.migration import read_outcomes, read_predictions
 from pipeline.features.faq.params import TRAFFIC, DeclineParams
@@ -28,7 +29,7 @@ from pipeline.learning.faq.encoded import EncodedFaq, read_faq
 from pipeline.learning.faq.scoring import score
 from pipeline.learning.rescoring import rescored
 from pipeline.serving.faq.reranker import remembering_reranker
-from pipeline.serving.faq.store import read_config
+from pipeline.serving.faq.store import ModelConfig, read_config
 from pipeline.stages.faq_select.examiner import Examiner
 
 _QUESTIONS_PER_FOLD = 200
@@ -87,7 +88,7 @@ class FaqEvidence(Evidence):
         )
         rows, config = outcomes.to_pylist(), read_config(model)
         here = self.recorded.receipt(stage)["machine"]["processor"] == processor()
-        with self._encoded(stage, config.segmentation) as faq:
+        with self._encoded(stage, config) as faq:
             stated = [(r["split"], r["question"], r["expected_id"]) for r in rows if r["signals"]]
             if stated != _held_out(faq) or len(rows) != len(stated) + len(faq.folds.looked_up()):
                 yield Finding("rows", path, "its questions are not the dataset's held-out ones")
@@ -113,7 +114,7 @@ class FaqEvidence(Evidence):
             yield Finding("model", path, cause)
 
     @contextmanager
-    def _encoded(self, stage: str, segmentation: dict[str, Any]) -> Iterator[EncodedFaq]:
+    def _encoded(self, stage: str, config: ModelConfig) -> Iterator[EncodedFaq]:
         """Enters a scratch folder with the stage's recorded inputs, and reads them as it did."""
         recorded, dataset = self.recorded, self.run.dataset
         (vectors := recorded.root / ".pairflow/vectors").mkdir(parents=True, exist_ok=True)
@@ -135,7 +136,8 @@ class FaqEvidence(Evidence):
                     copy.write_bytes(recorded.source(name, deps[name]))
                     examples[split] = str(copy)
             with chdir(scratch):
-                yield read_faq(self.run.name, dataset, segmentation, examples)
+                settings = config.segmentation, examples, config.ranker.weights
+                yield read_faq(self.run.name, dataset, read_built_bank(dataset), *settings)
 
     @cached_property
     def _predictions(self) -> pa.Table:

@@ -19,7 +19,10 @@ LARGEST_FILE = 2**31 - 2**27
 def write_onnx(
     module: nn.Module, file: Path, names: list[str], short: Sequence[Tensor], long: Sequence[Tensor]
 ) -> None:
-    """Traces the module on `short`, and checks it on `long`, where a trace's mistakes show."""
+    """Traces the module on `short`, and checks it on `long`, where a trace's mistakes show.
+
+    Of several outputs, the first is checked.
+    """
     module.cpu().eval()
     axes = {name: {1: "tokens"} for name in names}
     with (
@@ -45,7 +48,8 @@ def write_onnx(
             onnx.save(onnx.load(traced), file, **apart)  # type: ignore[arg-type]
         else:
             Path(traced).replace(file)
-        expected = module(*long).numpy()
+        outputs = module(*long)
+    expected = (outputs[0] if isinstance(outputs, tuple) else outputs).numpy()
     feed = {name: values.numpy() for name, values in zip(names, long, strict=True)}
     if not np.allclose(open_session(file).run(None, feed)[0], expected, atol=1e-3):
         raise UserError("This encoder computes otherwise in ONNX than in torch. Choose another.")

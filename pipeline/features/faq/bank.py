@@ -114,6 +114,11 @@ def read_bank(dataset: str, pairs: Path, answers: Path) -> Bank:
     return Bank(entries, bank.questions)
 
 
+def read_built_bank(dataset: str) -> Bank:
+    """Reads the bank from where `ingest` writes it."""
+    return read_bank(dataset, *(Path(f"data/{k}/{dataset}.parquet") for k in ("pairs", "answers")))
+
+
 def read_tuning_bank(dataset: str) -> Bank:
     """Reads the bank as tuning sees it, which no correction of an answer changes.
 

@@ -99,7 +99,8 @@ class _Side(nn.Module):
             self.unpooled = model.preprocess([""], self.prefix, task=side)["prompt_length"]
         self.route = [*map(id, self.steps)], self.unpooled
 
-    def forward(self, ids: Tensor, mask: Tensor | None = None) -> Tensor:
+    def forward(self, ids: Tensor, mask: Tensor | None = None) -> tuple[Tensor, ...]:
+        """Gives the vectors, and then a transformer's states of the tokens."""
         first, *rest = list[Any](self.steps)
         features: dict[str, Any]
         if self.is_static:
@@ -111,7 +112,8 @@ class _Side(nn.Module):
         features |= {"prompt_length": self.unpooled} if self.unpooled else {}
         for step in rest:
             features = step(features)
-        return nn.functional.normalize(features["sentence_embedding"][:, : self.size].float())
+        vectors = nn.functional.normalize(features["sentence_embedding"][:, : self.size].float())
+        return (vectors,) if self.is_static else (vectors, features["token_embeddings"])
 
 
 class CrossEncoder(nn.Module):

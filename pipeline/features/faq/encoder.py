@@ -7,7 +7,7 @@ vector then depends on neither its neighbours nor the number of cores, not even 
 import shutil
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,7 +23,15 @@ Side = Literal["query", "document"]
 
 MODEL, TOKENIZER, PREFIXES = "model.onnx", "tokenizer.json", "prefixes.json"
 _CHARACTERS_A_TOKEN = 32  # no more than so many can lie within the window, in real text
+_TOKENS_KEPT = 32
 _FOLDING: Any = normalizers.Sequence([normalizers.NFKC(), normalizers.Lowercase()])
+
+
+class Tokens(NamedTuple):
+    """A text's first word pieces, each with the encoder's vector of it."""
+
+    ids: NDArray[np.int64]
+    states: Floats  # [pieces, size]
 
 
 def plain(text: str) -> str:
@@ -89,11 +97,22 @@ class Network(Reader):
 
     def __call__(self, *texts: str) -> Floats:
         """Gives one text's unit vector. A cross-encoder gives two texts' score, last."""
-        pieces = self.pieces(*texts)
+        return self._run(self.pieces(*texts))[0]
+
+    def outputs(self, *texts: str) -> list[Floats]:
+        """Gives the same, and then the hidden states, if the graph has those."""
+        return self._run(self.pieces(*texts))
+
+    def read(self, text: str) -> tuple[Floats, Tokens | None]:
+        """Gives a text's vector, and its tokens if the graph has their states."""
+        vector, *states = self._run(pieces := self.pieces(text))
+        ids = np.array(pieces.ids[:_TOKENS_KEPT] or [0])
+        return vector, Tokens(ids, states[0][:_TOKENS_KEPT]) if states else None
+
+    def _run(self, pieces: Any) -> list[Floats]:
         # Without special tokens, a text may have no piece at all, which no graph takes.
         feed = {name: np.array([getattr(pieces, name) or [0]], np.int64) for name in self._inputs}
-        output: Floats = self._session.run(None, feed)[0][0]
-        return output
+        return [output[0] for output in self._session.run(None, feed)]
 
 
 def copy_network(source: Path, target: Path, int8: bool) -> None:

@@ -37,6 +37,8 @@ class Part(ABC):
     name: ClassVar[str]
     needs_heads: ClassVar[bool] = False
     needs_entries: ClassVar[bool] = False
+    is_tried_on_dev: ClassVar[bool] = True
+    """The others cost too much in a large FAQ, and only a small one's prior brings them in."""
 
     @abstractmethod
     def score(self, raw: RawScores, settings: PartSettings) -> Floats: ...
@@ -95,11 +97,18 @@ class WordClassifier(_Classifier):
     name = "words"
 
 
+class TokenMatch(_Classifier):
+    """Each word piece of the question is matched with the nearest one in the answer's wordings."""
+
+    name = "tokens"
+    is_tried_on_dev = False
+
+
 class EntryVector(Part):
     """The question's cosine with an entry's question and answer, encoded as one text."""
 
     name = "entry"
-    needs_entries = True
+    needs_entries, is_tried_on_dev = True, False
 
     def score(self, raw: RawScores, settings: PartSettings) -> Floats:
         scaled: Floats = settings.above_floor(raw[self.name])
@@ -110,11 +119,11 @@ class EntryLetters(Part):
     """The TF-IDF cosine of the question's words and runs of letters with the whole entry's."""
 
     name = "letters"
-    needs_entries = True
+    needs_entries, is_tried_on_dev = True, False
 
     def score(self, raw: RawScores, settings: PartSettings) -> Floats:
         return raw[self.name]
 
 
-_ALL = Dense, Bm25, VectorClassifier, WordClassifier, EntryVector, EntryLetters
+_ALL = Dense, Bm25, VectorClassifier, WordClassifier, TokenMatch, EntryVector, EntryLetters
 PARTS: dict[str, Part] = {part.name: part() for part in _ALL}

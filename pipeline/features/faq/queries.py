@@ -52,8 +52,11 @@ class QueryMaker:
         def nearest(query: Query) -> float:
             return float(index.search(query, np.zeros(0, np.int64))[1][:2].max(initial=-1))
 
-        readings = self.readings(text)
-        queries = [Query(t, self.encoder(t), terms_of(self.segment(t))) for t in readings]
+        def query_of(reading: str) -> Query:
+            vector, tokens = self.encoder.read(reading)
+            return Query(reading, vector, terms_of(self.segment(reading)), tokens)
+
+        queries = [*map(query_of, self.readings(text))]
         return max(queries, key=nearest) if queries[1:] else queries[0]
 
     def readings(self, text: str) -> list[str]:

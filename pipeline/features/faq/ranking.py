@@ -21,8 +21,8 @@ _LOOKS_ALIKE = 0.35
 _WITHIN_REACH = 3.0
 """The second answer is checked too if the first fails, and leads by less than this."""
 
-Check = Callable[[str, int], float]
-"""Gives the probability that a question is a near miss of an answer's entry."""
+Check = Callable[[str, int, float], float]
+"""Gives the probability that a question is a near miss of an answer's entry, given its `dense`."""
 
 
 class Shortlist(NamedTuple):
@@ -109,9 +109,9 @@ class Ranker(PartSettings):
             scores[top] += self.weights[reranker.name] * (reranked - reranked.min())
             order[: self.depth] = top[np.argsort(-scores[top], kind="stable")]
         near_miss = 0.0
-        if check and PARTS["dense"].score(listed.raw, self)[order[0]] >= _LOOKS_ALIKE:
+        if check and (dense := PARTS["dense"].score(listed.raw, self))[order[0]] >= _LOOKS_ALIKE:
             near_miss = _check_first(
-                lambda at: check(question, int(listed.answers[at])), scores, order
+                lambda at: check(question, int(listed.answers[at]), float(dense[at])), scores, order
             )
         first, lead = {name: float(part[order[0]]) for name, part in parts.items()}, None
         if listed.unanswerable is not None:

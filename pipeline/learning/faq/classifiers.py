@@ -42,7 +42,7 @@ def fit_words(grams_by_text: list[list[str]], answers: list[int]) -> WordHead:
         LinearSVC(tol=0.01, dual=True, random_state=1), tf_idf.fit_transform(grams_by_text), answers
     )
     grams = {gram: n for n, gram in enumerate(tf_idf.get_feature_names_out().tolist())}
-    weights, bias = _by_answer(model.coef_).T.copy(), _by_answer(model.intercept_)
+    weights, bias = _by_answer(model.coef_).T.astype("f2", "C"), _by_answer(model.intercept_)
     return WordHead(grams, tf_idf.idf_.astype(np.float32), weights, bias)
 
 

@@ -1,6 +1,6 @@
 """Holds a FAQ's texts with their vectors, and fits its index to any part of its questions."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -11,17 +11,19 @@ import numpy as np
 from pipeline.core.params import NONE
 from pipeline.core.progress import progress
 from pipeline.core.tables import read_table
-from pipeline.features.faq.bank import Bank, Question, read_bank
-from pipeline.features.faq.encoder import MODEL, Floats, Reader
+from pipeline.features.faq.bank import Bank, Question
+from pipeline.features.faq.encoder import MODEL, Floats, Reader, Tokens
 from pipeline.features.faq.entries import Entries, Letters, entry_text
 from pipeline.features.faq.heads import Heads, WordHead, grams_of
 from pipeline.features.faq.index import Later, LocalIndex, Query
+from pipeline.features.faq.parts import TokenMatch
 from pipeline.features.faq.queries import segmenter_of
 from pipeline.features.faq.ranking import Shortlist
 from pipeline.features.faq.shortlist import shortlist
 from pipeline.features.faq.signals import SignalReader
 from pipeline.features.faq.texts import terms_of
-from pipeline.features.faq.vectors import encode
+from pipeline.features.faq.tokens import TokenIndex
+from pipeline.features.faq.vectors import encode, encode_tokens
 from pipeline.learning.faq.classifiers import fit_dense, fit_words, heads_apply
 from pipeline.learning.faq.folds import Folds
 from pipeline.readers.table.column import read_column
@@ -74,28 +76,19 @@ class EncodedFaq:
         self.folds = Folds(bank, others)
         self.questions = self.folds.questions
         self.texts = [*bank.texts, *(question.text for question in others)]
-        self.heads_apply = heads_apply(bank)
+        self.heads_apply, self.regime = heads_apply(bank), regime_of(bank)
         self.floors = {encoder: self._floor(encoded) for encoder, encoded in vectors.items()}
         self.later = dict[str, Later]()
         """The later parts of long answers by encoder, if any answer is long."""
         self.entry_vectors: dict[tuple[int, int], Floats] = {}
         """The vector of each answer with each of its questions, by the numbers of the two."""
+        self.tokens: list[Tokens] = []
+        """Each text's tokens by the untrained encoder, if the FAQ is ranked by those."""
         self.lost = 0
         """So many real questions are left out, since the FAQ no longer has their answers."""
         self.newly_encoded = dict[str, int]()
         self._word_head = lru_cache(1)(self._fit_words)
         self._kept: dict[tuple[str, tuple[int, ...]], FittedIndex] = {}
-
-    @property
-    def regime(self) -> str:
-        """Names the kind of FAQ whose prior suits this one."""
-        count = len(self.bank.answers)
-        several = len(self.bank.questions) >= 2 * count
-        if self.heads_apply:
-            return "several wordings" if several else ONE_WORDING
-        return (
-            "no heads" if several or self.bank.open_ended or count > _MOST_ENTRIES else MANY_ENTRIES
-        )
 
     def encode_entries(self, encoder: Path) -> int:
         """Encodes the whole entries, if this kind of FAQ uses them. Gives how many were new."""
@@ -115,10 +108,14 @@ class EncodedFaq:
         rows = [len(self.bank.answers) + n for n in numbers]
         if not (texts := [self.texts[row] for row in rows]):
             return []
-        vectors = (
-            self.vectors[encoder][rows] if isinstance(encoder, str) else encode(encoder, texts)[0]
-        )
-        return [*map(Query, texts, vectors, (self.terms[row] for row in rows))]
+        tokens: Sequence[Tokens | None] = [self.tokens[r] if self.tokens else None for r in rows]
+        if isinstance(encoder, str):
+            vectors = self.vectors[encoder][rows]
+        elif self.tokens:
+            vectors, tokens, _ = encode_tokens(encoder, texts)
+        else:
+            vectors, _ = encode(encoder, texts)
+        return [*map(Query, texts, vectors, (self.terms[row] for row in rows), tokens)]
 
     def fit(
         self, encoder: str, known: tuple[int, ...], heads: bool = True, keep: bool = False
@@ -138,7 +135,10 @@ class EncodedFaq:
             examples, answers = self._examples(known)
             dense = fit_dense(vectors[examples], answers, self.floors[encoder])
             foreign = vectors[[count + n for n in outside]] if outside else None
-            classifiers = Heads(dense, self._word_head(known), foreign)
+            tokens = None
+            if self.tokens:
+                tokens = TokenIndex.of([self.tokens[row] for row in examples], answers)
+            classifiers = Heads(dense, self._word_head(known), foreign, tokens)
         index = replace(index, later=self.later.get(encoder))
         entries = self._entries(vectors, inside) if self.entry_vectors else None
         fitted = FittedIndex(questions, unanswerable, index, classifiers, entries)
@@ -189,15 +189,29 @@ class EncodedFaq:
         return round(float(np.clip(cosines.mean(), 0, _HIGHEST_FLOOR)), 4) if len(cosines) else 0
 
 
+def regime_of(bank: Bank) -> str:
+    """Names the kind of FAQ whose prior suits this one."""
+    count = len(bank.answers)
+    several = len(bank.questions) >= 2 * count
+    if heads_apply(bank):
+        return "several wordings" if several else ONE_WORDING
+    return "no heads" if several or bank.open_ended or count > _MOST_ENTRIES else MANY_ENTRIES
+
+
 def read_faq(
-    run: str, dataset: str, segmentation: dict[str, Any], unanswerable: dict[str, str]
+    run: str,
+    dataset: str,
+    bank: Bank,
+    segmentation: dict[str, Any],
+    unanswerable: dict[str, str],
+    parts: Collection[str],
 ) -> EncodedFaq:
-    """Reads and encodes a run's texts. `unanswerable` names a file of examples for each split."""
-    pairs, answers, asked = (
-        Path(f"data/{kind}/{dataset}.parquet") for kind in ("pairs", "answers", "asked")
-    )
-    bank, folder = read_bank(dataset, pairs, answers), Path("data/faq", run)
-    others, lost = _read_asked(asked, bank)
+    """Reads and encodes a run's texts. `unanswerable` names a file of examples for each split.
+
+    `parts` names those of the ranking, if they are known by now.
+    """
+    folder = Path("data/faq", run)
+    others, lost = _read_asked(Path(f"data/asked/{dataset}.parquet"), bank)
     for split, file in ((s, Path(name)) for s, name in unanswerable.items() if name != NONE):
         cells = read_column(file, Layout())
         others += [Question(text, split, [], -1, file.name, line) for line, text in cells]
@@ -206,12 +220,15 @@ def read_faq(
     later_parts = Reader(folder / "untrained", "document").later_parts
     later = [(n, part) for n, entry in enumerate(bank.answers) for part in later_parts(entry.text)]
     documents = {*range(len(bank.answers)), *range(len(texts), len(texts) + len(later))}
-    encoded = {
-        name: encode(folder / name, [*texts, *(part for _, part in later)], documents)
-        for name in ("untrained", "tuned")
-        if (folder / name / MODEL).exists()
-    }
+    every, tokens = [*texts, *(part for _, part in later)], list[Tokens]()
+    if TokenMatch.name in parts:  # a small FAQ's, which has no tuned encoder
+        vectors, tokens, count = encode_tokens(folder / "untrained", every, documents)
+        encoded = {"untrained": (vectors, count)}
+    else:
+        present = (name for name in ("untrained", "tuned") if (folder / name / MODEL).exists())
+        encoded = {name: encode(folder / name, every, documents) for name in present}
     faq = EncodedFaq(bank, others, terms, {n: v[: len(texts)] for n, (v, _) in encoded.items()})
+    faq.tokens = tokens
     faq.lost, faq.newly_encoded = lost, {name: new for name, (_, new) in encoded.items()}
     faq.newly_encoded["untrained"] += faq.encode_entries(folder / "untrained")
     if later:

@@ -3,6 +3,9 @@
 It is the EM procedure of Saerens, Latinne and Decaestecker (2002). The classifier behind it tells
 answerable from unanswerable, and not right from wrong, since only the former's odds shift with the
 share. It is fitted at even odds, so the estimate does not depend on the share assumed before.
+
+True odds against an answer average 1 over the questions that have one. Where the FAQ's own wordings
+average more, the classifier is too doubtful of this FAQ, and all odds are divided by that mean.
 """
 
 from collections.abc import Sequence
@@ -27,6 +30,7 @@ _FEWEST, _MOST = 0.02, 0.6
 """Hard questions look like unanswerable ones, so an estimate stays within the priors' range."""
 _USUAL, _WORTH_GUESSING = 0.1, 5
 _ROUNDS = 500
+_FEWEST_CONTROLS = 30
 
 
 def answerability(replies: Sequence[WeightedReply], prior: dict[str, float]) -> Calibration:
@@ -43,10 +47,12 @@ def estimate_share(
     """`asked` has each question's signals, or else whether it is known to have an answer."""
     own = weighted_replies([row for row in outcomes if row["split"] not in (TRAFFIC, "test")], 0.5)
     classifier = answerability(own, prior.get("answerable", {}))
+    controls = np.array([classifier(_read(r.signals)) for r in own if r.answerable])
+    excess = max((1 / controls - 1).mean(), 1) if len(controls) >= _FEWEST_CONTROLS else 1
     inside = np.array([q if isinstance(q, bool) else classifier(_read(q)) for q in asked], float)
-    share = _USUAL
+    against, share = (1 - inside) / excess, _USUAL
     for _ in range(_ROUNDS):
-        outside = share * (1 - inside) / (share * (1 - inside) + (1 - share) * inside)
+        outside = share * against / (share * against + (1 - share) * inside)
         share = (outside.sum() + _WORTH_GUESSING * _USUAL) / (len(inside) + _WORTH_GUESSING)
     return round(float(np.clip(share, _FEWEST, _MOST)), 2)
 

@@ -36,8 +36,13 @@ def prior_for(encoder: str | None, regime: str) -> Prior:
     return Prior(**priors.get(encoder, priors[OTHER])[regime])
 
 
-def check_weights() -> dict[str, float]:
-    """Gives the weight of each kind of evidence for a near miss, and the `bias`."""
+def survives_int8(encoder: str | None) -> bool:
+    """Says whether an encoder's vectors stayed nearly the same in int8, on other FAQs."""
+    return encoder in _read()["survive_int8"]
+
+
+def check_weights() -> dict[str, Any]:
+    """Gives the fields of the near-miss check's `CheckWeights`."""
     return dict(_read()["check"])
 
 

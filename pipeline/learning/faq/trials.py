@@ -79,7 +79,7 @@ class DevSet:
         usable = [
             name
             for name, part in PARTS.items()
-            if (heads or not part.needs_heads) and not part.needs_entries
+            if (heads or not part.needs_heads) and part.is_tried_on_dev
         ]
         trials = [best := self._fit(base, ["dense"])]
         while rest := [name for name in usable if name not in best.ranker.weights]:

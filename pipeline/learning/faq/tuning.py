@@ -75,5 +75,5 @@ def _encode(
         for chosen in (group[start : start + size] for start in range(0, len(group), size)):
             padded = pad_sequence(chosen, batch_first=True)
             mask = pad_sequence([torch.ones_like(pieces) for pieces in chosen], batch_first=True)
-            parts.append(side(padded.to(compute.device), mask.to(compute.device)))
+            parts.append(side(padded.to(compute.device), mask.to(compute.device))[0])
     return torch.cat(parts)[torch.from_numpy(np.argsort(order))]

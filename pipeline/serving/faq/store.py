@@ -19,8 +19,11 @@ from pipeline.features.faq.entries import Entries, Letters
 from pipeline.features.faq.heads import Heads, WordHead
 from pipeline.features.faq.index import Later, LocalIndex
 from pipeline.features.faq.migration import MODEL_VERSION
+from pipeline.features.faq.parts import TokenMatch
 from pipeline.features.faq.queries import words_of
 from pipeline.features.faq.ranking import Ranker
+from pipeline.features.faq.rounded import RoundedVectors
+from pipeline.features.faq.tokens import TokenIndex
 from pipeline.features.retrieval.bm25 import Postings
 from pipeline.readers.fields import public_fields
 
@@ -33,7 +36,7 @@ _ENTRIES = pa.schema(
     | dict.fromkeys(["aliases", "former", "public"], pa.list_(pa.string()))
     | {"line": pa.int64()}
 )
-_WHOLE = "entries.safetensors"
+_WHOLE, _TOKENS = "entries.safetensors", "tokens.safetensors"
 _POSTINGS = ("by_answer", "by_question")
 _ARRAYS = ("starts", "documents", "weights")
 
@@ -75,6 +78,12 @@ def write_model(
         words = {"idf": heads.words.idf, "weights": heads.words.weights, "bias": heads.words.bias}
         outside = {} if heads.outside is None else {"outside": heads.outside}
         save_file({"dense": heads.dense, **words, **outside}, folder / "heads.safetensors")
+        if tokens := heads.tokens:
+            rounded: dict[str, Any] = {
+                "levels": tokens.vectors.levels,
+                "steps": tokens.vectors.steps,
+            }
+            save_file({**rounded, "starts": tokens.starts, "idf": tokens.idf}, folder / _TOKENS)
         write_json(folder / "grams.json", list(heads.words.grams))
     if (whole := known.entries) and config.ranker.uses_entries:
         letters = (
@@ -118,7 +127,14 @@ def private_fields(folder: Path) -> list[str]:
 def read_heads(folder: Path) -> Heads:
     arrays = load_file(require(folder / "heads.safetensors"))
     dense, outside = arrays.pop("dense"), arrays.pop("outside", None)
-    return Heads(dense, WordHead(_numbered(read_json(folder / "grams.json")), **arrays), outside)
+    words = WordHead(_numbered(read_json(folder / "grams.json")), **arrays)
+    uses_tokens = TokenMatch.name in read_config(folder).ranker.weights
+    return Heads(dense, words, outside, _read_tokens(folder) if uses_tokens else None)
+
+
+def _read_tokens(folder: Path) -> TokenIndex:
+    arrays: dict[str, Any] = load_file(require(folder / _TOKENS))
+    return TokenIndex(RoundedVectors(arrays.pop("levels"), arrays.pop("steps")), **arrays)
 
 
 def read_whole_entries(folder: Path) -> Entries:

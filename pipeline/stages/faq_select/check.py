@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from pipeline.core.errors import UserError
-from pipeline.features.faq.check.model import INFERENCE_MODEL, write_weights
+from pipeline.features.faq.check.model import INFERENCE_MODEL, CheckWeights
 from pipeline.features.faq.params import FaqEncoderParams, SelectParams
 from pipeline.features.faq.shelf import keep, shelf_for, take
 from pipeline.features.pretrained.params import EncoderParams, pinned
@@ -28,5 +28,5 @@ def write_check(folder: Path) -> dict[str, str]:
 
         Inference(locate(EncoderParams(**origin))).write(folder)
         keep(folder, shelf)
-    write_weights(folder, check_weights())
+    CheckWeights(**check_weights()).write(folder)
     return origin

@@ -69,8 +69,13 @@ class Selection:
         if better:
             self.kept, self._dev, self.parts = other, dev, False
 
-    def choose_precision(self, encoder: Path, wanted: str) -> None:
-        """Writes the model's encoder. The index keeps its fp32 vectors either way."""
+    def choose_precision(self, encoder: Path, wanted: str, survives_int8: bool) -> None:
+        """Writes the model's encoder. The index keeps its fp32 vectors either way.
+
+        Where dev is too small to tell, `survives_int8` decides, which is known from other FAQs.
+        """
+        if wanted == "auto" and survives_int8 and not self._can_tell:
+            wanted = "int8"
         if wanted == "int8" or (wanted == "auto" and self._can_tell):
             dev = self._dev_set(self.kept.encoder, in_int8(encoder), self.parts)
             rounded, exact = dev.score(self.kept.ranker).merit, self.kept.merit

@@ -7,12 +7,13 @@ from pipeline.core.job import Job
 from pipeline.core.params import NONE
 from pipeline.core.progress import say
 from pipeline.core.tables import write_table
+from pipeline.features.faq.bank import read_built_bank
 from pipeline.features.faq.migration import OUTCOMES_VERSION
 from pipeline.features.faq.params import FaqEncoderParams, SelectParams, UnanswerableParams
 from pipeline.features.tokens.params import SegmentParams
 from pipeline.features.tokens.segmenter import read_dictionary
-from pipeline.learning.faq.encoded import read_faq
-from pipeline.learning.faq.priors import prior_for
+from pipeline.learning.faq.encoded import read_faq, regime_of
+from pipeline.learning.faq.priors import prior_for, survives_int8
 from pipeline.serving.faq.reranker import remembering_reranker, write_reranker
 from pipeline.serving.faq.store import ModelConfig, write_model
 from pipeline.stages.faq_select.check import wants_check, write_check
@@ -31,14 +32,17 @@ def run(job: Job) -> None:
     checked = wants_check(params, encoder, segment.tokenizer == "english")
     dictionary = [] if segment.dictionary == NONE else read_dictionary(Path(segment.dictionary))
     segmentation = {"segment": segment.model_dump(mode="json"), "dictionary": dictionary}
-    faq, folder = read_faq(job.key, dataset, segmentation, unanswerable), Path("data/faq", job.key)
+    bank = read_built_bank(dataset)
+    prior = prior_for(encoder.name, regime_of(bank)) if bank.too_small else None
+    named = prior.weights if prior else ()
+    faq = read_faq(job.key, dataset, bank, segmentation, unanswerable, named)
 
-    bank, model = faq.bank, Path("runs", job.key, "model")
-    prior = prior_for(encoder.name, faq.regime) if bank.too_small else None
+    folder, model = Path("data/faq", job.key), Path("runs", job.key, "model")
     selection = Selection(faq, model, prior, bool(faq.later and params.parts))
     if params.parts == "auto" and faq.later and not prior:
         selection.try_starts()
-    selection.choose_precision(folder / selection.kept.encoder, params.precision)
+    chosen = folder / selection.kept.encoder
+    selection.choose_precision(chosen, params.precision, survives_int8(encoder.name))
     pretrained: list[Any] = []
     if params.rerank.name or params.rerank.path != NONE:
         pretrained += write_reranker(params.rerank, model / "reranker", selection.int8)

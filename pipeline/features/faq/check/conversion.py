@@ -62,7 +62,8 @@ class _Layer(nn.Module):
 
 
 class Inference(nn.Module):
-    """Takes a pair's token ids to the logarithms of contradiction, entailment and neutrality."""
+    """Takes a pair's token ids to the logarithms of contradiction, entailment and neutrality, and
+    to the first token's last state, which those are read from."""
 
     def __init__(self, pretrained: Pretrained) -> None:
         from transformers import AutoModelForSequenceClassification
@@ -84,13 +85,13 @@ class Inference(nn.Module):
         )
         for pair, ids in zip(_PROBES, self._probes(), strict=True):
             theirs = model(torch.tensor([original.encode(*pair).ids])).logits.log_softmax(-1)
-            if not torch.allclose(self(ids), theirs[:, self.order], atol=1e-3):
+            if not torch.allclose(self(ids)[0], theirs[:, self.order], atol=1e-3):
                 raise UserError(
                     f"pairflow cannot give the scores that transformers gives for "
                     f"{pretrained.location}. Set `select.check` to false in params.yaml."
                 )
 
-    def forward(self, ids: Tensor) -> Tensor:
+    def forward(self, ids: Tensor) -> tuple[Tensor, Tensor]:
         tokens = ids.shape[1]
         states = self.norm(self.vectors[ids[0]].float() * self.steps[ids[0]])
         places = torch.arange(tokens)
@@ -98,7 +99,7 @@ class Inference(nn.Module):
         for layer in self.layers:
             states = layer(states, slice(MAX_TOKENS - tokens, MAX_TOKENS + tokens), distances)
         logits: Tensor = self.head(self.pooler(states[None]))
-        return logits.log_softmax(-1)[:, self.order]
+        return logits.log_softmax(-1)[:, self.order], states
 
     def write(self, folder: Path) -> None:
         self.steps = self.vectors.abs().amax(1, keepdim=True).clamp(min=1e-9) / 127

@@ -3,22 +3,57 @@
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pipeline.core.formats import checked, read_json, stamped, write_json
+from pipeline.core.params import Params
 from pipeline.features.faq.check.words import Comparer
-from pipeline.features.faq.encoder import TOKENIZER, Network
+from pipeline.features.faq.encoder import TOKENIZER, Floats, Network
 from pipeline.features.faq.ranking import Check
 
 INFERENCE_MODEL = "cross-encoder/nli-deberta-v3-xsmall"
-_WEIGHTS = "weights.json"
+_WEIGHTS, _VERSION = "weights.json", 2
 _COMMON, _RARE = 8, 13  # surprisals: "want" has 7.4, "order" 8.2, "box" 9.3 and "aspirin" 13.2
 _MANY_WORDINGS = 10
 _SHORT = 10  # words; a longer wording has details that a question must share
 _MILD = 0.2
 _CHARACTERS_READ = 1000
+
+
+class Inspection(NamedTuple):
+    evidence: dict[str, float]
+    state: Floats
+    """What the probe reads: the inference model's outputs and last state, and last `dense`."""
+    resemblance: float
+    """How far the probe counts. A question that shares few rare words is no near miss."""
+
+
+class CheckWeights(Params):
+    weights: dict[str, float]
+    """The weight of each kind of evidence, and the `bias`."""
+    probe: list[float] = []
+    """A logistic regression on an inspection's `state`, with its bias last. It gives the evidence
+    `other_question`: that the two texts have different answers, though none contradicts."""
+
+    def evidence(self, inspection: Inspection) -> dict[str, float]:
+        if not self.probe:
+            return inspection.evidence
+        differs = _logistic(np.dot(self.probe[:-1], inspection.state) + self.probe[-1])
+        return inspection.evidence | {"other_question": float(differs) * inspection.resemblance}
+
+    def near_miss(self, evidence: Mapping[str, float]) -> float:
+        logit = self.weights["bias"] + sum(self.weights[name] * v for name, v in evidence.items())
+        return float(doubt(logit)) if evidence else 0.0
+
+    def write(self, folder: Path) -> None:
+        write_json(folder / _WEIGHTS, stamped("faq_check", self.model_dump(), _VERSION))
+
+    @classmethod
+    def read(cls, folder: Path) -> "CheckWeights":
+        content = checked(read_json(path := folder / _WEIGHTS), "faq_check", path, _VERSION)
+        return cls(**{key: content[key] for key in cls.model_fields.keys() & content})
 
 
 class Inspector:
@@ -27,9 +62,10 @@ class Inspector:
     def __init__(self, folder: Path) -> None:
         self._network = Network(folder)
         self._surprisals = [-score for _, score in read_json(folder / TOKENIZER)["model"]["vocab"]]
-        self._compare, self._infer = Comparer(self._rarity), lru_cache(2**14)(self._network)
+        self._compare = Comparer(self._rarity)
+        self._infer = lru_cache(2**12)(self._network.outputs)
 
-    def __call__(self, question: str, wordings: Sequence[str]) -> dict[str, float]:
+    def __call__(self, question: str, wordings: Sequence[str], dense: float) -> Inspection | None:
         """Gives none where the entry has many wordings, and those hold all of the question's words.
 
         Evidence against one wording counts as far as the others agree with that one. So an entry
@@ -37,20 +73,23 @@ class Inspector:
         """
         words = self._compare(question := question[:_CHARACTERS_READ], wordings)
         if len(wordings) >= _MANY_WORDINGS and not words.added:
-            return {}
+            return None
         agreed = max((share for word, share in words.dropped if word.rarity), default=1.0)
-        contradiction, entailment, _ = np.exp(self._infer(words.wording, question)).tolist()
+        outputs = self._infer(words.wording, question)
+        contradiction, entailment, _ = np.exp(outputs[0]).tolist()
         unentailed = (1 - entailment) * agreed / len(wordings) ** 0.5
         opposed = (
             s for new in words.added for old, s in words.dropped if new.antonyms & old.meanings
         )
-        return {
+        evidence = {
             # A loose paraphrase is often called a contradiction too. A near miss keeps the words.
             "contradiction": contradiction * agreed * words.likeness**2,
             "no_entailment": unentailed * words.rare_likeness,
             "no_entailment_of_details": unentailed * min(max(words.length / _SHORT - 1, 0), 1),
             "antonym": max(opposed, default=0),
         }
+        state = np.concatenate([*outputs, [dense]], dtype=np.float32)
+        return Inspection(evidence, state, words.rare_likeness / len(wordings) ** 0.5)
 
     def _rarity(self, word: str) -> float:
         """Reads it off the tokenizer, which is a unigram language model, without any clitic."""
@@ -61,34 +100,29 @@ class Inspector:
 
 def doubt(logit: Any) -> Any:
     """Gives the logistic function, less the mild doubt that nearly any paraphrase raises."""
-    return np.maximum(np.exp(-np.logaddexp(0, -logit)) - _MILD, 0) / (1 - _MILD)
+    return np.maximum(_logistic(logit) - _MILD, 0) / (1 - _MILD)
 
 
-def near_miss(evidence: Mapping[str, float], weights: Mapping[str, float]) -> float:
-    logit = weights["bias"] + sum(weights[name] * value for name, value in evidence.items())
-    return float(doubt(logit)) if evidence else 0.0
+def _logistic(logit: Any) -> Any:
+    return np.exp(-np.logaddexp(0, -logit))
 
 
 class Checker:
     """A model's near-miss check: the inference model, and the weight of each kind of evidence."""
 
     def __init__(self, folder: Path) -> None:
-        self._inspect, path = Inspector(folder), folder / _WEIGHTS
-        self._weights = checked(read_json(path), "faq_check", path)["weights"]
+        self._inspect, self._weights = Inspector(folder), CheckWeights.read(folder)
 
     def of(self, wordings: Mapping[int, list[str]]) -> Check:
         """Gives the check of a FAQ's entries. One that has no wording passes."""
 
-        def check(question: str, answer: int) -> float:
-            if not (known := wordings.get(answer)):
+        def check(question: str, answer: int, dense: float) -> float:
+            known = wordings.get(answer)
+            if not (known and (inspection := self._inspect(question, known, dense))):
                 return 0.0
-            return near_miss(self._inspect(question, known), self._weights)
+            return self._weights.near_miss(self._weights.evidence(inspection))
 
         return check
-
-
-def write_weights(folder: Path, weights: Mapping[str, float]) -> None:
-    write_json(folder / _WEIGHTS, stamped("faq_check", {"weights": weights}))
 
 
 def open_checker(model: Path) -> Checker | None:
