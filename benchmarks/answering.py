@@ -1,7 +1,8 @@
 """`python -m benchmarks.answering DIR`: how quickly, and in how little room, a FAQ answers.
 
-The FAQ is Banking77 with the untuned MiniLM, which the peers have too. The first call makes it in
-DIR, and the second measures. Names after DIR choose some of PARTS. Figures go to answering.json.
+The FAQ is Banking77 with the untuned MiniLM, which the peers have too. Everything is timed without
+the near-miss check and with it. The first call makes the FAQ in DIR, and the second measures. Names
+after DIR choose some of PARTS. Figures go to answering.json.
 """
 
 import asyncio
@@ -13,30 +14,34 @@ import threading
 import time
 import venv
 from itertools import cycle
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
 import requests
 
-import pairflow
 from benchmarks import peers
 from benchmarks.faq_corpora import rows_of
 from benchmarks.runner import ROOT
 from benchmarks.service import serving
+from lineage.kinds.find import find_run
 from lineage.promotion import promote
 from lineage.tools import git, identity
 from pipeline.core.formats import read_json, write_json
 from pipeline.core.machine import cores, processor
-from pipeline.core.tables import read_table
-from pipeline.serving.faq.store import read_index
+from pipeline.features.faq.check.model import Inspector
+from pipeline.features.faq.ranking import LOOKS_ALIKE
+from pipeline.features.faq.signals import SignalReader
+from pipeline.serving.faq.store import read_entries, read_index, read_known_questions
 from tests.servers.prefect_support import wait_for
 from tests.support import Project
 
 RESULTS, RUN = Path(__file__).with_suffix(".json"), "bank-faq"
-CLIENTS, SECONDS = 16, 6
+CLIENTS, SECONDS = 16, 4
+RIVALS, BOTH_WAYS = ("int8", "fastembed"), ("", "_checked")
 # The library's ONNX backend needs optimum-onnx, which takes no later transformers.
 PEERS = ["sentence-transformers==5.7.0", "transformers==4.57.6", "optimum-onnx==0.1.0"]
-PEERS += ["fastembed", "fastapi", "uvicorn[standard]"]
+PEERS += ["torch==2.13.0", "fastembed", "fastapi", "uvicorn[standard]"]
 
 
 def rows(split):
@@ -62,7 +67,9 @@ def prepare(folder):
     project, source = Project(folder / "project"), Path(os.environ["PAIRFLOW_DATA"], "banking77")
     project.call("pairflow", "add", "bank", "--task=faq", "--only", "--train", source / "train.csv")
     project.set(f"faqs.{RUN}.tune.epochs", 0)
-    project.set(f"faqs.{RUN}.select.check", False)  # the peers have none
+    project.call("dvc", "repro", f"faq_evaluate@{RUN}")
+    project.call("pairflow", "export", RUN, folder / "export_checked")
+    project.set(f"faqs.{RUN}.select.check", False)
     project.call("dvc", "repro", f"faq_evaluate@{RUN}")
     for cut in ("0.6", "0.5"):  # two versions, to promote in turn
         project.call("pairflow", "threshold", RUN, "--threshold", cut)
@@ -70,11 +77,26 @@ def prepare(folder):
         git(project.root, *identity(project.root), "commit", "--message", f"Cut at {cut}")
     project.call("pairflow", "export", RUN, folder / "export")
     model = folder / "export/model"
-    intents = read_table(model / "answers.parquet", "faq_answers")["text"].to_pylist()
-    known = read_table(model / "questions.parquet", "faq_questions")["answers"].to_pylist()
+    intents, known = read_entries(model)["text"], read_known_questions(model)
     np.save(folder / "vectors.npy", read_index(model).vectors)
-    names = intents + [intents[own[0]] for own in known]
-    write_json(folder / "texts.json", [names, [text for text, _ in rows("test")[::3]]])
+    names = intents + [intents[right[0]] for right in known["answers"]]
+    texts = {"names": names, "known": intents + known["text"], "checked": checked(folder)}
+    write_json(folder / "texts.json", texts | {"asked": [text for text, _ in rows("test")[::3]]})
+
+
+def checked(folder):
+    """Lists the questions for which pairflow runs the inference model, as the peers will."""
+    model, questions = folder / "export_checked/model", [text for text, _ in rows("test")]
+    inspect, known = Inspector(model / "check"), read_known_questions(model)
+    wordings = SignalReader(zip(known["text"], known["answers"], strict=True)).wordings
+    with find_run(str(folder / "export"), None).asker() as asker:
+        matches = zip(questions, map(asker.find, questions), strict=True)
+        return [
+            text
+            for text, match in matches
+            if match.signals and match.signals["dense"] >= LOOKS_ALIKE
+            if inspect(text, wordings[match.answers[0]], 0)
+        ]
 
 
 def summary(heard, right):
@@ -86,14 +108,21 @@ def summary(heard, right):
 
 
 def ask(folder):
-    (questions, right), model = (
-        zip(*rows("test")[::3], strict=True),
-        pairflow.load(folder / "export"),
-    )
-    heard = {"pairflow": peers.timed(lambda text: model.ask(text).answers[0].answer, questions)}
-    for name in ("int8", "fastembed", "torch"):
-        heard[name] = json.loads(subprocess.check_output(peer(folder, name)).splitlines()[-1])
-    return {name: summary(own, right) for name, own in heard.items()}
+    """Each is measured three times in turn, in a process of its own. Gives its median round."""
+    programs = {
+        f"pairflow{end}": (sys.executable, peers.__file__, f"pairflow{end}", folder)
+        for end in BOTH_WAYS
+    }
+    programs |= {name + end: peer(folder, name + end) for name in RIVALS for end in BOTH_WAYS}
+    rounds, right = {name: [] for name in programs}, [answer for _, answer in rows("test")[::3]]
+    for name, program in [*programs.items()] * 3:
+        heard = json.loads(subprocess.check_output(program).splitlines()[-1])
+        rounds[name].append(summary(heard, right))
+    return medians(rounds, "mean_ms")
+
+
+def medians(rounds, figure):
+    return {name: sorted(three, key=itemgetter(figure))[1] for name, three in rounds.items()}
 
 
 def load(url, going):
@@ -129,15 +158,15 @@ def load(url, going):
 
 def service(folder):
     """Each is measured three times in turn, and its median round is given."""
-    ours = ("pairflow", "api", folder / "export")
-    programs = {"pairflow": ours, "pairflow_logging": (*ours, "--log", folder / "log")}
-    programs |= {name: peer(folder, name) for name in ("int8", "fastembed")}
-    found = {name: [] for name in programs}
+    programs = {f"pairflow{end}": ("pairflow", "api", folder / f"export{end}") for end in BOTH_WAYS}
+    programs["pairflow_logging"] = (*programs["pairflow"], "--log", folder / "log")
+    programs |= {name + end: peer(folder, name + end) for name in RIVALS for end in BOTH_WAYS}
+    rounds = {name: [] for name in programs}
     for name, program in [*programs.items()] * 3:
         with serving(folder, program=program) as (url, _):
             end = time.monotonic() + SECONDS
-            found[name].append(load(url, lambda end=end: time.monotonic() < end))
-    return {name: sorted(own, key=lambda one: one["replies_s"])[1] for name, own in found.items()}
+            rounds[name].append(load(url, lambda end=end: time.monotonic() < end))
+    return medians(rounds, "replies_s")
 
 
 def promotions(folder):

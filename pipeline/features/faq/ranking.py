@@ -16,7 +16,7 @@ DEPTH = 100
 _FILTERED_OUT = 4.0
 """Taken off the score of an entry that a filter leaves out, as a rival of the first answer. So the
 same entry for another product does not lower the confidence, and one that fits far better does."""
-_LOOKS_ALIKE = 0.35
+LOOKS_ALIKE = 0.35
 """A first answer with a lower `dense` is no near miss, and is not checked."""
 _WITHIN_REACH = 3.0
 """The second answer is checked too if the first fails, and leads by less than this."""
@@ -109,7 +109,7 @@ class Ranker(PartSettings):
             scores[top] += self.weights[reranker.name] * (reranked - reranked.min())
             order[: self.depth] = top[np.argsort(-scores[top], kind="stable")]
         near_miss = 0.0
-        if check and (dense := PARTS["dense"].score(listed.raw, self))[order[0]] >= _LOOKS_ALIKE:
+        if check and (dense := PARTS["dense"].score(listed.raw, self))[order[0]] >= LOOKS_ALIKE:
             near_miss = _check_first(
                 lambda at: check(question, int(listed.answers[at]), float(dense[at])), scores, order
             )
