@@ -23,7 +23,7 @@ from pipeline.core.params import read_yaml
 from pipeline.wiring import write_wiring
 
 ROOT = Path(__file__).resolve().parent.parent
-RELEASES = ["2f986d3", "8ad7fdc", "9306352", "4482ce6"]
+RELEASES = ["2f986d3", "8ad7fdc", "9306352", "4482ce6", "554cdf2a"]
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 _CHECKED = ("train@", "faq_mine@", "derived_check@")
 

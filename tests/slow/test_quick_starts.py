@@ -84,6 +84,7 @@ def test_a_quick_start_upgrades_with_its_settings_and_published_results(commit, 
     desk.call("pairflow", "publish", "ours")
     answer = desk.first_line()
     desk.upgrade()
+    assert desk.first_line() == answer  # from the model that the release stored
     assert desk.reproduce()
     assert desk.first_line() == answer
     assert "help-faq" in desk.call("pairflow", "verify", "ours", "--tolerance=1").stdout
