@@ -1,87 +1,145 @@
-"""One Prefect task for each stale stage, started when its inputs and its cores are there."""
+"""One task for each stale stage, started when its inputs and its cores are there."""
 
 import queue
-from collections.abc import Callable, Collection, Sequence
-from itertools import accumulate
+import threading
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol, Self
 
-from prefect import get_run_logger
-from prefect.cache_policies import NO_CACHE
-from prefect.client.schemas.objects import State
-from prefect.futures import PrefectFuture
-from prefect.tasks import MaterializingTask
-
-from flows.checks import Checks
-from flows.outcomes import Summary, publish_scores
-from flows.pages import assets_of
-from flows.processes import Children
+from flows.processes import Children, Dvc
 from flows.resources import Resources, Share, visible_gpus
 from lineage.sources import record_edits
-from lineage.status import Status, dvc_repo, with_ancestors
+from lineage.status import Plan, Status, dvc_repo, with_ancestors
 from pipeline.core.declarations import Declaration
-from pipeline.core.errors import PassingError
+from pipeline.core.errors import PassingError, UserError
 from pipeline.core.formats import read_json
-from pipeline.core.hashing import Hasher
 from pipeline.core.machine import cores
 
 RETRY_WAITS_S = [5.0, 20.0, 60.0]
-_MOST_UPSTREAM = 80  # Prefect drops an asset's event if that names over 100 other resources
 _GUESSED_S = {"srl_train": 600, "train": 300, "srl": 120, "word2vec": 30}
+
+Log = Callable[[str], None]
+
+
+@dataclass
+class Summary:
+    ran: list[str] = field(default_factory=list)
+    restored: list[str] = field(default_factory=list)
+    """From DVC's run cache."""
+    current: list[str] = field(default_factory=list)
+    failed: dict[str, str] = field(default_factory=dict)
+    blocked: list[str] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        lines = [
+            f"Ran {len(self.ran)} stages; {len(self.restored)} came from the cache, and "
+            f"{len(self.current)} were up to date."
+        ]
+        lines += [f"{name} failed: {cause}" for name, cause in self.failed.items()]
+        if self.blocked:
+            lines.append(f"Not run, for want of their inputs: {', '.join(self.blocked)}.")
+        return "\n".join(lines)
+
+    def require_success(self) -> None:
+        if self.failed:
+            raise UserError(str(self))
 
 
 class Executor(Protocol):
     resources: Resources
     children: Children
 
-    def run(
-        self, stage: Declaration, share: Share, force: bool, log: Callable[[str], None]
-    ) -> bool:
+    def run(self, stage: Declaration, share: Share, force: bool, log: Log) -> bool:
         """Returns whether the stage's command had to run."""
+
+    def record(self) -> None:
+        """Waits until dvc.lock has each stage that ran."""
 
 
 class ThisMachine:
+    """Keeps one DVC process for each job. Entering it starts the first, so enter it early."""
+
     def __init__(self, root: Path, jobs: int | None) -> None:
         self.root = root
         self.resources = Resources(jobs or cores(), cores(), visible_gpus())
         self.children = Children()
+        self._idle: list[Dvc] = []
+        self._guard = threading.Lock()
 
-    def run(
-        self, stage: Declaration, share: Share, force: bool, log: Callable[[str], None]
-    ) -> bool:
-        return self.children.repro(self.root, stage.name, share.environment(), log, force)
+    def __enter__(self) -> Self:
+        self._idle.append(Dvc(self.children, self.root))
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.children.stop()
+        while self._idle:
+            self._idle.pop().close()
+
+    def run(self, stage: Declaration, share: Share, force: bool, log: Log) -> bool:
+        with self._guard:
+            dvc = self._idle.pop() if self._idle else Dvc(self.children, self.root)
+        try:
+            ran = dvc.repro(stage.name, share.environment(), log, force)
+        except BaseException:
+            dvc.close()
+            raise
+        self._idle.append(dvc)
+        return ran
+
+    def record(self) -> None:
+        for dvc in self._idle:
+            dvc.record()
+
+    def stale_among(self, stages: Iterable[str]) -> set[str]:
+        """After a run without failures, asks DVC about stages that had no part in it."""
+        return self._idle[0].stale_among(stages)
+
+
+@dataclass(frozen=True)
+class Work:
+    stage: str
+    run: Callable[[Log], bool]
+    may_retry: Callable[[object], bool]
+    """Says whether an error is worth another try."""
+
+
+class Tasks(Protocol):
+    """Runs stages in the background, retries them after `RETRY_WAITS_S`, and shows their logs."""
+
+    def start(self, plan: Plan, work: Work, ended: Callable[[], None]) -> None: ...
+
+    def result(self, stage: str) -> object:
+        """Gives what the work returned, or its error."""
+
+    def log(self, line: str) -> None: ...
+
+    def publish(self, plan: Plan, summary: Summary) -> None: ...
 
 
 def bring_up_to_date(
-    root: Path,
-    targets: Sequence[str],
-    executor: Executor,
-    force: bool = False,
-    at_night: bool = False,
+    root: Path, targets: Sequence[str], executor: Executor, tasks: Tasks
 ) -> Summary:
-    """Call it inside a flow. With `force`, every stage that leads to the targets runs."""
-    record_edits(root)
-    checks = Checks(root, at_night)
     with dvc_repo(root) as repo:
-        dispatcher = _Dispatcher(Status(repo, targets), executor, force, checks)
-        try:
-            dispatcher.run()
-        finally:
-            executor.children.stop()
-    summary, graph = dispatcher.summary, dispatcher.status.graph
-    sure = [*summary.ran, *summary.restored, *summary.current]
-    checks.publish([graph[name] for name in sorted([*sure, *summary.failed])])
-    publish_scores(root, leave_out=graph.keys() - {*sure})
-    return summary
+        return carry_out(Status(repo, targets), executor, tasks)
+
+
+def carry_out(plan: Plan, executor: Executor, tasks: Tasks) -> Summary:
+    """Call it inside the executor's `with` block, whose end stops whatever still runs."""
+    record_edits(plan.root)
+    dispatcher = _Dispatcher(plan, executor, tasks)
+    dispatcher.run()
+    executor.record()
+    tasks.publish(plan, dispatcher.summary)
+    return dispatcher.summary
 
 
 class _Dispatcher:
-    def __init__(self, status: Status, executor: Executor, force: bool, checks: Checks) -> None:
+    def __init__(self, status: Plan, executor: Executor, tasks: Tasks) -> None:
         self.status = status
-        self.checks = checks
         self.executor = executor
-        self.force = force
-        self.reasons = {name: ["forced"] for name in status.order} if force else status.to_run()
+        self.tasks = tasks
+        self.reasons = status.to_run()
         self.summary = Summary(current=[name for name in status.order if name not in self.reasons])
         self.ancestors = {
             name: set(with_ancestors([name], status.parents)) for name in self.reasons
@@ -89,7 +147,6 @@ class _Dispatcher:
         self.waiting = self._by_urgency()
         self.running: dict[str, Share] = {}
         self.crowded_out: set[str] = set()
-        self.futures: dict[str, PrefectFuture[bool]] = {}
         self.ended: queue.Queue[str] = queue.Queue()
 
     def run(self) -> None:
@@ -104,7 +161,7 @@ class _Dispatcher:
                 continue
             if self.ancestors[name] & self.summary.failed.keys():
                 self.summary.blocked.append(name)
-            elif not self.force and not self.status.is_stale(name):
+            elif not self.status.is_stale(name):
                 self.summary.current.append(name)
             else:
                 rivals = sum(name not in self.ancestors[other] for other in unfinished)
@@ -117,53 +174,23 @@ class _Dispatcher:
         return False
 
     def _submit(self, name: str, share: Share) -> None:
-        stage = self.status.graph[name]
-        assets = assets_of(stage)
+        def run(log: Log) -> bool:
+            log(f"Why: {'; '.join(self.status.stale.get(name, ['its inputs changed']))}.")
+            return self.executor.run(self.status.graph[name], share, self.status.forced, log)
 
-        def work() -> bool:
-            logger = get_run_logger()
-            usual = "it is forced" if self.force else "its inputs changed"
-            logger.info("Why: %s.", "; ".join(self.status.stale.get(name, [usual])))
-            ran = self.executor.run(stage, share, self.force, lambda line: logger.info("%s", line))
-            self.checks.compare(stage)
-            hash_of = Hasher(self.status.root)
-            for path, asset in assets.items():
-                asset.add_metadata({"md5": hash_of(path), "from_cache": not ran})
-            return ran
+        def may_retry(error: object) -> bool:
+            return isinstance(error, PassingError) and not self.executor.children.stopping.is_set()
 
-        def passing(task: Any, run: Any, state: State[Any]) -> bool:
-            return (
-                isinstance(state.data, PassingError)
-                and not self.executor.children.stopping.is_set()
-            )
-
-        task = MaterializingTask(
-            work,
-            assets=list(assets.values()),
-            materialized_by="dvc",
-            name=name.partition("@")[0],
-            task_run_name=name,
-            cache_policy=NO_CACHE,
-            persist_result=False,
-            retries=len(RETRY_WAITS_S),
-            retry_delay_seconds=RETRY_WAITS_S,
-            retry_condition_fn=passing,
-        )
         self.running[name] = share
-        parents = sorted(self.status.parents[name] & self.futures.keys())
-        upstream = accumulate(len(self.status.graph[parent].outs) for parent in parents)
-        shown = sum(count <= _MOST_UPSTREAM for count in upstream)
-        sources = [self.futures[parent] for parent in parents[:shown]]
-        self.futures[name] = task.submit(wait_for=sources, return_state=False)
-        self.futures[name].add_done_callback(lambda _: self.ended.put(name))
+        self.tasks.start(self.status, Work(name, run, may_retry), lambda: self.ended.put(name))
 
     def _collect(self, name: str) -> None:
         self.executor.resources.give_back(share := self.running.pop(name))
-        result = self.futures[name].result(raise_on_failure=False)
+        result = self.tasks.result(name)
         if isinstance(result, bool):
             (self.summary.ran if result else self.summary.restored).append(name)
         elif share.may_fit_alone(str(result)):
-            get_run_logger().info("%s ran out of memory, and will have a card to itself.", name)
+            self.tasks.log(f"{name} ran out of memory, and will have a card to itself.")
             self.crowded_out.add(name)
             self.waiting.insert(0, name)
         else:

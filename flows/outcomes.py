@@ -4,7 +4,6 @@ import functools
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ParamSpec
 
@@ -27,30 +26,6 @@ REJECTED = "Rejected"
 
 class RejectedError(UserError):
     pass
-
-
-@dataclass
-class Summary:
-    ran: list[str] = field(default_factory=list)
-    restored: list[str] = field(default_factory=list)
-    """From DVC's run cache."""
-    current: list[str] = field(default_factory=list)
-    failed: dict[str, str] = field(default_factory=dict)
-    blocked: list[str] = field(default_factory=list)
-
-    def __str__(self) -> str:
-        lines = [
-            f"Ran {len(self.ran)} stages; {len(self.restored)} came from the cache, and "
-            f"{len(self.current)} were up to date."
-        ]
-        lines += [f"{name} failed: {cause}" for name, cause in self.failed.items()]
-        if self.blocked:
-            lines.append(f"Not run, for want of their inputs: {', '.join(self.blocked)}.")
-        return "\n".join(lines)
-
-    def require_success(self) -> None:
-        if self.failed:
-            raise UserError(str(self))
 
 
 def as_state(work: Callable[P, str]) -> Callable[P, State[Any]]:

@@ -1,20 +1,21 @@
 """Child processes that never outlive their flow."""
 
+import json
 import os
 import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import NamedTemporaryFile
-from typing import IO
+from typing import IO, Any
 
 from filelock import FileLock, Timeout
 
 from flows import ROOT
-from flows.one_stage import RESTORED
+from flows.dvc_process import REPLY
 from lineage.tools import stages_path
 from pipeline.core.errors import PassingError, UserError
 from pipeline.core.events import EVENTS, last_event
@@ -29,21 +30,31 @@ class Children:
         self._guard = threading.Lock()
         self.stopping = threading.Event()
 
-    @contextmanager
     def start(
         self,
         folder: Path,
         arguments: Sequence[str],
         environment: Mapping[str, str],
         output: int | IO[bytes] = subprocess.PIPE,
-    ) -> Iterator[subprocess.Popen[bytes]]:
+    ) -> AbstractContextManager[subprocess.Popen[bytes]]:
         """`arguments` begin with a module's name."""
+        return self.start_tethered(folder, ["flows.tethered", *arguments], environment, output)
+
+    @contextmanager
+    def start_tethered(
+        self,
+        folder: Path,
+        arguments: Sequence[str],
+        environment: Mapping[str, str],
+        output: int | IO[bytes] = subprocess.PIPE,
+    ) -> Iterator[subprocess.Popen[bytes]]:
+        """Starts a module that ends by itself when its input is closed."""
         quiet = {"PATH": stages_path(), "DVC_NO_ANALYTICS": "1", "PYTHONUNBUFFERED": "1"}
         with self._guard:
             if self.stopping.is_set():
                 raise UserError("The run was stopped.")
             child = subprocess.Popen(
-                [sys.executable, "-m", "flows.tethered", *arguments],
+                [sys.executable, "-m", *arguments],
                 cwd=folder,
                 env={**os.environ, **quiet, **environment},
                 stdin=subprocess.PIPE,
@@ -76,18 +87,59 @@ class Children:
         force: bool = False,
     ) -> bool:
         """Has DVC bring one stage up to date. Returns whether its command had to run."""
-        arguments, said = ["flows.one_stage", str(root.resolve()), stage, *["--force"] * force], []
+        with closing(Dvc(self, root)) as dvc:
+            ran = dvc.repro(stage, environment, log, force)
+            dvc.record()
+        return ran
+
+
+class Dvc:
+    """A DVC process, for one stage after another until one fails; see dvc_process.py."""
+
+    def __init__(self, children: Children, root: Path) -> None:
+        self._root, self._stopping, self._exit = root, children.stopping, ExitStack()
+        arguments = ["flows.dvc_process", str(root.resolve())]
+        self._process = self._exit.enter_context(children.start_tethered(ROOT, arguments, {}))
+
+    def repro(
+        self, stage: str, environment: Mapping[str, str], log: Callable[[str], None], force: bool
+    ) -> bool:
+        """Brings one stage up to date. Returns whether its command had to run."""
         with NamedTemporaryFile() as events:
-            with self.start(ROOT, arguments, {**environment, EVENTS: events.name}) as dvc:
-                assert dvc.stdout
-                frames = root / ".pairflow" / "tracebacks" / stage
-                for line in filter(None, _without_frames(dvc.stdout, frames)):
-                    said.append(line)
-                    log(line)
-                if dvc.wait() in (0, RESTORED):
-                    return dvc.returncode == 0
-            state = (event := last_event(Path(events.name))) and event.state
-        if self.stopping.is_set():
+            request = ["reproduce", stage, force, {**environment, EVENTS: events.name}]
+            return bool(self._call(request, stage, log, Path(events.name)))
+
+    def record(self) -> None:
+        """Waits until dvc.lock has each stage that ran."""
+        self._call(["record"])
+
+    def stale_among(self, stages: Iterable[str]) -> set[str]:
+        return set(self._call(["stale_among", sorted(stages)]))
+
+    def close(self) -> None:
+        self._exit.close()
+
+    def _call(
+        self,
+        request: list[Any],
+        name: str = "dvc",
+        log: Callable[[str], None] = say,
+        events: Path | None = None,
+    ) -> Any:
+        dvc, said = self._process, []
+        assert dvc.stdin and dvc.stdout
+        with suppress(BrokenPipeError, ValueError):  # it has failed or was stopped, as read below
+            dvc.stdin.write(f"{json.dumps(request)}\n".encode())
+            dvc.stdin.flush()
+        frames = self._root / ".pairflow" / "tracebacks" / name
+        for line in filter(None, _without_frames(dvc.stdout, frames)):
+            if line.startswith(REPLY):
+                return json.loads(line.removeprefix(REPLY))
+            said.append(line)
+            log(line)
+        dvc.wait()
+        state = (event := events and last_event(events)) and event.state
+        if self._stopping.is_set():
             raise UserError("The run was stopped.")
         if state == "started":
             raise UserError(
@@ -107,7 +159,7 @@ def _without_frames(output: IO[bytes], keep: Path) -> Iterator[str]:
         if line.startswith("Traceback (most recent") or (inside and line[:1] in ("", " ")):
             inside = True
             held.append(line)
-        elif inside:
+        elif inside and not line.startswith(REPLY):
             inside = False
             keep.parent.mkdir(parents=True, exist_ok=True)
             held.append(line)
@@ -120,7 +172,8 @@ def _without_frames(output: IO[bytes], keep: Path) -> Iterator[str]:
 def _end(children: Sequence[subprocess.Popen[bytes]]) -> None:
     for child in children:
         assert child.stdin
-        child.stdin.close()
+        with suppress(BrokenPipeError):  # it died before it read its last request
+            child.stdin.close()
     for child in children:
         child.wait()
         with suppress(ProcessLookupError, PermissionError):

@@ -1,7 +1,7 @@
 """The `reproduce` flow: the graph, in the user's folder or unattended."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from flows.night import Night, begin_night
 from flows.notify import on_failure
 from flows.outcomes import as_state
 from flows.processes import alone
+from flows.tasks import PrefectTasks
 from lineage.sources import require_all_pulled
 from pipeline.check import check
 from pipeline.core.errors import UserError
@@ -62,15 +63,16 @@ def reproduce(
         raise UserError("Only an unattended run promotes and pushes.")
     with workplace(unattended, branch, push, git_remote) as night:
         folder = night.checkout.folder if night else ROOT
-        runner = executor(folder, jobs, workers)
-        summary = bring_up_to_date(folder, stages or [], runner, at_night=bool(night))
+        with executor(folder, jobs, workers) as runner:
+            tasks = PrefectTasks(folder, at_night=bool(night))
+            summary = bring_up_to_date(folder, stages or [], runner, tasks)
         summary.require_success()
         if not night:
             return str(summary)
         return f"{summary}\n{night.conclude(margin, promote or [], gain, notify or [])}"
 
 
-def executor(folder: Path, jobs: int | None, workers: bool) -> Executor:
+def executor(folder: Path, jobs: int | None, workers: bool) -> AbstractContextManager[Executor]:
     if jobs is not None and jobs < 1:
         raise UserError("`jobs` must be at least 1.")
     if not workers:

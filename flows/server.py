@@ -5,6 +5,7 @@ import json
 import os
 import socket
 import time
+import tomllib
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from importlib import import_module
@@ -36,6 +37,26 @@ def configure(root: Path) -> None:
     os.environ.setdefault("PREFECT_RUNNER_POLL_FREQUENCY", "5")
 
 
+def has_server(root: Path) -> bool:
+    """Says whether a server is configured, or `pairflow serve` runs one for this project."""
+    if _may_be_configured() and configured_url():
+        return True
+    record = root / ".pairflow" / "server.json"
+    return record.exists() and _answers(json.loads(record.read_text())["url"])
+
+
+def _may_be_configured() -> bool:
+    """Looks for each source of Prefect's settings, since to read them takes a second."""
+    profiles = (
+        os.environ.get("PREFECT_PROFILES_PATH") or f"{os.environ['PREFECT_HOME']}/profiles.toml"
+    )
+    return (
+        "PREFECT_API_URL" in map(str.upper, os.environ)
+        or any(Path(file).exists() for file in (profiles, ".env", "prefect.toml"))
+        or "prefect" in tomllib.loads(Path("pyproject.toml").read_text("utf-8")).get("tool", {})
+    )
+
+
 def configured_url() -> str | None:
     from prefect.settings import get_current_settings
 
@@ -61,7 +82,7 @@ def prefect_server(
             lock.acquire(timeout=0.5)
             break
         except Timeout:
-            # A server that another `pairflow run` started ends with that run: wait for it.
+            # A server that another command started ends with that command: wait for it.
             if record.exists() and _answers(url := json.loads(record.read_text())["url"]):
                 with _using(url):
                     yield url

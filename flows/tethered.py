@@ -3,8 +3,6 @@
 The parent holds the other end, so its work ends even when the parent is killed outright.
 """
 
-import atexit
-import gc
 import os
 import runpy
 import signal
@@ -15,23 +13,22 @@ from contextlib import suppress
 
 import psutil
 
-_DVC = "flows.one_stage"
 _INTERRUPT_S = 3
 _GRACE_S = 25
 
 
-def _watch(module: str) -> None:
-    os.read(0, 1)
+def wind_up(children_only: bool) -> None:
+    """Asks this process, or else its children, to end. After a while it kills the whole group."""
     # Nobody may be reading any more, and a broken pipe would cut the clean-up short.
     for stream in (1, 2):
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
     started, told = time.monotonic(), set()
-    if module != _DVC:
+    if not children_only:
         os.kill(os.getpid(), signal.SIGTERM)
     while (waited := time.monotonic() - started) < _GRACE_S:
         # DVC itself is left to see its command fail, so that it frees its locks and never dies
         # halfway through writing dvc.lock.
-        for child in psutil.Process().children(recursive=True) if module == _DVC else ():
+        for child in psutil.Process().children(recursive=True) if children_only else ():
             with suppress(psutil.NoSuchProcess):
                 if waited > _INTERRUPT_S:
                     child.kill()
@@ -42,10 +39,12 @@ def _watch(module: str) -> None:
     os.killpg(0, signal.SIGKILL)
 
 
+def _watch() -> None:
+    os.read(0, 1)
+    wind_up(children_only=False)
+
+
 if __name__ == "__main__":
     sys.argv.pop(0)
-    if sys.argv[0] == _DVC:  # looking for cycles, above all at exit, is half of its start-up cost
-        gc.disable()
-        atexit.register(gc.freeze)
-    threading.Thread(target=_watch, args=sys.argv[:1], daemon=True).start()
+    threading.Thread(target=_watch, daemon=True).start()
     runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)

@@ -19,6 +19,7 @@ from flows.dispatch import ThisMachine, bring_up_to_date
 from flows.reproduce import task_runner, workplace
 from flows.resources import Share
 from flows.search_space import Settings, changes, present_settings, suggest
+from flows.tasks import PrefectTasks
 from flows.trials import Bench
 from lineage.status import parents_of
 from pipeline.core.declarations import read_graph
@@ -60,7 +61,8 @@ def tune(run: str, minutes: float, trials: int | None = None, jobs: int | None =
     """The minutes count from when the run's inputs are up to date."""
     with workplace(unattended=False):
         inputs = sorted(parents_of(read_graph(ROOT))[f"train@{run}"])
-        bring_up_to_date(ROOT, inputs, ThisMachine(ROOT, jobs)).require_success()
+        with ThisMachine(ROOT, jobs) as machine:
+            bring_up_to_date(ROOT, inputs, machine, PrefectTasks(ROOT)).require_success()
         shutil.rmtree(ROOT / ".pairflow" / _FOLDER, ignore_errors=True)
         search = _Search(run, minutes, trials, jobs)
         try:

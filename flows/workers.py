@@ -5,6 +5,7 @@ import os
 import threading
 from collections.abc import Callable
 from pathlib import Path
+from typing import Self
 
 from flows.cargo import CargoPlanner, write_scores
 from flows.handover import await_outputs, hand_over
@@ -41,6 +42,15 @@ class Workers:
             for remote in set(self.planner.allowed.values()):  # while the repository is open
                 self.remotes.store(remote)
         self._transfer, self._here = threading.Lock(), threading.Lock()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.children.stop()
+
+    def record(self) -> None:
+        """Each stage was recorded as it ended."""
 
     def run(
         self, stage: Declaration, share: Share, force: bool, log: Callable[[str], None]

@@ -8,7 +8,7 @@ from pipeline.core.declarations import Declaration, read_graph
 from pipeline.core.dvc_adapter import Repo, Stages, dvc_repo
 from pipeline.core.errors import UserError
 
-__all__ = ["Status", "dvc_repo", "parents_of", "stages_named", "with_ancestors"]
+__all__ = ["Plan", "Status", "dvc_repo", "parents_of", "stages_named", "with_ancestors"]
 
 
 def parents_of(graph: dict[str, Declaration]) -> dict[str, set[str]]:
@@ -62,14 +62,34 @@ def stages_named(targets: Sequence[str], graph: dict[str, Declaration]) -> list[
     return chosen or list(graph)
 
 
-class Status:
+class Plan:
+    """The stages that lead to some targets. As it stands, all of them are to run, stale or not."""
+
+    forced = True
+
+    def __init__(self, root: Path, targets: Sequence[str], graph: dict[str, Declaration]) -> None:
+        self.root, self.graph = root, graph
+        self.parents = parents_of(graph)
+        self.followed = {n: set() if graph[n].frozen else p for n, p in self.parents.items()}
+        """Each stage's parents, but none for a frozen one."""
+        self.order = with_ancestors(stages_named(targets, graph), self.followed)
+        self.stale = {name: ["it is forced"] for name in self.order}
+
+    def to_run(self) -> dict[str, list[str]]:
+        return self.stale
+
+    def is_stale(self, name: str) -> bool:
+        return True
+
+
+class Status(Plan):
+    """A plan in which only the stale stages are to run."""
+
+    forced = False
+
     def __init__(self, repo: Repo, targets: Sequence[str] = ()) -> None:
         self._stages = Stages(repo)
-        self.root = self._stages.root
-        self.graph = read_graph(self.root)
-        self.parents = parents_of(self.graph)
-        followed = {n: set() if self.graph[n].frozen else p for n, p in self.parents.items()}
-        self.order = with_ancestors(stages_named(targets, self.graph), followed)
+        super().__init__(self._stages.root, targets, read_graph(self._stages.root))
         self.stale = {name: why for name in self.order if (why := self._stages.reasons(name))}
         """The stages that are out of date now, with the reasons."""
 

@@ -12,17 +12,20 @@ import pytest
 import torch
 
 from benchmarks.gpu_peers import busy_share
+from flows.dispatch import ThisMachine, bring_up_to_date
 from flows.processes import Children
 from flows.resources import WHOLE, Resources, Share, gpu_wish, visible_gpus
+from flows.threads import Threads
 from pairflow.projects.template import CODE
 from pairflow.review.desk import Desk
 from pairflow.review.publishing import Publisher
 from pipeline.compute.device import Compute
 from pipeline.core.declarations import read_graph
 from pipeline.core.errors import PassingError, UserError
+from pipeline.core.machine import cores
 from tests.faqs import intents, save
-from tests.servers.prefect_support import wait_for
-from tests.support import ROOT
+from tests.servers.prefect_support import wait_for, working_in
+from tests.support import ROOT, Project
 
 RUN = "sample_bq-mriim"
 
@@ -251,6 +254,91 @@ def test_a_flow_learns_how_a_stage_ended_without_reading_dvcs_words(bare):
         with pytest.raises(UserError, match=message) as raised:
             run(stage)
         assert raised.type is kind
+
+
+FLAKY = """
+import pathlib
+from pipeline.core.errors import PassingError
+def run(job):
+    if not pathlib.Path("tried").exists():
+        pathlib.Path("tried").touch()
+        raise PassingError("The server is away.")
+    pathlib.Path("flaky").write_text("at last")
+"""
+
+
+def small_graph(project, **stages):
+    (project / "dvc.yaml").write_text(json.dumps({"stages": stages}))
+    project.call("dvc", "init", "--no-scm", "--force")
+
+
+def test_threads_retry_passing_faults_and_record_what_ran_beside_a_failure(bare, monkeypatch):
+    monkeypatch.setattr("flows.threads.RETRY_WAITS_S", [0])
+    (bare / "pipeline/stages/flaky.py").write_text(FLAKY)
+    small_graph(
+        bare,
+        flaky={"cmd": "python -m pipeline flaky", "deps": ["params.yaml"], "outs": ["flaky"]},
+        first={"cmd": "echo $OMP_NUM_THREADS >first", "deps": ["flaky"], "outs": ["first"]},
+        broken={"cmd": "printf 'No luck'; exit 3", "deps": ["first"], "outs": ["broken"]},
+        last={"cmd": "touch last", "deps": ["broken"], "outs": ["last"]},
+    )
+    with ThisMachine(bare.root, 1) as machine:
+        summary = bring_up_to_date(bare.root, [], machine, Threads())
+    assert (summary.ran, summary.blocked) == (["flaky", "first"], ["last"])
+    assert summary.failed["broken"].startswith("No luck")
+    assert (bare / "first").read_text() == f"{cores()}\n"
+    assert bare.json("dvc", "status").keys() == {"broken", "last"}
+    assert not working_in(bare.root)
+
+
+def test_a_stopped_run_records_the_stages_that_had_ended(bare):
+    small_graph(
+        bare,
+        quick={"cmd": "echo a >quick", "deps": ["params.yaml"], "outs": ["quick"]},
+        slow={"cmd": "touch begun; sleep 600", "deps": ["quick"], "outs": ["slow"]},
+    )
+    with ThreadPoolExecutor() as pool, ThisMachine(bare.root, 1) as machine:
+        running = pool.submit(bring_up_to_date, bare.root, [], machine, Threads())
+        wait_for((bare / "begun").exists, "the second stage")
+        machine.children.stop()
+        assert running.result().failed == {"slow": "The run was stopped."}
+    assert bare.json("dvc", "status").keys() == {"slow"}
+
+
+def test_with_no_server_run_and_rebuild_load_no_prefect(project):
+    (project / "prefect.py").write_text("raise SystemExit('Prefect was imported.')")
+    name = "sample_wikiqa_3"
+    said = project.call("pairflow", "rebuild", name)
+    assert said.stdout.endswith("0 added, 0 removed, 0 relabelled.\nNo run is stale.\n")
+    assert f"three_class@{name}: done" in said.stderr
+    project.set(f"three_class.{name}.related", {"first": 99, "last": 99, "count": 1})
+    said = project.call("pairflow", "rebuild", name).stdout
+    assert f"(with three_class.{name}.related.first" in said
+    assert said.endswith(f"Runs that are now stale: {name}-msmm.\n")
+    assert project.call("pairflow", "run", "derived_check").stdout.startswith("Ran 1 stages")
+    assert not project.json("dvc", "status").keys() & {
+        f"three_class@{name}",
+        f"derived_check@{name}",
+    }
+
+
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        (".env", "PREFECT_API_URL={}"),
+        ("prefect.toml", "api.url = '{}'"),
+        ("pyproject.toml", "[tool.prefect]\napi.url = '{}'"),
+        (".prefect/profiles.toml", "active = 'a'\n[profiles.a]\nPREFECT_API_URL = '{}'"),
+    ],
+)
+def test_a_server_is_found_in_each_of_prefects_settings_files(tmp_path, file, text):
+    (tmp_path / ".prefect").mkdir()
+    (tmp_path / "pyproject.toml").touch()
+    (tmp_path / file).write_text(text.format("http://127.0.0.1:1/api"))
+    code = "from flows.server import *; configure(Path.cwd()); print(has_server(Path.cwd()))"
+    variables = {"HOME": str(tmp_path), "PYTHONPATH": str(ROOT)}
+    said = Project(tmp_path).call("env", "-u", "PREFECT_HOME", "python", "-c", code, env=variables)
+    assert said.stdout == "True\n"
 
 
 def test_no_source_file_imports_a_mock():

@@ -27,18 +27,33 @@ class Queue(StrEnum):
 @app.command()
 def rebuild(dataset: str, rows: RowsFile = None) -> None:
     """Rebuild a dataset past the caches, and say what changed."""
+    from flows.dispatch import ThisMachine
+    from flows.processes import alone
+    from flows.rebuilding import changes_since, keep_version, maker_of, rebuild_dataset
+    from flows.server import has_server
+    from flows.threads import Threads
     from lineage.recorded import Recorded
+    from lineage.snapshot import Snapshot
+    from lineage.sources import require_all_pulled
     from pairflow.datasets.export import export_changes, require_new
+    from pipeline.check import check
 
     target = rows and require_new(rows.absolute())
     root = enter_project()
-    from flows.rebuild import changes_since, keep_version, maker_of, rebuild
+    old = keep_version(Snapshot(root), dataset) if target else None
+    if has_server(root):
+        maker_of(Snapshot(root), dataset)
+        from flows.rebuild import rebuild
 
-    maker_of(root, dataset)
-    old = keep_version(root, dataset) if target else None
-    report_flow(root, lambda: rebuild(dataset, return_state=True))
+        report_flow(root, lambda: rebuild(dataset, return_state=True))
+    else:
+        with alone(root), ThisMachine(root, None) as machine:
+            check(root, models=False)
+            require_all_pulled(root)
+            print(rebuild_dataset(machine, dataset, Threads()))
     if target:
-        export_changes(Recorded(root), {dataset: changes_since(old, root, dataset)}, target)
+        changes = changes_since(old, Snapshot(root), dataset)
+        export_changes(Recorded(root), {dataset: changes}, target)
 
 
 @app.command()

@@ -37,7 +37,7 @@ def require_shared_server() -> None:
 def report_flow(root: Path, flow: Callable[[], Any]) -> None:
     from flows.server import prefect_server
 
-    with prefect_server(root, meanwhile=["flows.reproduce"]):
+    with prefect_server(root):
         state = flow()
     if not state.is_completed():
         raise UserError(state.message or state.name)

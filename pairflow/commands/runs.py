@@ -1,4 +1,4 @@
-"""Commands that run stages now, through Prefect."""
+"""Commands that run stages now."""
 
 from contextlib import nullcontext
 from typing import Annotated, Any
@@ -27,8 +27,11 @@ def run(
         bool, typer.Option("--dry-run", help="Say what would run, why, and for how long.")
     ] = False,
 ) -> None:
-    """Run the stale stages side by side, as a Prefect flow."""
+    """Run the stale stages side by side; as a Prefect flow if there is a server."""
+    from flows.dispatch import ThisMachine, carry_out
     from flows.processes import alone
+    from flows.server import has_server
+    from flows.threads import Threads
     from lineage.sources import require_all_pulled
     from lineage.status import Status, dvc_repo
     from pipeline.check import check
@@ -40,6 +43,12 @@ def run(
     with nullcontext() if dry_run else alone(root), dvc_repo(root) as repo:
         status = Status(repo, stages or [])
         planned = status.to_run()
+        if planned and not (dry_run or workers or has_server(root)):
+            with ThisMachine(root, jobs) as machine:
+                summary = carry_out(status, machine, Threads())
+            summary.require_success()
+            print(summary)
+            return
     if not planned:
         print("Everything is up to date.")
     elif dry_run:

@@ -8,6 +8,7 @@ import io
 import logging
 import posixpath
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import chdir, contextmanager, suppress
 from pathlib import Path
@@ -17,6 +18,8 @@ from typing import IO, Any
 from pipeline.core.errors import UserError
 
 TESTED = ">=3.67,<3.68"
+_UNRECORDED_S = 10
+"""Stages that took less than this in all wait to be written to dvc.lock with the next one."""
 
 Read = Callable[[str], bytes | None]
 """A project's file by its path from the top; None if it has none."""
@@ -129,35 +132,96 @@ def download(address: str, target: Path) -> None:
     dvc.repo.Repo.get_url(address, str(target))
 
 
-def reproduce_stage(root: Path, name: str, force: bool) -> bool:
-    """Brings one stage up to date, and says whether its command ran. Call it once in a process."""
-    from dvc.exceptions import ReproductionError
-    from dvc.stage.exceptions import StageCmdFailedError
-
-    started = []
-
-    def notice(event: str, details: tuple[Any, ...]) -> None:
-        if event == "subprocess.Popen":  # DVC names the stage in its command's environment
-            started.append((details[3] or {}).get("DVC_STAGE"))
-
-    sys.addaudithook(notice)
+@contextmanager
+def reproducer(root: Path) -> Iterator["Reproducer"]:
+    """Make one in a process. However it ends, dvc.lock then has each stage that succeeded."""
     with dvc_repo(root) as repo:
+        dvc = Reproducer(repo)
         try:
-            repo.reproduce(name, single_item=True, force=force)
-        except ReproductionError as error:
-            if isinstance(cause := error.__cause__ or error, StageCmdFailedError):
-                raise SystemExit(str(cause)) from None  # the command has said why
-            raise cause from None
-    return name in started
+            yield dvc
+        finally:
+            dvc.record()
+
+
+class Reproducer:
+    """Takes the steps of `dvc repro`, for stages that are named one at a time.
+
+    Like that command, it reads each dvc.yaml and dvc.lock once. DVC takes about a second to
+    rewrite a dvc.lock, so quick stages are written together.
+    """
+
+    def __init__(self, repo: Repo) -> None:
+        self._repo, self._files = repo, dict[str, Any]()
+        self._unrecorded, self._unrecorded_s = list[Any](), 0.0
+        self._started: list[str | None] = []
+        sys.addaudithook(self._notice)
+        with self._locked():
+            self._stages_in("dvc.yaml")
+
+    def reproduce(self, name: str, force: bool, environment: dict[str, str]) -> bool:
+        """Brings one stage up to date, and says whether its command ran."""
+        from dvc.stage.exceptions import StageCmdFailedError
+
+        self._started.clear()
+        clock = time.monotonic()
+        try:
+            with self._locked():
+                if stage := self._stage(name).reproduce(force=force, run_env=environment):
+                    self._unrecorded.append(stage)
+        except StageCmdFailedError as error:
+            raise SystemExit(str(error)) from None  # the command has said why
+        self._unrecorded_s += time.monotonic() - clock
+        if self._unrecorded_s > _UNRECORDED_S:
+            self.record()
+        return name in self._started
+
+    def record(self) -> None:
+        """Writes the stages that have run to their dvc.lock."""
+        stages, self._unrecorded, self._unrecorded_s = self._unrecorded, [], 0
+        for path, file in {stage.path: stage.dvcfile for stage in stages}.items():
+            with self._locked():
+                file.dump_stages([s for s in stages if s.path == path], update_pipeline=False)
+
+    def stale_among(self, names: list[str]) -> list[str]:
+        """Lists those that are stale, of stages that have not run since this was made."""
+        with self._locked():
+            return [name for name in names if _is_stale(self._stage(name))]
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        from dvc.repo import lock_repo
+
+        with lock_repo(self._repo), self._repo.scm_context():
+            yield
+
+    def _stage(self, name: str) -> Any:
+        from dvc.utils import parse_target
+
+        file, key = parse_target(name)
+        return self._stages_in(file or "dvc.yaml")[key]
+
+    def _stages_in(self, file: str) -> Any:
+        from dvc.dvcfile import load_file
+
+        if file not in self._files:
+            self._files[file] = load_file(self._repo, str(Path(self._repo.root_dir, file))).stages
+        return self._files[file]
+
+    def _notice(self, event: str, details: tuple[Any, ...]) -> None:
+        if event == "subprocess.Popen":  # DVC names the stage in its command's environment
+            self._started.append((details[3] or {}).get("DVC_STAGE"))
 
 
 class Stages:
     """What DVC makes of each stage, by its name."""
 
     def __init__(self, repo: Repo) -> None:
+        from dvc.repo import lock_repo
+
         self.root = Path(repo.root_dir)
-        self._reported = repo.status()
-        self._stages = {stage.addressing: stage for stage in repo.index.stages}
+        with lock_repo(repo):  # under one lock, DVC reads dvc.lock once for both
+            self._reported = repo.status()
+            self._stages = {stage.addressing: stage for stage in repo.index.stages}
 
     def reasons(self, name: str) -> list[str]:
         """Why it was stale when this was made; nothing if it was not."""
@@ -170,9 +234,13 @@ class Stages:
 
     def is_stale(self, name: str) -> bool:
         """As its files are now."""
-        stage = self._stages[name]
-        changed = any(path.status() for path in (*stage.deps, *stage.outs))
-        return bool(changed or stage.changed_stage() or stage.always_changed or stage.is_callback)
+        return _is_stale(self._stages[name])
+
+
+def _is_stale(stage: Any) -> bool:
+    deps = () if stage.frozen else stage.deps
+    changed = any(path.status() for path in (*deps, *stage.outs))
+    return bool(changed or stage.changed_stage() or stage.always_changed or stage.is_callback)
 
 
 def _in_words(change: Any) -> Iterator[str]:

@@ -155,7 +155,7 @@ def assert_nothing_is_left(project, text=""):
 def test_an_interrupted_run_leaves_nothing_and_the_next_completes(
     project, prefect_api, tmp_path, stop
 ):
-    """Ctrl-C with no server set up, so that the temporary one must end too."""
+    """Ctrl-C with no server set up, so without Prefect; and a flow that is killed."""
     endless(project)
     log, settings = tmp_path / "log", prefect_api if stop == signal.SIGKILL else {}
     with background(project, "pairflow", "run", log=log, env=settings) as process:
