@@ -285,6 +285,7 @@ stages:
       - models/layers/unrolled.py
       - models/roles
       - pipeline/__main__.py
+      - pipeline/compute/adam.py
       - pipeline/compute/buckets.py
       - pipeline/compute/device.py
       - pipeline/compute/optimiser.py
@@ -625,6 +626,7 @@ stages:
         - data/pairs/${key}_mined.parquet
         - ${item.encoder.path}
         - pipeline/__main__.py
+        - pipeline/compute/adam.py
         - pipeline/compute/device.py
         - pipeline/compute/optimiser.py
         - pipeline/compute/params.py

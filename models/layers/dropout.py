@@ -30,4 +30,6 @@ class Dropout(nn.Module):
         # Integer arithmetic gives the 0/1 mask several times faster than a comparison does.
         cut = dropped - _LEVELS // 2
         kept = draws.clamp_(cut - 1, cut).sub_(cut - 1) if dropped else torch.ones_like(draws)
-        return x * kept.to(x.dtype) * (_LEVELS / (_LEVELS - dropped))
+        factors, scale = kept.to(x.dtype), _LEVELS / (_LEVELS - dropped)
+        # One product serves both ways, but half precision would round the scale.
+        return x * factors.mul_(scale) if x.dtype == torch.float32 else x * factors * scale

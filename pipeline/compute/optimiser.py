@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from pipeline.compute.adam import CpuAdam
 from pipeline.compute.device import Compute
 
 Schedule = Callable[[int], float]
@@ -30,7 +31,11 @@ class Optimiser:
             groups = [
                 group | {"lr": torch.tensor(group["lr"], device=compute.device)} for group in groups
             ]
-        self.adam = torch.optim.Adam(groups, fused=True, capturable=cuda)
+        self.adam: Any = (
+            CpuAdam(groups)
+            if compute.device.type == "cpu"
+            else torch.optim.Adam(groups, fused=True, capturable=cuda)
+        )
         self.weights = [weight for group in self.adam.param_groups for weight in group["params"]]
         self.scaler = torch.GradScaler(compute.device.type, enabled=compute.precision == "fp16")
         self.schedule = schedule
