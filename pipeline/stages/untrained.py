@@ -1,19 +1,20 @@
 """What an encoder scores with no training: a logistic regression on its cosine alone."""
 
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 from sklearn.linear_model import LogisticRegression
 
-from pipeline.compute.device import choose
+from pipeline.compute.device import Compute, choose
 from pipeline.core.errors import UserError
 from pipeline.core.hashing import file_digest
 from pipeline.core.job import Job
 from pipeline.core.progress import progress
 from pipeline.core.tables import read_about, read_table, write_table
 from pipeline.features.faq.conversion import SentenceEncoder
-from pipeline.features.faq.encoder import Side, plain
+from pipeline.features.faq.encoder import Floats, Side, plain
 from pipeline.features.pretrained.hub import locate
 from pipeline.learning.scores import score
 from pipeline.learning.untrained import UntrainedParams, untrained_path
@@ -35,18 +36,20 @@ def run(job: Job) -> None:
     compute, pretrained = choose(params.device, "fp32"), locate(params)
     encoder = SentenceEncoder(pretrained, params)
 
+    right_side: Side = "document" if ranks else "query"
+    used = np.concatenate([*rows.values()])
+    wanted: dict[Side, list[str]] = {"query": [*left[used]]}
+    wanted.setdefault(right_side, []).extend(right[used])
+    encoded = {side: _encode(encoder, texts, side, compute) for side, texts in wanted.items()}
+
     def vectors(texts: np.ndarray, side: Side) -> np.ndarray:
-        distinct, places = np.unique(texts, return_inverse=True)
-        parts = np.array_split(distinct, -(-len(distinct) // _AT_ONCE))
-        encoded = (encoder.encode([*map(plain, part)], side, compute.device) for part in parts)
-        embedded: np.ndarray = np.concatenate([*progress(encoded, "encoding", len(parts))])[places]
-        return embedded
+        return np.stack([encoded[side][text] for text in texts])
 
     cosines = {
         split: np.einsum(
             "ij,ij->i",
             vectors(left[indices], "query"),
-            vectors(right[indices], "document" if ranks else "query"),
+            vectors(right[indices], right_side),
         ).astype(float)[:, None]
         for split, indices in rows.items()
     }
@@ -61,3 +64,26 @@ def run(job: Job) -> None:
     write_table(Path(untrained_path(job.key)), "untrained", pa.Table.from_pylist(answers), **facts)
     job.count_rows(len(labels), len(answers), {"train split": len(labels) - len(answers)})
     job.note(pretrained=[pretrained.describe()], **compute.describe())
+
+
+def _encode(
+    encoder: SentenceEncoder, texts: list[str], side: Side, compute: Compute
+) -> dict[str, Floats]:
+    """Encodes each distinct text once, beside others of as many tokens, so that none is padded.
+
+    The library's own batches go by the number of characters.
+    """
+    reader, by_length = encoder.sides[side], defaultdict(list)
+    for text in sorted(set(texts)):
+        by_length[len(reader.tokenizer.encode(reader.prefix + plain(text)))].append(text)
+    parts = [
+        alike[start : start + _AT_ONCE]
+        for _, alike in sorted(by_length.items())
+        for start in range(0, len(alike), _AT_ONCE)
+    ]
+    vectors: dict[str, Floats] = {}
+    for part in progress(parts, "encoding"):
+        vectors.update(
+            zip(part, encoder.encode([*map(plain, part)], side, compute.device), strict=True)
+        )
+    return vectors
