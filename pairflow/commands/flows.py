@@ -3,6 +3,7 @@
 import os
 import sys
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -27,33 +28,43 @@ class Queue(StrEnum):
 @app.command()
 def rebuild(dataset: str, rows: RowsFile = None) -> None:
     """Rebuild a dataset past the caches, and say what changed."""
+    target, root = rows and rows.absolute(), enter_project()
+    if target is None:
+        _rebuild(root, dataset)
+        return
+    from flows.rebuilding import changes_since, keep_version
+    from lineage.recorded import Recorded
+    from pairflow.datasets.export import export_changes, require_new
+
+    require_new(target)
+    old = keep_version(Recorded(root).snapshot, dataset)
+    _rebuild(root, dataset)
+    now = Recorded(root)
+    export_changes(now, {dataset: changes_since(old, now.snapshot, dataset)}, target)
+
+
+def _rebuild(root: Path, dataset: str) -> None:
     from flows.dispatch import ThisMachine
     from flows.processes import alone
-    from flows.rebuilding import changes_since, keep_version, maker_of, rebuild_dataset
     from flows.server import has_server
-    from flows.threads import Threads
-    from lineage.recorded import Recorded
-    from lineage.snapshot import Snapshot
-    from lineage.sources import require_all_pulled
-    from pairflow.datasets.export import export_changes, require_new
-    from pipeline.check import check
 
-    target = rows and require_new(rows.absolute())
-    root = enter_project()
-    old = keep_version(Snapshot(root), dataset) if target else None
     if has_server(root):
-        maker_of(Snapshot(root), dataset)
         from flows.rebuild import rebuild
+        from flows.rebuilding import maker_of
+        from lineage.snapshot import Snapshot
 
+        maker_of(Snapshot(root), dataset)
         report_flow(root, lambda: rebuild(dataset, return_state=True))
-    else:
-        with alone(root), ThisMachine(root, None) as machine:
-            check(root, models=False)
-            require_all_pulled(root)
-            print(rebuild_dataset(machine, dataset, Threads()))
-    if target:
-        changes = changes_since(old, Snapshot(root), dataset)
-        export_changes(Recorded(root), {dataset: changes}, target)
+        return
+    with alone(root), ThisMachine(root, None) as machine:  # DVC starts while the rest is imported
+        from flows.rebuilding import rebuild_dataset
+        from flows.threads import Threads
+        from lineage.sources import require_all_pulled
+        from pipeline.check import check
+
+        check(root, models=False)
+        require_all_pulled(root)
+        print(rebuild_dataset(machine, dataset, Threads()))
 
 
 @app.command()
