@@ -3,6 +3,7 @@
 import os
 import sys
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -27,18 +28,43 @@ class Queue(StrEnum):
 @app.command()
 def rebuild(dataset: str, rows: RowsFile = None) -> None:
     """Rebuild a dataset past the caches, and say what changed."""
+    target, root = rows and rows.absolute(), enter_project()
+    if target is None:
+        _rebuild(root, dataset)
+        return
+    from flows.rebuilding import changes_since, keep_version
     from lineage.recorded import Recorded
     from pairflow.datasets.export import export_changes, require_new
 
-    target = rows and require_new(rows.absolute())
-    root = enter_project()
-    from flows.rebuild import changes_since, keep_version, maker_of, rebuild
+    require_new(target)
+    old = keep_version(Recorded(root).snapshot, dataset)
+    _rebuild(root, dataset)
+    now = Recorded(root)
+    export_changes(now, {dataset: changes_since(old, now.snapshot, dataset)}, target)
 
-    maker_of(root, dataset)
-    old = keep_version(root, dataset) if target else None
-    report_flow(root, lambda: rebuild(dataset, return_state=True))
-    if target:
-        export_changes(Recorded(root), {dataset: changes_since(old, root, dataset)}, target)
+
+def _rebuild(root: Path, dataset: str) -> None:
+    from flows.dispatch import ThisMachine
+    from flows.processes import alone
+    from flows.server import has_server
+
+    if has_server(root):
+        from flows.rebuild import rebuild
+        from flows.rebuilding import maker_of
+        from lineage.snapshot import Snapshot
+
+        maker_of(Snapshot(root), dataset)
+        report_flow(root, lambda: rebuild(dataset, return_state=True))
+        return
+    with alone(root), ThisMachine(root, None) as machine:  # DVC starts while the rest is imported
+        from flows.rebuilding import rebuild_dataset
+        from flows.threads import Threads
+        from lineage.sources import require_all_pulled
+        from pipeline.check import check
+
+        check(root, models=False)
+        require_all_pulled(root)
+        print(rebuild_dataset(machine, dataset, Threads()))
 
 
 @app.command()
