@@ -6,7 +6,6 @@ import platform
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
 
 import torch
 
@@ -15,7 +14,6 @@ from pipeline.core.errors import UserError
 from pipeline.core.machine import cores, processor
 
 _DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
-_TRIM_THRESHOLD, _MMAP_THRESHOLD, _MMAP_MAX = -1, -3, -4  # glibc's numbers for them
 
 
 @dataclass(frozen=True)
@@ -29,11 +27,8 @@ class Compute:
         return torch.autocast(self.device.type, _DTYPES[self.precision])
 
     def prepare_to_learn(self) -> None:
-        if self.device.type == "cpu":
-            # Each step frees tensors above the threshold's upper limit of 32 MB, and wants more.
-            _tune_malloc({_MMAP_MAX: 0, _TRIM_THRESHOLD: -1})
+        """On CUDA, fused attention has a backward pass that adds in any order. Scoring keeps it."""
         if self.device.type == "cuda":
-            # Fused attention has a backward pass that adds in any order. Scoring keeps it.
             torch.backends.cuda.enable_flash_sdp(False)
             torch.backends.cuda.enable_mem_efficient_sdp(False)
             torch.backends.cuda.enable_cudnn_sdp(False)
@@ -107,15 +102,12 @@ def cpu_has_bf16() -> bool:
     return bool(torch.cpu._is_avx512_bf16_supported())
 
 
-@cache
 def _tune_for_changing_shapes() -> None:
     """Bucketed batches come in hundreds of shapes, which defeats two caches' default sizes."""
     os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "8192")
-    # Keep freed tensors' pages, where glibc would hand them back and fault them in again.
-    _tune_malloc({_MMAP_THRESHOLD: 32 * 2**20, _TRIM_THRESHOLD: 2**30})
-
-
-def _tune_malloc(settings: dict[int, int]) -> None:
     if platform.libc_ver()[0] == "glibc":
-        for option, value in settings.items():
-            ctypes.CDLL(None).mallopt(option, value)
+        # Keep freed tensors' pages, where glibc would hand them back and fault them in again.
+        trim_threshold, mmap_threshold = -1, -3
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(mmap_threshold, 32 * 2**20)
+        mallopt(trim_threshold, 2**30)
