@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from lineage.sources import require_pulled
+from pairflow.datasets.collector import collector_paused
 from pairflow.datasets.faq import note_merged
 from pairflow.datasets.fields import choose_public
 from pairflow.datasets.language import detect_language, segmentation
@@ -74,6 +75,7 @@ class Request:
     """Where the training file came from, if it is a snapshot."""
 
 
+@collector_paused()
 def add(root: Path, request: Request) -> list[str]:
     """Returns the new runs. If it fails, the project is as it was."""
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,49}", request.name):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from lineage.sources import in_dvc, require_pulled
 from pairflow.datasets.batches import Outcome, read_like, sift, warn_of_unpaired, write_batch
+from pairflow.datasets.collector import collector_paused
 from pairflow.datasets.faq import FaqDataset
 from pairflow.datasets.screening import without_forgotten
 from pairflow.datasets.sources import finish_installs, keep_workbook_private, set_aside, write_whole
@@ -41,6 +42,7 @@ class Batch:
     unanswerable: Path | None = None
 
 
+@collector_paused()
 def append(root: Path, name: str, given: Batch) -> Outcome:
     """Adds the file's new rows. With no file, it records the present rows' splits."""
     with editing(root):

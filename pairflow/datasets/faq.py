@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 from lineage.sources import require_pulled
@@ -19,12 +19,13 @@ from pipeline.readers.ids import digest
 from pipeline.readers.params import IngestParams
 from pipeline.readers.store.changes import Change, apply
 from pipeline.readers.store.faq import Faq
-from pipeline.readers.store.folder import Contents
+from pipeline.readers.store.folder import Contents, contents_of
 from pipeline.readers.store.ledger import LEDGER, Ledger
-from pipeline.readers.store.lines import STORE, read_store, write_store
+from pipeline.readers.store.lines import STORE, StoreFile, read_store, write_store
 from pipeline.readers.store.migration import old_faq_files
 from pipeline.readers.store.records import Store, Wording
 from pipeline.readers.store.source import read_faq, read_plain_faq
+from pipeline.readers.table.params import TableParams
 from pipeline.readers.table.reading import READINGS, write_readings
 
 _MERGED = ".pairflow/merged"
@@ -38,14 +39,43 @@ class FaqDataset:
     name: str
     ingest: IngestParams
     contents: Contents
-    faq: Faq
+    allow_doubts: bool
+    merged: StoreFile | None
+    """The store, if no file has changed since a command merged the sheet into it."""
+
+    @classmethod
+    def open(cls, root: Path, name: str, allow_doubts: bool = False) -> "FaqDataset":
+        """Leaves the sheet unread until `faq` is asked for, so the caller holds the lock."""
+        ingest, note = faq_ingest(root, name), root / _MERGED / name
+        contents = contents_of(folder := root / ingest.path, "faq")
+        is_merged = note.exists() and note.read_text() == _fingerprint(root, ingest)
+        merged = read_store(folder / STORE, is_untouched=True) if is_merged else None
+        return cls(root, name, ingest, contents, allow_doubts, merged)
 
     @classmethod
     def read(cls, root: Path, name: str, allow_doubts: bool = False) -> "FaqDataset":
-        ingest = faq_ingest(root, name)
-        assert ingest.table
-        read = read_faq if allow_doubts else read_plain_faq
-        return cls(root, name, ingest, *read(root / ingest.path, ingest.table))
+        dataset = cls.open(root, name, allow_doubts)
+        assert dataset.faq
+        return dataset
+
+    @cached_property
+    def faq(self) -> Faq:
+        read = read_faq if self.allow_doubts else read_plain_faq
+        return read(self.folder, self.params, self.merged)[1]
+
+    @property
+    def stored(self) -> StoreFile:
+        return self.merged or self.faq.stored
+
+    @property
+    def store(self) -> Store:
+        """Gives the store with the sheet merged in."""
+        return self.merged.store if self.merged else self.faq.store
+
+    @property
+    def params(self) -> TableParams:
+        assert self.ingest.table
+        return self.ingest.table
 
     @property
     def folder(self) -> Path:
@@ -53,8 +83,10 @@ class FaqDataset:
 
     def ledger_for(self, after: Faq, always: bool = False) -> Ledger | None:
         """Gives the record of splits with the new questions in it. None if it needs no change."""
-        had = self.faq.stored.store.records
-        is_due = always or any(k[0] == "wording" and k not in had for k in after.store.records)
+        had = self.stored.store.records
+        is_due = always or any(
+            key[0] == "wording" for key in after.store.records.keys() - had.keys()
+        )
         if not self.ingest.resplit or not (is_due or not (self.folder / LEDGER).exists()):
             return None
         ledger = present_ledger(self.root, self.name, self.ingest, self.faq.corpus())
@@ -74,16 +106,22 @@ class FaqDataset:
 
     def write(self, changed: Store, ledger: Ledger | None) -> None:
         """Writes the files, with how the stored sheet was read, which a migrated FAQ lacks."""
-        write_faq(self.root, self.folder, changed, ledger)
+        write_faq(self.root, self.folder, changed, ledger, self.merged)
         readings = partial(write_readings, sheets=self.faq.files.sheets)
         write_whole(self.root, self.folder / READINGS, readings)
 
 
-def write_faq(root: Path, folder: Path, changed: Store, ledger: Ledger | None) -> None:
+def write_faq(
+    root: Path,
+    folder: Path,
+    changed: Store,
+    ledger: Ledger | None,
+    earlier: StoreFile | None = None,
+) -> None:
     """Replaces the store in one step. The ledger goes first, as spare splits do no harm."""
     if ledger:
         write_ledger(root, folder, ledger)
-    write_whole(root, folder / STORE, partial(write_store, store=changed))
+    write_whole(root, folder / STORE, partial(write_store, store=changed, earlier=earlier))
     for path in old_faq_files(folder):
         path.unlink()
 
@@ -97,11 +135,11 @@ def faq_ingest(root: Path, name: str) -> IngestParams:
 
 @contextmanager
 def open_faq(root: Path, name: str, allow_doubts: bool = False) -> Iterator[FaqDataset]:
-    """Reads a FAQ, and holds the project's lock while it is changed."""
+    """Opens a FAQ, and holds the project's lock while it is changed."""
     with editing(root):
         finish_installs(root)
         require_pulled(root, faq_ingest(root, name).path)
-        yield FaqDataset.read(root, name, allow_doubts)
+        yield FaqDataset.open(root, name, allow_doubts)
 
 
 @contextmanager
@@ -110,26 +148,19 @@ def open_store(root: Path, name: str) -> Iterator[tuple[Store, list[Change]]]:
 
     The sheet is read only if a file has changed since the last save, or a question is new.
     """
-    changes, dataset = list[Change](), None
-    with editing(root):
-        finish_installs(root)
-        require_pulled(root, (ingest := faq_ingest(root, name)).path)
-        folder, note = root / ingest.path, root / _MERGED / name
-        if note.exists() and note.read_text() == _fingerprint(root, ingest):
-            before = read_store(folder / STORE).store
-        else:
-            before = (dataset := FaqDataset.read(root, name)).faq.store
+    with open_faq(root, name) as dataset:
+        before, changes = dataset.store, list[Change]()
         yield before, changes
         changed = apply(before, changes)[0]
-        if dataset or any(isinstance(change.after, Wording) for change in changes):
-            (dataset or FaqDataset.read(root, name)).save(changed)
+        if not dataset.merged or any(isinstance(change.after, Wording) for change in changes):
+            dataset.save(changed)
             return
         require_two_entries(changed)
         require_none_forgotten(root, before, changed)
         require_no_run(root)
-        write_faq(root, folder, changed, None)
+        write_faq(root, dataset.folder, changed, None, dataset.merged)
         note_merged(root, name)
-        store(root, folder)
+        store(root, dataset.folder)
 
 
 def note_merged(root: Path, name: str) -> None:
@@ -140,7 +171,7 @@ def note_merged(root: Path, name: str) -> None:
 
 def _fingerprint(root: Path, ingest: IngestParams) -> str:
     files = filter(Path.is_file, sorted((root / ingest.path).rglob("*")))
-    return digest(repr([ingest, *((path.name, file_digest(path)) for path in files)]))
+    return digest(repr([ingest, *((path.name, file_digest(path, "sha256")) for path in files)]))
 
 
 def drop_originals(root: Path, name: str) -> None:

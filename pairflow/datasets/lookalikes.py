@@ -2,22 +2,23 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Collection, Container, Iterator
 from itertools import islice
 
 from pipeline.core.progress import say
 from pipeline.readers.corpus import place_in
 from pipeline.readers.ids import alike
 from pipeline.readers.store.faq import Faq
-from pipeline.readers.store.records import mark
+from pipeline.readers.store.records import Wording, mark
 
 Places = dict[str, dict[str, tuple[str, int]]]
 """The file and line of a text in each entry that has it, by the text and then the entry's id."""
 _SHOWN = 10
 _MARKS = re.compile(r"[\s.,;:!?。，！？'\"’“”()_-]+")
+_ASCII_MARKS = bytes(code for code in range(128) if _MARKS.match(chr(code)))
 
 
-def point_out(faq: Faq, among: Container[str] | None = None) -> None:
+def point_out(faq: Faq, among: Collection[str] | None = None) -> None:
     """Prints a notice of each such pair. `among` limits it to what concerns those entries."""
     notices = _lookalikes(faq, among)
     for notice in islice(notices, _SHOWN):
@@ -35,27 +36,39 @@ def question_places(faq: Faq, marks: Container[str] | None = None) -> Places:
     return places
 
 
-def _lookalikes(faq: Faq, among: Container[str] | None) -> Iterator[str]:
+def _lookalikes(faq: Faq, among: Collection[str] | None) -> Iterator[str]:
     entries, answers = faq.store.served, defaultdict[str, dict[str, tuple[str, int]]](dict)
-    plain = {id_: _MARKS.sub("", entries[id_].answer.casefold()) for id_ in faq.questions}
-    repeated = _repeated(plain.values())
-    for entry_id, text in plain.items():
-        if text in repeated:
+    plain = {id_: _plain(entry.answer) for id_, entry in entries.items()}
+    repeated = _repeated(plain.items(), among)
+    for entry_id in faq.questions if repeated else ():
+        if (text := plain[entry_id]) in repeated:
             file, line, origin = faq.source_of(entries[entry_id])
             answers[text][entry_id] = place_in(origin, file, line)
     for first, second, both in _shared(answers, among):
         same = entries[first].answer == entries[second].answer
         how = "the same answer" if same else "answers that differ only in case or punctuation"
         yield f"{both} have {how}. If they are one, merge {second} into {first}"
-    questions = question_places(faq, _repeated(mark(question[1]) for question in faq.placed))
+    asked = [(w.id, mark(w.text)) for w in faq.store.all(Wording)]
+    merged = [entry.id for entry in faq.store.entries.values() if entry.into]
+    repeated = _repeated(asked, None if among is None else {*among, *merged})
+    questions = question_places(faq, repeated) if repeated else {}
     for first, second, both in _shared(questions, among):
         slightly = alike(entries[first].answer, entries[second].answer)
         how = "answers that differ slightly" if slightly else "different answers"
         yield f"{both} share a question, and have {how}: {first} and {second}"
 
 
-def _repeated(texts: Iterable[str]) -> set[str]:
-    return {text for text, count in Counter(texts).items() if count > 1}
+def _plain(answer: str) -> str:
+    if answer.isascii():  # far quicker
+        return answer.encode().lower().translate(None, _ASCII_MARKS).decode()
+    return _MARKS.sub("", answer.casefold())
+
+
+def _repeated(texts: Collection[tuple[str, str]], among: Container[str] | None) -> set[str]:
+    """Finds the texts that stand more than once. Each comes after the id of its entry."""
+    wanted = {text for entry_id, text in texts if among is None or entry_id in among}
+    counts = Counter(text for _, text in texts if text in wanted)
+    return {text for text, count in counts.items() if count > 1}
 
 
 def _shared(places: Places, among: Container[str] | None) -> Iterator[tuple[str, str, str]]:

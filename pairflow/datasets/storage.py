@@ -69,7 +69,10 @@ def store(root: Path, folder: Path, where: Store | None = None) -> None:
     if where == "dvc":
         if in_git:
             git(root, "rm", "-r", "--cached", "--force", "--ignore-unmatch", "--quiet", "--", path)
-        dvc(root, "add", "--quiet", path)
+        if in_dvc(folder):  # unlike `add`, this need not load the whole graph
+            dvc(root, "commit", "--force", "--quiet", f"{path}.dvc")
+        else:
+            dvc(root, "add", "--quiet", path)
     elif in_dvc(folder):
         dvc(root, "remove", "--quiet", f"{path}.dvc")
     if in_git:  # `dvc exp run --temp` copies only what git knows of

@@ -12,6 +12,7 @@ from typing import Any
 
 from lineage.sources import in_dvc
 from pairflow.datasets.batches import read_like
+from pairflow.datasets.collector import collector_paused
 from pairflow.datasets.edits import require_two_entries
 from pairflow.datasets.faq import FaqDataset, note_merged, open_faq, write_faq
 from pairflow.datasets.fields import choose_public
@@ -24,11 +25,13 @@ from pairflow.projects.wiring.draft import Draft
 from pairflow.projects.wiring.lock import require_no_run
 from pipeline.core.errors import UserError
 from pipeline.core.progress import say
+from pipeline.readers.store.changes import difference
 from pipeline.readers.store.faq import Faq
 from pipeline.readers.store.folder import read_splits, stored_name, table_params
 from pipeline.readers.store.lines import STORE
-from pipeline.readers.store.records import SheetNames, Store
+from pipeline.readers.store.records import Entry, SheetNames, Store, Wording, mark
 from pipeline.readers.store.rows import FaqFiles
+from pipeline.readers.store.source import read_beside_train
 from pipeline.readers.table.copies import write_copy
 from pipeline.readers.table.params import Layout, TableParams
 from pipeline.readers.table.reading import READINGS, Sheet, load_readings, write_readings
@@ -51,6 +54,7 @@ class SyncOptions:
     public: Sequence[str] = ()
 
 
+@collector_paused()
 def sync(
     root: Path,
     name: str,
@@ -61,23 +65,34 @@ def sync(
     """`carry` adds to the store what an earlier version of this sheet brought."""
     layout, dry_run, force, public = options.layout, options.dry_run, options.force, options.public
     with open_faq(root, name, allow_doubts=True) as dataset, ExitStack() as stack:
-        before = after = dataset.faq
         is_stored_copy = file.exists() and file.samefile(dataset.contents.files["train"])
-        if is_stored_copy or before.doubts:  # so what was edited by hand is not taken for granted
-            before = before.with_store(before.stored.store)
-        if carry:
-            before = before.with_store(carry(before.store))
-        read = partial(_rows_in, dataset.faq.files, layout)
+        is_replaced = dataset.merged and not is_stored_copy  # so its rows need not be read
+        earlier = (
+            is_replaced and read_beside_train(dataset.folder, dataset.params)
+        ) or dataset.faq.files
+        # What was edited by hand is not taken for granted.
+        is_doubted = is_stored_copy or (not dataset.merged and dataset.faq.doubts)
+        before = dataset.stored.store if is_doubted else dataset.store
+        before = carry(before) if carry else before
+        read = partial(_rows_in, earlier, layout)
         clean = file if is_stored_copy else stack.enter_context(screened(root, file, layout, read))
-        if not is_stored_copy or layout != Layout():
-            files, origins = _with_sheet(dataset, clean, layout), before.store.sheet_names.files
+        if is_stored_copy and layout == Layout():
+            after = dataset.faq
+        else:
+            sheets, params = sheets_with(
+                clean, layout, earlier.params, earlier.sheets, dataset.contents.files
+            )
+            files, origins = (
+                replace(earlier, params=params, sheets=sheets),
+                before.sheet_names.files,
+            )
             origins = (
                 origins if is_stored_copy else origins | {stored_name("train", file): file.name}
             )
             names = SheetNames(id_column=files.id_column(), files=origins)
-            after = Faq.merged(replace(before.stored, store=before.store), files, names)
+            after = Faq.merged(replace(dataset.stored, store=before), files, names)
         sheet, entries = after.files.sheets["train"], after.store.served.values()
-        named = choose_public(public, before.files.params.public, sheet, entries)
+        named = choose_public(public, dataset.params.public, sheet, entries)
         params = after.files.params.model_copy(update={"public": named})
         report = _report(before, after)
         for warning in after.warnings:
@@ -86,7 +101,7 @@ def sync(
             point_out(after, concerned)
         if not force:
             after.require_no_doubt(f"pairflow sync {name} {file}", even_slight=True)
-        in_sheet = sum(entry_id in before.store.synced for entry_id in before.store.served)
+        in_sheet = len(before.synced.keys() & before.served.keys()) if report.removed else 0
         if not force and 2 * len(report.removed) > in_sheet:
             raise UserError(
                 f"{file.name} lacks {len(report.removed):,} of the {in_sheet:,} entries, so "
@@ -105,12 +120,6 @@ def sync(
 
 def _rows_in(files: FaqFiles, given: Layout, file: Path) -> Iterator[Row]:
     return rows_of([read_like(file, given, files.params, files.sheets["train"], "train")[0]])
-
-
-def _with_sheet(dataset: FaqDataset, file: Path, given: Layout) -> FaqFiles:
-    files = dataset.faq.files
-    sheets, params = sheets_with(file, given, files.params, files.sheets, dataset.contents.files)
-    return replace(files, params=params, sheets=sheets)
 
 
 def sheets_with(
@@ -135,26 +144,42 @@ def sheets_with(
     return sheets, table_params(layout, sheets, params.task, params.language)
 
 
-def _report(before: Faq, after: Faq) -> SyncReport:
-    report, kept = SyncReport(), set[str]()
-    for entry_id, questions in before.questions.items():
-        is_same = before.store.served[entry_id] is after.store.served.get(entry_id)
-        if is_same and questions == after.questions[entry_id]:
-            kept.add(entry_id)
-            continue
-        was, heir = before.described(entry_id), after.store.served_id(entry_id)
-        if heir is None or (heir != entry_id and (heir in before.questions or heir in kept)):
+def _report(before: Store, after: Faq) -> SyncReport:
+    """Compares the entries that a changed record belongs to, or did."""
+    report, now, heirs = SyncReport(), after.store, set[str]()
+    records = (r for change in difference(before, now) for r in (change.before, change.after))
+    ids = {record.id for record in records if isinstance(record, Entry | Wording)}
+    ids |= {entry.id for entry in before.entries.values() if entry.into}
+    ids = {served for id_ in ids for store in (before, now) if (served := store.served_id(id_))}
+    old, new = _described(before, ids), _described(now, ids)
+    for entry_id, was in old.items():
+        heir = now.served_id(entry_id)
+        if heir is None or (heir != entry_id and (heir in old or heir in heirs)):
             report.removed.append(was | {"into": heir})
             continue
-        kept.add(heir)
-        now = after.described(heir)
-        if {*was["questions"]} == {*now["questions"]}:
-            now["questions"] = was["questions"]
-        if keys := [key for key in was if was[key] != now[key]]:
-            old, new = ({key: side[key] for key in keys} for side in (was, now))
-            report.changed.append({"id": heir} | new | {"before": old})
-    report.added = [after.described(id_) for id_ in after.questions if id_ not in kept]
+        heirs.add(heir)
+        if keys := [key for key in was if was[key] != new[heir][key]]:
+            had, has = ({key: side[key] for key in keys} for side in (was, new[heir]))
+            report.changed.append({"id": heir} | has | {"before": had})
+    if added := new.keys() - heirs:
+        report.added = [after.described(id_) for id_ in after.questions if id_ in added]
     return report
+
+
+def _described(store: Store, ids: set[str]) -> dict[str, dict[str, Any]]:
+    """Describes those of these entries that are served, in the order of their ids."""
+    questions = {id_: dict[str, str]() for id_ in sorted(ids) if id_ in store.served}
+    merged = (entry.id for entry in store.entries.values() if entry.into)
+    owners = {id_: served for id_ in (*ids, *merged) if (served := store.served_id(id_)) in ids}
+    for wording in store.all(Wording):
+        if owner := owners.get(wording.id):
+            questions[owner][mark(wording.text)] = wording.text
+    return {
+        id_: {"id": id_, "answer": entry.answer, "fields": entry.fields}
+        | {"questions": sorted(asked.values())}
+        for id_, asked in questions.items()
+        for entry in [store.served[id_]]
+    }
 
 
 def _copy_sheet(
@@ -178,7 +203,7 @@ def _write(dataset: FaqDataset, after: Faq, table: dict[str, Any], sheet: Path) 
     root, folder, stored = dataset.root, dataset.folder, dataset.contents.files["train"]
     ledger = dataset.ledger_for(after)
     require_no_run(root)
-    is_read_alike = table == dataset.faq.files.params.model_dump(exclude_none=True)
+    is_read_alike = table == dataset.params.model_dump(exclude_none=True)
     is_read_alike &= after.files.readings == load_readings(folder)
     if not is_read_alike or stored.name != sheet.name or sheet.is_dir():
 
@@ -186,7 +211,7 @@ def _write(dataset: FaqDataset, after: Faq, table: dict[str, Any], sheet: Path) 
             shutil.copytree(folder, new, dirs_exist_ok=True, copy_function=shutil.copyfile)
             shutil.rmtree(old) if (old := new / stored.name).is_dir() else old.unlink()
             (shutil.copytree if sheet.is_dir() else shutil.copyfile)(sheet, new / sheet.name)
-            write_faq(root, new, after.store, ledger)
+            write_faq(root, new, after.store, ledger, dataset.merged)
             write_readings(new / READINGS, after.files.sheets)
 
         draft = Draft(root)
@@ -200,5 +225,5 @@ def _write(dataset: FaqDataset, after: Faq, table: dict[str, Any], sheet: Path) 
             shutil.copyfile(path, kept / path.name)
         say(f"The files that it had are kept in {kept}.")
         write_whole(root, stored, partial(shutil.copyfile, sheet))
-    write_faq(root, folder, after.store, None)
+    write_faq(root, folder, after.store, None, dataset.merged)
     return store(root, folder)

@@ -10,6 +10,7 @@ from typing import Any
 
 from lineage.sources import in_dvc, require_pulled
 from pairflow.datasets.batches import read_like
+from pairflow.datasets.collector import collector_paused
 from pairflow.datasets.replacement import carried_pairs
 from pairflow.datasets.screening import Row, rows_of, screened
 from pairflow.datasets.sources import finish_installs, install, keep_workbook_private
@@ -31,6 +32,7 @@ from pipeline.readers.table.reading import READINGS, write_readings
 _Labels = dict[tuple[str, str], str]
 
 
+@collector_paused()
 def sync_pairs(root: Path, name: str, file: Path, options: SyncOptions) -> SyncReport:
     if options.public:
         raise UserError("--public goes with a FAQ.")

@@ -59,9 +59,14 @@ def apply(store: Store, changes: Iterable[Change]) -> tuple[Store, list[Change]]
 def difference(before: Store, after: Store) -> list[Change]:
     """Lists the changes that turn one store into the other."""
     old, new = before.records, after.records
-    changed = (key for key, was in old.items() if (now := new.get(key)) is not was and now != was)
-    added = (Change(None, now) for key, now in new.items() if key not in old)
-    return [*(Change(old[key], new.get(key)) for key in changed), *added]
+    changes = [
+        Change(was, now)
+        for key, was in old.items()
+        if (now := new.get(key)) is not was and now != was
+    ]
+    if len(new) > len(old) - sum(change.after is None for change in changes):
+        changes += (Change(None, now) for key, now in new.items() if key not in old)
+    return changes
 
 
 def holds(store: Store, changes: Sequence[Change]) -> bool:

@@ -21,7 +21,8 @@ def identity(text: str) -> str:
 @cache
 def family(text: str) -> str:
     """Names a text, whatever its sentence punctuation too."""
-    return identity(wording(text))
+    plain = wording(text)  # beyond ASCII, letters may combine where a mark has gone
+    return hashlib.sha256((plain if plain.isascii() else folded(plain)).encode()).hexdigest()[:16]
 
 
 def groups_of(rows: Sequence[Record | Pair], both_are_questions: bool) -> list[str]:

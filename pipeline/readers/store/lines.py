@@ -4,7 +4,7 @@ Git merges the file as a set of lines. What two clones did at odds is therefore 
 """
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import MISSING, dataclass, field, fields, replace
 from functools import cache
 from pathlib import Path
@@ -29,16 +29,29 @@ class StoreFile:
     lines: dict[Key, int] = field(default_factory=dict)
     """The line of each record."""
     warnings: list[str] = field(default_factory=list)
+    written: Sequence[bytes] = ()
+    """The file's lines, if they are known to be as `write_store` left them."""
 
 
-def write_store(path: Path, store: Store) -> None:
-    lines = [to_json(stamped("store", {})), *map(_line, store.records.values())]
-    path.write_bytes(b"\n".join(sorted(lines)) + b"\n")
+def write_store(path: Path, store: Store, earlier: StoreFile | None = None) -> None:
+    """Writes the file. A record that the `earlier` one had is not serialised again."""
+    lines = [to_json(stamped("store", {}))]
+    if earlier and earlier.written:
+        had, written, numbers = earlier.store.records, earlier.written, earlier.lines
+        lines += [
+            written[numbers[key] - 1] if had.get(key) is record else _line(record)
+            for key, record in store.records.items()
+        ]
+    else:
+        lines += map(_line, store.records.values())
+    lines.sort()
+    path.write_bytes(b"\n".join([*lines, b""]))
 
 
-def read_store(path: Path) -> StoreFile:
+def read_store(path: Path, is_untouched: bool = False) -> StoreFile:
+    """Reads the file. `is_untouched` says that it is as `write_store` left it."""
     records, lines = dict[Key, Record](), dict[Key, int]()
-    header, *rest = path.read_bytes().removeprefix(b"\xef\xbb\xbf").split(b"\n")
+    header, *rest = written = path.read_bytes().removeprefix(b"\xef\xbb\xbf").split(b"\n")
     number = 1
     try:
         checked(json.loads(header), "store", path)
@@ -46,10 +59,10 @@ def read_store(path: Path) -> StoreFile:
             if not line.strip():
                 continue
             record = _parse(line)
-            first = records.setdefault(key := record.key, record)
+            if (first := records.setdefault(key := record.key, record)) is record:
+                lines[key] = number
             # Either version of what the sheet said will do, since the sheet is merged anew.
-            is_rival = lines.setdefault(key, number) != number and isinstance(record, Entry | Label)
-            if is_rival and not agree(first, record):
+            elif isinstance(record, Entry | Label) and not agree(first, record):
                 raise UserError(
                     f"{path}, lines {lines[key]} and {number}, are two versions of one "
                     f"{record.type}, as after a git merge. Delete the one that is wrong.\n"
@@ -60,14 +73,14 @@ def read_store(path: Path) -> StoreFile:
         raise UserError(
             f"{path}, line {number}, is damaged. Correct it, or restore the file from git or DVC."
         ) from None
-    for key, record in records.items():
-        if isinstance(record, Wording) and ("entry", record.id) not in records:
-            raise UserError(
-                f"{path}, line {lines[key]}: no entry has the id {record.id[:60]!r}. Correct or "
-                "delete that line."
-            )
     store, warnings = _without_cycles(Store(records))
-    return StoreFile(store, lines, warnings)
+    for wording in store.all(Wording):
+        if wording.id not in store.entries:
+            raise UserError(
+                f"{path}, line {lines[wording.key]}: no entry has the id {wording.id[:60]!r}. "
+                "Correct or delete that line."
+            )
+    return StoreFile(store, lines, warnings, written if is_untouched and not warnings else ())
 
 
 def _without_cycles(store: Store) -> tuple[Store, list[str]]:

@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import NamedTuple
 
 from pipeline.core.errors import UserError
@@ -52,6 +51,7 @@ class Matching:
         self.groups, self.renamed, self.doubts = dict[str, Group](), dict[str, str](), list[Doubt]()
         self._by_answer_digest = defaultdict[str, list[str]](list)
         self._by_former_digest = defaultdict[str, list[str]](list)
+        self._by_question = dict[str, set[str]]()
         for synced in store.synced.values():
             for text in synced.answers:
                 self._by_answer_digest[text].append(synced.id)
@@ -92,7 +92,10 @@ class Matching:
             self._claim(group.id, group)
             self._doubt_shifted_id(group)
         groups = [group for group in groups if group.id not in self.store.entries]
-        groups = self._by_questions([group for group in groups if not self._by_both(group)])
+        if not (groups := [group for group in groups if not self._by_both(group)]):
+            return referring
+        self._by_question = self._owners({asked for group in groups for asked in group.questions})
+        groups = self._by_questions(groups)
         groups = [group for group in groups if not self._by_answer(group)]
         groups = [group for group in groups if not self._as_correction(group)]
         if not groups:
@@ -240,12 +243,14 @@ class Matching:
         owners = (sorted(self._by_question.get(asked, ())) for asked in group.questions)
         return Counter(entry_id for ids in owners for entry_id in ids).most_common()
 
-    @cached_property
-    def _by_question(self) -> dict[str, set[str]]:
+    def _owners(self, marks: set[str]) -> dict[str, set[str]]:
+        """Gives the entries that have each of these questions, or had it at the last sync."""
         owners = defaultdict(set)
-        for asked, wordings in self.store.wordings_by_mark.items():
-            owners[asked] = {wording.id for wording in wordings}
+        for key in self.store.records:
+            if key[-1] in marks and key[0] == "wording":
+                owners[key[-1]].add(key[1])
         for synced in self.store.synced.values():
             for asked in synced.questions:
-                owners[asked].add(synced.id)
+                if asked in marks:
+                    owners[asked].add(synced.id)
         return owners

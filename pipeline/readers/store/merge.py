@@ -7,7 +7,7 @@ differently, the result takes the sheet's side and carries a doubt, at which the
 import hashlib
 from collections import defaultdict
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from pipeline.core.errors import UserError
 from pipeline.readers.corpus import Fields, values_of
@@ -27,37 +27,44 @@ class SheetMerge:
         self.doubts, self.warnings = list(matching.doubts), list[str]()
         self._groups, self._store = matching.groups, _renamed(store, matching.renamed)
         self._records = {**self._store.records, names.key: names}
-        settled = {id_ for id_, group in self._groups.items() if self._is_settled(id_, group)}
-        for entry_id, group in self._groups.items():
-            if entry_id not in settled:
-                self._merge_entry(entry_id, group)
+        changed = {id_: g for id_, g in self._groups.items() if not self._is_settled(id_, g)}
+        if respelt := self._respelt():
+            changed = {
+                id_: g for id_, g in self._groups.items() if id_ in changed or id_ in respelt
+            }
+        for entry_id, group in changed.items():
+            self._merge_entry(entry_id, group)
+        left = set[str]()
         for entry_id, base in self._store.synced.items():
             if (rest := self._groups.get(entry_id)) is None:
                 del self._records[base.key]
+                left.add(entry_id)
             if base.answers and not (rest and rest.answers) and entry_id in self._store.entries:
                 self._remove(self._store.entries[entry_id], base, rest)
-        if unsettled := [i for i in {**self._store.synced, **self._groups} if i not in settled]:
+        if changed or left:
             self._keep_merged_entries_served()
-            merged = Store(dict(self._records))
-            for entry_id in unsettled:
+            merged, earlier = Store(dict(self._records)), self._store.synced
+            for entry_id in {i: None for i in earlier if i in changed or i in left} | changed:
                 self._merge_wordings(entry_id, merged)
-        is_same = self._records == store.records
-        self.changes = [] if is_same else difference(store, Store(self._records))
+        self.changes = difference(store, Store(self._records))
 
     def _is_settled(self, entry_id: str, group: Group) -> bool:
         """Says whether the sheet, the last sync and the store agree, as for nearly every entry."""
         base, entry = self._store.synced.get(entry_id), self._store.entries.get(entry_id)
-        if not (base and entry and len(group.answers) == 1 and entry.answer == group.first.answer):
+        if not (base and entry and len(group.answers) == 1 and base.in_train == group.in_train):
             return False
-        if base.in_train != group.in_train or base.answers != (*group.answers,):
-            return False
-        if base.questions != tuple(sorted(group.questions)):
-            return False
-        asked = {row.question for row in group.rows}
-        wordings = self._store.wordings_by_entry.get(entry_id, ())
-        return all(w.origin or w.text in asked for w in wordings) and base.fields == {
-            name: _field_digest(value) for name, value in self._fields(group).items()
-        }
+        [(text, row)] = group.answers.items()
+        return (
+            entry.answer == row.answer
+            and base.answers == (text,)
+            and base.questions == tuple(sorted(group.questions))
+            and base.fields == {name: _field_digest(v) for name, v in self._fields(group).items()}
+        )
+
+    def _respelt(self) -> set[str]:
+        """Finds the entries with a wording from the sheet that none of their rows has now."""
+        asked = {(id_, row.question) for id_, group in self._groups.items() for row in group.rows}
+        return {w.id for w in self._store.all(Wording) if not (w.origin or (w.id, w.text) in asked)}
 
     def _put(self, record: Record) -> None:
         self._records[record.key] = record
@@ -236,7 +243,12 @@ def _values(group: Group) -> dict[str, list[str]]:
 def _field_digest(value: str | list[str] | None) -> str:
     """Names a field's values in any order. A missing field has the empty name."""
     joined = value if isinstance(value, str) else "\0".join(sorted(value or ()))
-    return hashlib.blake2b(joined.encode(), digest_size=4).hexdigest() if value else ""
+    return _short_digest(joined) if value else ""
+
+
+@lru_cache(maxsize=4096)  # most fields have few values
+def _short_digest(text: str) -> str:
+    return hashlib.blake2b(text.encode(), digest_size=4).hexdigest()
 
 
 def _quoted(text: str, other: str) -> str:

@@ -1,10 +1,10 @@
 """A FAQ's store is one frozen value, made of records that refer to an entry by its id."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
-from typing import Annotated, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import Field
 
@@ -149,8 +149,15 @@ class Store:
     def of(cls, records: Iterable[Record]) -> Self:
         return cls({record.key: record for record in records})
 
-    def all(self, kind: type[Kind]) -> list[Kind]:
-        return [record for record in self.records.values() if isinstance(record, kind)]
+    def all(self, kind: type[Kind]) -> Sequence[Kind]:
+        return self._by_kind[kind]
+
+    @cached_property
+    def _by_kind(self) -> dict[type, list[Any]]:
+        by_kind = defaultdict[type, list[Any]](list)
+        for record in self.records.values():
+            by_kind[type(record)].append(record)
+        return by_kind
 
     @cached_property
     def entries(self) -> dict[str, Entry]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pipeline.core.errors import UserError
+from pipeline.core.tables import SPLITS
 from pipeline.readers.corpus import Corpus
 from pipeline.readers.resplit import Resplit
 from pipeline.readers.store import migration
@@ -22,8 +23,10 @@ from pipeline.readers.store.lines import STORE, StoreFile, read_store
 from pipeline.readers.store.matching import Doubt
 from pipeline.readers.store.pairs import as_corpus
 from pipeline.readers.store.rows import FaqFiles
+from pipeline.readers.table.grid import Grid
 from pipeline.readers.table.params import TableParams
 from pipeline.readers.table.reading import Sheet, load_readings
+from pipeline.readers.table.sheet import read_sheet
 
 
 @dataclass(frozen=True)
@@ -45,12 +48,18 @@ def read_source(folder: Path, params: TableParams) -> Source:
     return Source(contents, sheets, added, as_corpus(sheets, params, added))
 
 
-def read_faq(folder: Path, params: TableParams) -> tuple[Contents, Faq]:
-    """Reads a FAQ, and takes up in memory what was edited by hand in its stored sheet."""
+def read_faq(
+    folder: Path, params: TableParams, stored: StoreFile | None = None
+) -> tuple[Contents, Faq]:
+    """Reads a FAQ, and takes up in memory what was edited by hand in its stored sheet.
+
+    `stored` is its store, if the caller has read that.
+    """
     contents = contents_of(folder, "faq")
     sheets = read_splits(contents.files, params, "faq", False, load_readings(folder))
     answers = read_answers(path, params) if (path := contents.files.get("answers")) else []
-    stored, doubts = load_store(folder, files := FaqFiles(params, sheets, answers))
+    files = FaqFiles(params, sheets, answers)
+    stored, doubts = (stored, []) if stored else load_store(folder, files)
     names = stored.store.sheet_names
     faq = Faq.merged(
         stored, files, replace(names, id_column=files.id_column()) if params.id else names
@@ -58,9 +67,32 @@ def read_faq(folder: Path, params: TableParams) -> tuple[Contents, Faq]:
     return contents, replace(faq, doubts=[*doubts, *faq.doubts])
 
 
-def read_plain_faq(folder: Path, params: TableParams) -> tuple[Contents, Faq]:
+def read_beside_train(folder: Path, params: TableParams) -> FaqFiles | None:
+    """Reads a FAQ's files for one who replaces its training file, which gives its header alone.
+
+    None if the header is not on record.
+    """
+    files, readings = contents_of(folder, "faq").files, load_readings(folder)
+    if not all(split in readings and readings[split].header for split in {"train", *readings}):
+        return None
+    sheets = dict[str, Sheet]()
+    for split in (split for split in SPLITS if split in readings or split in files):
+        if split != "train" and split in files:
+            sheets[split] = read_sheet(
+                files[split], params, "faq", split, False, readings.get(split)
+            )
+        else:
+            header = readings[split].header or []
+            sheets[split] = Sheet(Grid(files["train"].name), readings[split], [], columns=header)
+    answers = read_answers(files["answers"], params) if "answers" in files else []
+    return FaqFiles(params, sheets, answers)
+
+
+def read_plain_faq(
+    folder: Path, params: TableParams, stored: StoreFile | None = None
+) -> tuple[Contents, Faq]:
     """Reads a FAQ, and stops if an edit of its stored sheet may mean two things."""
-    contents, faq = read_faq(folder, params)
+    contents, faq = read_faq(folder, params, stored)
     sheet = f"sources/{folder.name}/{contents.files['train'].name}"
     faq.require_no_doubt(f"pairflow sync {folder.name} {sheet}")
     return contents, faq

@@ -109,7 +109,11 @@ class Sheet:
         """Gives a record's other cells that hold a text, or a list of texts."""
         fields: Fields = {}
         for name, cell in zip(self.others, self.cells.get(record.line, ()), strict=False):
-            value = cell.value if type(cell) is Nested else cell
+            if type(cell) is not Nested:
+                if cell and cell != UNKEPT:
+                    fields[name] = cell
+                continue
+            value = cell.value
             listed = isinstance(value, list) and all(isinstance(text, str) for text in value)
             if value and (listed or (isinstance(value, str) and value != UNKEPT)):
                 fields[name] = value

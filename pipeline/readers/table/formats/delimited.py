@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import dropwhile, islice
+from operator import itemgetter
 
 from pipeline.core.errors import UserError
 from pipeline.readers.table.grid import Grid, GridRow
@@ -32,7 +33,7 @@ def read_delimited(grid: Grid, text: str, layout: Layout, tabs_expected: bool) -
 def _rows(
     grid: Grid, text: str, delimiter: str, quotes: str, strict: bool = True
 ) -> Iterator[GridRow]:
-    lines = (line[0] for line in _LINE.finditer(text))  # StringIO would copy the whole text
+    lines = map(itemgetter(0), _LINE.finditer(text))  # StringIO would copy the whole text
     if quotes == "text":
         for number, line in enumerate(lines, 1):
             yield GridRow(number, line.removesuffix("\n").split(delimiter))

@@ -30,7 +30,9 @@ def _label(reading: Reading, cells: list[str]) -> str | None:
 
 def _pairs(table: Table, reading: Reading) -> RowReader:
     [left], [right] = reading.columns["left"], reading.columns["right"]
-    return lambda line, cells: [Record(line, cells[left], cells[right], _label(reading, cells))]
+    if (label := reading.column("label")) is None:
+        return lambda line, cells: [Record(line, cells[left], cells[right], None)]
+    return lambda line, cells: [Record(line, cells[left], cells[right], cells[label])]
 
 
 def _joined(table: Table, reading: Reading) -> RowReader:
@@ -76,18 +78,22 @@ def _knowledge_base(table: Table, reading: Reading) -> RowReader:
     if "id" in reading.columns:
         return lambda line, cells: [Record(line, _cell(reading, "question", cells), "", None)]
     wordings, answer = reading.columns.get("further wordings", []), ""
+    (first, *others), answers = reading.columns["question"], reading.columns["answer"][0]
+    labels = reading.column("label")
 
     def read(line: int, cells: list[str]) -> list[Record]:
         nonlocal answer
-        texts = [cells[index] for index in reading.columns["question"]]
         # A row with neither goes on from the one above, as merged cells do.
-        if texts[0] or _cell(reading, "answer", cells):
-            answer = _cell(reading, "answer", cells)
+        if cells[first] or cells[answers]:
+            answer = cells[answers]
+        label = None if labels is None else cells[labels]
+        if cells[first] and not (others or wordings):
+            return [Record(line, cells[first], answer, label)]
+        texts = [cells[index] for index in (first, *others)]
         for cell in (cells[index] for index in wordings):
             texts += texts_in(cell) if is_list(cell) else split_wordings(cell, reading.separator)
         if not any(texts):
             raise BadRowError("it has no question", "Fill it in")
-        label = _label(reading, cells)
         return [Record(line, text, answer, label) for text in dict.fromkeys(texts) if text]
 
     return read
