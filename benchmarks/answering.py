@@ -27,8 +27,7 @@ from lineage.promotion import promote
 from lineage.tools import git, identity
 from pipeline.core.formats import read_json, write_json
 from pipeline.core.machine import cores, processor
-from pipeline.core.tables import read_table
-from pipeline.serving.faq.store import read_index
+from pipeline.serving.faq.store import read_entries, read_index, read_known_questions
 from tests.servers.prefect_support import wait_for
 from tests.support import Project
 
@@ -70,8 +69,8 @@ def prepare(folder):
         git(project.root, *identity(project.root), "commit", "--message", f"Cut at {cut}")
     project.call("pairflow", "export", RUN, folder / "export")
     model = folder / "export/model"
-    intents = read_table(model / "answers.parquet", "faq_answers")["text"].to_pylist()
-    known = read_table(model / "questions.parquet", "faq_questions")["answers"].to_pylist()
+    intents = read_entries(model)["text"]
+    known = read_known_questions(model)["answers"]
     np.save(folder / "vectors.npy", read_index(model).vectors)
     names = intents + [intents[own[0]] for own in known]
     write_json(folder / "texts.json", [names, [text for text, _ in rows("test")[::3]]])

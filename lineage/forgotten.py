@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-import pyarrow.parquet as pq
-
 from lineage.checks.finding import Finding
 from lineage.snapshot import Snapshot
 from pipeline.readers.store.groups import family
@@ -20,6 +18,8 @@ def forgotten(root: Path) -> set[str]:
 
 def returned(snapshot: Snapshot) -> Iterator[Finding]:
     """Finds a forgotten text that has come back, as by an edit in sources/ or a `git restore`."""
+    import pyarrow.parquet as pq
+
     if not (hashes := forgotten(snapshot.root)):
         return
     ingested = (name for name in snapshot.records if name.startswith("ingest@"))

@@ -3,7 +3,7 @@
 from typing import Any
 
 from pipeline.core.params import Params
-from pipeline.features.faq.params import FaqParams
+from pipeline.features.faq.params import FaqParams, UntrainedParams
 from pipeline.features.retrieval.params import RetrievalParams, ThreeClassParams
 from pipeline.features.roles.params import RoleParams
 from pipeline.features.tokens.params import SegmentParams
@@ -12,7 +12,6 @@ from pipeline.features.wordnet.params import WordNetParams
 from pipeline.learning.checks.params import Limits
 from pipeline.learning.distillation.params import TeacherParams
 from pipeline.learning.matcher.params import RunParams
-from pipeline.learning.untrained import UntrainedParams
 from pipeline.readers.feeds import Feed
 from pipeline.readers.params import IngestParams
 from pipeline.readers.sources.params import SourceParams

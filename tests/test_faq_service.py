@@ -66,7 +66,7 @@ def service(export, tmp_path):
 def test_a_light_install_gives_the_same_replies(desks, export, service, tmp_path):
     packages, command = light(export)
     assert packages.isdisjoint(
-        {"torch", "dvc", "prefect", "scikit-learn", "pandas", "transformers"}
+        {"torch", "dvc", "prefect", "scikit-learn", "pandas", "pyarrow", "transformers"}
     )
     file = save(tmp_path / "asked.csv", ["question"], [[text] for text in QUESTIONS[:2]])
     full = json.loads(desks("faq").pairflow("ask", "desk-faq", "--file", file, "--json").stdout)

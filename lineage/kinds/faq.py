@@ -108,8 +108,8 @@ class FaqRun(Run):
         self, seed: int | None = None, device: DeviceName = "auto", index: str | None = None
     ) -> Iterator[Opened]:
         with self.asker(index) as asker:
-            classes, threshold = asker.answers["text"].to_pylist, asker.calibration.threshold
-            ids = {*asker.answers["id"].to_pylist()}
+            classes, threshold = asker.answers["text"].copy, asker.calibration.threshold
+            ids = {*asker.answers["id"]}
             calls = None, asker, asker.index.check, ids.__contains__
             yield Opened(classes, threshold, lambda: asker(["a question"]), *calls)
 
@@ -157,7 +157,7 @@ class FaqRun(Run):
         sheet, questions = read_sheet(file, layout, "faq", "test"), dict[str, str]()
         right: dict[str, list[int]] = defaultdict(list)
         with self.asker() as asker:
-            ids, *rest = (asker.answers[n].to_pylist() for n in ("id", "text", "aliases", "former"))
+            ids, *rest = (asker.answers[n] for n in ("id", "text", "aliases", "former"))
             finder = Finder(zip(ids, *rest, strict=True))
             numbers = {entry_id: n for n, entry_id in enumerate(ids)}
             for record in sheet.records:
@@ -281,7 +281,7 @@ class FaqRun(Run):
         answered = [row.answered_as(record[row.key]) for row in rows if row.key in record]
         if fresh := [r for r in rows if r.key not in record and r.source["split"] == TRAFFIC]:
             with self.asker("local") as asker:
-                ids = asker.answers["id"].to_pylist()
+                ids = asker.answers["id"]
                 for row in fresh:
                     if not (reply := asker.find(row.source["left"])).known and reply.answers:
                         answered.append(row._replace(given=ids[reply.answers[0]]))

@@ -5,10 +5,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
 from lineage.forgotten import FORGOTTEN, forgotten
-from lineage.text_search import Needle
-from pairflow.datasets.scrubbing import Scrubber
 from pipeline.core.errors import UserError
 from pipeline.core.progress import say
 from pipeline.readers.corpus import values_of
@@ -18,6 +17,9 @@ from pipeline.readers.store.records import Store
 from pipeline.readers.table.formats.files import read_grid
 from pipeline.readers.table.params import Layout
 from pipeline.readers.table.reading import Record, Sheet
+
+if TYPE_CHECKING:
+    from lineage.text_search import Needle
 
 Row = tuple[str, ...]
 """The texts that make a row, and its label."""
@@ -38,6 +40,9 @@ def screened(
     if not texts:
         yield file
         return
+    from lineage.text_search import Needle
+    from pairflow.datasets.scrubbing import Scrubber
+
     needle = Needle(*texts)
     for whole_rows in (True, False):
         with TemporaryDirectory(dir=root / ".pairflow") as scratch:
@@ -54,7 +59,7 @@ def screened(
     )
 
 
-def loses_only(needle: Needle, before: set[Row], after: set[Row]) -> bool:
+def loses_only(needle: "Needle", before: set[Row], after: set[Row]) -> bool:
     """Says whether no row is new or changed, and just those are gone that held the text."""
     return after == {row for row in before if not needle.is_in("\0".join(row))}
 

@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from dataclasses import fields
 from typing import Any
 
-import numpy as np
-
 from pipeline.core.errors import UserError
 from pipeline.core.tables import SPLITS
 from pipeline.features.pretrained.params import pinned
@@ -158,6 +156,8 @@ def _passes(corpus: Corpus) -> int:
 
 
 def _training(corpus: Corpus) -> dict[str, Any]:
+    import numpy as np
+
     pairs = [pair for pair in corpus.pairs if pair.split == "train"]
     rows = len(pairs) * (6 if corpus.right_only else 1)
     batch = 128 if rows > 20_000 else 64 if rows > 5_000 else 16

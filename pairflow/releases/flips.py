@@ -11,9 +11,8 @@ from lineage.kinds.run import Run
 from lineage.rivalry import flipped
 from pipeline.core.errors import UserError
 from pipeline.core.formats import read_json
-from pipeline.core.tables import read_table
 from pipeline.readers.spelling import wording
-from pipeline.serving.faq.store import UNANSWERABLE, read_entries
+from pipeline.serving.faq.store import UNANSWERABLE, read_entries, read_known_questions
 
 DECLINED = "(declined)"
 _MOST_ASKED = 2000
@@ -87,10 +86,11 @@ def _held_out(old: FaqRun, new: FaqRun, listed: set[str]) -> dict[str, Any]:
 
 def _labelled(run: FaqRun) -> tuple[dict[str, Labelled], dict[str, dict[str, Any]]]:
     """Gives the questions that a model holds, and its entries by id."""
-    entries = read_entries(run.folder).to_pylist()
+    columns, known = read_entries(run.folder), read_known_questions(run.folder)
+    entries = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
     questions = [Labelled(text, frozenset()) for text in read_json(run.folder / UNANSWERABLE)]
-    for row in read_table(run.folder / "questions.parquet", "faq_questions").to_pylist():
-        questions.append(Labelled(row["text"], frozenset(entries[n]["id"] for n in row["answers"])))
+    for text, answers in zip(known["text"], known["answers"], strict=True):
+        questions.append(Labelled(text, frozenset(entries[n]["id"] for n in answers)))
     return {wording(q.text): q for q in questions}, {entry["id"]: entry for entry in entries}
 
 

@@ -8,7 +8,7 @@ from pipeline.core.formats import read_json
 from pipeline.serving.manifest import MANIFEST
 
 _ALWAYS = (
-    *("numpy", "onnxruntime", "pathspec", "platformdirs", "pyarrow", "pydantic"),
+    *("numpy", "onnxruntime", "pathspec", "platformdirs", "pydantic"),
     *("regex", "ruamel.yaml", "safetensors", "tokenizers", "tqdm", "filelock", "typer"),
     *("markdown-it-py", "python-dateutil"),  # these and the next, for files of questions or pairs
     *("chardet", "defusedxml", "openpyxl", "pyyaml"),
@@ -35,7 +35,7 @@ def _needs(folder: Path) -> Iterator[str]:
     else:
         segment = read_json(folder / "model/config.json")["segmentation"]["segment"]
         bundle = read_json(folder / MANIFEST)["bundle"]
-        yield "torch"
+        yield from ("pyarrow", "torch")
         if "roles" in bundle or any(folder.glob("model/*/tokenizer.json")):
             yield "transformers"
         if "wordnet" in bundle:

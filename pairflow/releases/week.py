@@ -14,8 +14,8 @@ from pairflow.logs.masking import MASK
 from pairflow.logs.reading import Logged, LogReader
 from pairflow.logs.retention import DAY
 from pipeline.core.errors import UserError
-from pipeline.core.tables import read_table
 from pipeline.readers.spelling import folded
+from pipeline.serving.faq.store import read_known_questions
 from pipeline.stages.report.tables import NOTHING, Table, percent, plain
 
 _WORD = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]|[\p{L}\p{M}]+")
@@ -29,7 +29,7 @@ def week_tables(log: Path, runs: list[Run]) -> list[Table]:
     replies, tables = LogReader(log).replies(), []
     for run in faqs:
         answered = [r for r in replies if len(faqs) == 1 or any(map(run.shown, r["ids"]))]
-        known = read_table(run.folder / "questions.parquet", "faq_questions")["text"].to_pylist()
+        known = read_known_questions(run.folder)["text"]
         tables.append(week_table(run.name, answered, known, time.time()))
     return tables
 

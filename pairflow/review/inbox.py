@@ -76,7 +76,7 @@ class Inbox:
 
     def __init__(self, asker: Asker) -> None:
         self.asker, self._matches = asker, dict[str, Matches]()
-        self._ids = asker.answers["id"].to_pylist()
+        self._ids = asker.answers["id"]
 
     def cards(self, waiting: Iterable[Question], decided: int) -> dict[str, Any]:
         every = list(waiting)

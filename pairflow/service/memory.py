@@ -3,8 +3,7 @@
 import ctypes
 import gc
 import platform
-
-import pyarrow as pa
+import sys
 
 _M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8
 
@@ -18,6 +17,7 @@ def keep_memory_lean() -> None:
 
 def release_memory() -> None:
     gc.collect()
-    pa.default_memory_pool().release_unused()
+    if pyarrow := sys.modules.get("pyarrow"):  # which a FAQ does without
+        pyarrow.default_memory_pool().release_unused()
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)

@@ -21,7 +21,7 @@ from pairflow.service.routes import make_app
 from pairflow.service.served import Served, follow, load
 from pipeline.core.errors import UserError
 from pipeline.core.progress import say
-from pipeline.core.tables import read_table
+from pipeline.serving.faq.store import read_entries, read_known_questions
 
 TOKEN = "PAIRFLOW_API_TOKEN"
 _SHORTEST_TOKEN = 16
@@ -86,8 +86,4 @@ def _open_log(settings: LogSettings, run: Run) -> Log:
 
 def _masker_of(run: Run) -> Masker:
     faq = require_kind(run, FaqRun, "{} is no FAQ, and --log records a FAQ's questions.")
-    tables = (
-        read_table(faq.folder / f"{part}.parquet", f"faq_{part}")
-        for part in ("questions", "answers")
-    )
-    return Masker(text for table in tables for text in table["text"].to_pylist())
+    return Masker([*read_known_questions(faq.folder)["text"], *read_entries(faq.folder)["text"]])

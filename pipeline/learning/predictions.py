@@ -2,16 +2,17 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from pipeline.core.tables import read_table
 from pipeline.learning.bootstrap import Scored
 from pipeline.learning.scores import score
 from pipeline.learning.seeds import mean_scores
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 
 @dataclass(frozen=True)
@@ -27,8 +28,10 @@ def read_predictions(path: Path, split: str = "test") -> Stored:
     return split_of(read_table(path, "predictions"), split)
 
 
-def metrics_of(predictions: pa.Table) -> dict[str, Any]:
+def metrics_of(predictions: "pa.Table") -> dict[str, Any]:
     """Computes the content of metrics.json: the mean over the seeds, and each seed's scores."""
+    import pyarrow.compute as pc
+
     by_seed: dict[str, dict[str, Any]] = {}
     for seed in predictions["seed"].unique().to_pylist():
         for split in ("dev", "test"):
@@ -42,12 +45,14 @@ def metrics_of(predictions: pa.Table) -> dict[str, Any]:
     return means | ({"seeds": by_seed} if len(by_seed) > 1 else {})
 
 
-def split_of(predictions: pa.Table, split: str) -> Stored:
+def split_of(predictions: "pa.Table", split: str) -> Stored:
+    import pyarrow.compute as pc
+
     table = predictions.filter(pc.field("split") == split)
     seeds = len(table["seed"].unique())
     first = table.slice(0, len(table) // seeds)
 
-    def by_seed(column: pa.ChunkedArray, count: int) -> np.ndarray:
+    def by_seed(column: "pa.ChunkedArray", count: int) -> np.ndarray:
         flat: np.ndarray = column.combine_chunks().flatten().to_numpy()
         return flat.reshape(count, len(first), -1)
 

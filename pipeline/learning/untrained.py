@@ -1,4 +1,4 @@
-"""The untrained encoder as a baseline for pairs: its params, and its stored answers."""
+"""The untrained encoder as a baseline for pairs: its stored answers."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -7,19 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow.compute as pc
 
-from pipeline.compute.params import DeviceName
 from pipeline.core.formats import read_json
 from pipeline.core.tables import read_about, read_table
-from pipeline.features.faq.params import FaqEncoderParams
 from pipeline.learning.bootstrap import Scored
 from pipeline.learning.caveats import no_gain
 from pipeline.learning.predictions import read_predictions
 
 TITLE = "untrained encoder"
-
-
-class UntrainedParams(FaqEncoderParams):
-    device: DeviceName = "auto"
 
 
 class Untrained(NamedTuple):

@@ -14,9 +14,10 @@ from pipeline.core.progress import progress
 from pipeline.core.tables import read_about, read_table, write_table
 from pipeline.features.faq.conversion import SentenceEncoder
 from pipeline.features.faq.encoder import Side, plain
+from pipeline.features.faq.params import UntrainedParams
 from pipeline.features.pretrained.hub import locate
 from pipeline.learning.scores import score
-from pipeline.learning.untrained import UntrainedParams, untrained_path
+from pipeline.learning.untrained import untrained_path
 
 _FITTED_ON = 3000  # rows, which are plenty for one slope and one cut
 _AT_ONCE = 1024

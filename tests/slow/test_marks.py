@@ -6,13 +6,14 @@ import subprocess
 from datetime import date, timedelta
 
 import openpyxl
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import requests
 
 from benchmarks.service import serving
 from lineage.kinds.faq import FaqRun
-from pipeline.core.tables import read_table, write_table
+from pipeline.core.tables import write_table
 from pipeline.features.faq.confidence import Calibration
 from pipeline.features.faq.migration import current_model
 from pipeline.serving.faq import asker
@@ -102,9 +103,10 @@ def test_a_model_from_before_public_fields_carries_only_its_links(team, tmp_path
     config = json.loads((model / "faq.json").read_text())
     (model / "faq.json").unlink()
     (model / "faq.json").write_text(json.dumps(config | {"version": 2}))
-    entries = read_table(path := model / "answers.parquet", "faq_answers")
-    path.unlink()
-    write_table(path, "faq_answers", entries.drop_columns(["public", "expires"]))
+    for part, dropped in (("answers", ["public", "expires"]), ("questions", [])):
+        table = pa.table(json.loads((model / f"{part}.json").read_bytes())).drop_columns(dropped)
+        write_table(model / f"{part}.parquet", f"faq_{part}", table)
+        (model / f"{part}.json").unlink()
     calibration = Calibration.read(team / "runs/desk-faq/calibration.json")
     with asker.open_asker(current_model(model, lambda: tmp_path / "now"), calibration) as ask:
         assert [*ask(QUESTIONS[:1])[0]["answers"][0]["fields"]] == ["Link"]

@@ -1,29 +1,27 @@
 """Opens what any release stored of a FAQ run, in today's formats. No other code knows older ones.
 
-A model of version 2 names no public fields and no dates of expiry. Version 1 also has no ids, and
-reads a question as it was typed. Calibrations before version 3, and outcomes before version 2, hold
-their signals by position. Before version 4, a calibration has no near-miss check to trust.
+A model of version 3 keeps its entries and questions in Parquet. Version 2 also names no public
+fields and no dates of expiry. Version 1 also has no ids, and reads a question as it was typed.
+Calibrations before version 3, and outcomes before version 2, hold their signals by position. Before
+version 4, a calibration has no near-miss check to trust.
 """
 
 import shutil
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
-
-import pyarrow as pa
+from typing import TYPE_CHECKING, Any
 
 from pipeline.core.formats import checked, read_json, write_json
-from pipeline.core.tables import read_about, read_table, write_table
+from pipeline.core.tables import read_about, read_table
 from pipeline.readers.ids import mint_all
 
-MODEL_VERSION, CALIBRATION_VERSION, OUTCOMES_VERSION = 3, 4, 2
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+MODEL_VERSION, CALIBRATION_VERSION, OUTCOMES_VERSION = 4, 4, 2
+ANSWERS, QUESTIONS = "answers.json", "questions.json"
 _BY_POSITION = ("dense", "bm25", "head", "words", "rerank", "lead", "over_unanswerable")
 _BY_POSITION_WITH_VETO = (*_BY_POSITION, "other_code")
-_ENTRY_COLUMNS = {
-    "fields": ("{}", pa.string()),
-    "expires": (None, pa.string()),
-    **{name: ((), pa.list_(pa.string())) for name in ("aliases", "former", "public")},
-}
 
 
 def current_model(folder: Path, make_scratch: Callable[[], Path]) -> Path:
@@ -31,20 +29,25 @@ def current_model(folder: Path, make_scratch: Callable[[], Path]) -> Path:
     config = checked(read_json(path := folder / "faq.json"), "faq", path, MODEL_VERSION)
     if config["version"] == MODEL_VERSION:
         return folder
-    scratch, entries = make_scratch(), read_table(folder / "answers.parquet", "faq_answers")
+    scratch = make_scratch()
+    entries = _as_entries(read_table(folder / "answers.parquet", "faq_answers")).to_pydict()
+    questions = read_table(folder / "questions.parquet", "faq_questions")
     if config["version"] == 1:
-        known = read_table(folder / "questions.parquet", "faq_questions").to_pylist()[::-1]
+        known = questions.to_pylist()[::-1]
         first = {answer: row["text"] for row in known for answer in row["answers"]}
-        ids = mint_all((text, first.get(n)) for n, text in enumerate(entries["text"].to_pylist()))
-        entries = entries.append_column("id", pa.array(ids))
+        entries["id"] = mint_all((text, first.get(n)) for n, text in enumerate(entries["text"]))
         write_json(scratch / "unanswerable.json", [])
         write_json(scratch / "words.json", None)
         for graph in folder.glob("*/tokenizer.json"):  # the encoder's, and a hub reranker's
             as_typed = {"query": "", "document": "", "as_typed": True}
             write_json(scratch / graph.parent.name / "prefixes.json", as_typed)
-    write_table(scratch / "answers.parquet", "faq_answers", _with(entries, _ENTRY_COLUMNS))
+    write_json(scratch / ANSWERS, entries)
+    write_json(scratch / QUESTIONS, questions.to_pydict())
     write_json(scratch / "faq.json", config | {"version": MODEL_VERSION})
-    shutil.copytree(folder, scratch, copy_function=_link_if_missing, dirs_exist_ok=True)
+    replaced = shutil.ignore_patterns("answers.parquet", "questions.parquet")
+    shutil.copytree(
+        folder, scratch, ignore=replaced, copy_function=_link_if_missing, dirs_exist_ok=True
+    )
     return scratch
 
 
@@ -56,14 +59,16 @@ def read_calibration(path: Path) -> dict[str, Any]:
     return calibration
 
 
-def read_answers(path: Path) -> pa.Table:
+def read_answers(path: Path) -> "pa.Table":
     """Reads a dataset's answers. They are entries if they have ids."""
     answers = read_table(path, "answers")
-    return _with(answers, _ENTRY_COLUMNS) if "id" in answers.column_names else answers
+    return _as_entries(answers) if "id" in answers.column_names else answers
 
 
-def read_outcomes(path: Path) -> tuple[pa.Table, dict[str, Any]]:
+def read_outcomes(path: Path) -> tuple["pa.Table", dict[str, Any]]:
     """Reads how each held-out question fared, and the table's settings."""
+    import pyarrow as pa
+
     table = read_table(path, "faq_outcomes", newest=OUTCOMES_VERSION)
     about = read_about(path, "faq_outcomes", OUTCOMES_VERSION)
     about.setdefault("checked", False)
@@ -79,8 +84,10 @@ def read_outcomes(path: Path) -> tuple[pa.Table, dict[str, Any]]:
     return table, {"lost": 0, "baselines": {}} | about | {"prior": prior or {}}
 
 
-def read_predictions(path: Path, ids: Mapping[str, str] | None = None) -> pa.Table:
+def read_predictions(path: Path, ids: Mapping[str, str] | None = None) -> "pa.Table":
     """Reads a run's predictions. Those of pairflow 0.2 get the `ids` of their answers' texts."""
+    import pyarrow as pa
+
     table = read_table(path, "faq_predictions")
     if "stored" not in table.column_names:
         for column in ("expected", "answer"):
@@ -100,8 +107,17 @@ def _named(signals: Sequence[float]) -> dict[str, float]:
     return dict(zip(_BY_POSITION_WITH_VETO, signals, strict=False))
 
 
-def _with(table: pa.Table, defaults: Mapping[str, tuple[Any, pa.DataType]]) -> pa.Table:
+def _as_entries(table: "pa.Table") -> "pa.Table":
+    import pyarrow as pa
+
+    lists = dict.fromkeys(("aliases", "former", "public"), ((), pa.list_(pa.string())))
+    return _with(table, {"fields": ("{}", pa.string()), "expires": (None, pa.string()), **lists})
+
+
+def _with(table: "pa.Table", defaults: Mapping[str, tuple[Any, "pa.DataType"]]) -> "pa.Table":
     """Adds the columns that a table lacks, each with one value of its type."""
+    import pyarrow as pa
+
     for name, default in defaults.items():
         if name not in table.column_names:
             table = table.append_column(name, pa.repeat(pa.scalar(*default), len(table)))

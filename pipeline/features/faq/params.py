@@ -24,6 +24,10 @@ class FaqEncoderParams(EncoderParams):
     """Goes before each answer, likewise."""
 
 
+class UntrainedParams(FaqEncoderParams):
+    device: DeviceName = "auto"
+
+
 class MineParams(Params):
     negatives: Annotated[int, Field(ge=0)] = 5
     """For each training question."""

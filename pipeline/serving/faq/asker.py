@@ -12,7 +12,6 @@ import numpy as np
 
 from pipeline.core.errors import UserError
 from pipeline.core.formats import read_json
-from pipeline.core.tables import read_table
 from pipeline.features.faq.check.model import open_checker
 from pipeline.features.faq.confidence import Calibration
 from pipeline.features.faq.encoder import Floats, Network
@@ -34,6 +33,7 @@ from pipeline.serving.faq.store import (
     read_entries,
     read_heads,
     read_index,
+    read_known_questions,
     read_whole_entries,
 )
 
@@ -72,8 +72,8 @@ class Asker:
                 "cannot work out. Upgrade pairflow."
             )
         self.answers = read_entries(folder)
-        self._expiry = np.array(self.answers["expires"].to_pylist(), "datetime64[D]")
-        questions = read_table(folder / "questions.parquet", "faq_questions").to_pydict()
+        self._expiry = np.array(self.answers["expires"], "datetime64[D]")
+        questions = read_known_questions(folder)
         known = list(zip(questions["text"], questions["answers"], strict=True))
         self._known = {key(text): right for key in (wording, folded) for text, right in known}
         self._unanswerable = {*map(wording, read_json(folder / UNANSWERABLE))}
@@ -169,14 +169,14 @@ class Asker:
 
     @cached_property
     def _filters(self) -> Filters:
-        return Filters(self.answers["fields"].to_pylist())
+        return Filters(self.answers["fields"])
 
     def _rerank(self, question: str, answers: Sequence[int]) -> Floats:
         assert self._scorer
         return self._scorer(question, [self._cell("text", answer) for answer in answers])
 
     def _cell(self, column: str, answer: int) -> Any:
-        return self.answers[column][answer].as_py()
+        return self.answers[column][answer]
 
 
 @contextmanager

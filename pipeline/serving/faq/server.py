@@ -21,10 +21,10 @@ from safetensors import safe_open
 from pipeline.core.errors import PassingError, UserError
 from pipeline.core.hashing import file_digest
 from pipeline.core.progress import say
-from pipeline.core.tables import read_table
 from pipeline.features.faq.encoder import Floats
 from pipeline.features.faq.filters import Chosen, tag
 from pipeline.features.faq.index import FLOORS, Query
+from pipeline.features.faq.migration import ANSWERS
 from pipeline.features.faq.queries import segmenter_of
 from pipeline.features.faq.ranking import DEPTH, Numbers
 from pipeline.features.faq.texts import terms_of
@@ -32,7 +32,7 @@ from pipeline.features.retrieval.search import LEGACY_FACTOR, query_terms
 from pipeline.features.retrieval.server.connection import Connection
 from pipeline.features.retrieval.server.index import SEAL, Index, require_whole
 from pipeline.readers.corpus import values_of
-from pipeline.serving.faq.store import read_config, read_entries
+from pipeline.serving.faq.store import read_config, read_entries, read_known_questions
 
 ENTRIES_A_SHARD = 50_000
 _KINDS = ("answer", "question")
@@ -52,8 +52,8 @@ class _Entries(Index):
     def __init__(self, server: Connection, folder: Path) -> None:
         self.folder = folder
         entries = read_entries(folder)
-        answers, self.fields = (entries[name].to_pylist() for name in ("text", "fields"))
-        questions = read_table(folder / "questions.parquet", "faq_questions").to_pydict()
+        answers, self.fields = entries["text"], entries["fields"]
+        questions = read_known_questions(folder)
         self.count, self.links = len(answers), questions["answers"]
         opened: Any = safe_open
         self.arrays = opened(folder / "index.safetensors", "np")
@@ -75,7 +75,7 @@ class _Entries(Index):
         return {"settings": shards, "mappings": {"dynamic": "strict", "properties": fields}}
 
     def _content(self) -> Any:
-        files = ("index.safetensors", "terms.json", "answers.parquet")
+        files = ("index.safetensors", "terms.json", ANSWERS)
         return [file_digest(self.folder / name) for name in files]
 
     def _document(self, number: int) -> dict[str, Any]:

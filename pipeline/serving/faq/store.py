@@ -1,24 +1,23 @@
-"""A FAQ model's folder. It holds JSON, Parquet, safetensors and ONNX, and no code.
+"""A FAQ model's folder. It holds JSON, safetensors and ONNX, and no code.
 
 The readers take a folder of today's format, which `migration.current_model` gives.
 """
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import pyarrow as pa
 from pydantic import ConfigDict, Field
 from safetensors.numpy import load_file, save_file
 
 from pipeline.core.formats import checked, read_json, require, stamped, write_json
 from pipeline.core.params import Params
-from pipeline.core.tables import read_table, write_table
 from pipeline.features.faq.bank import ServedEntry
 from pipeline.features.faq.entries import Entries, Letters
 from pipeline.features.faq.heads import Heads, WordHead
 from pipeline.features.faq.index import Later, LocalIndex
-from pipeline.features.faq.migration import MODEL_VERSION
+from pipeline.features.faq.migration import ANSWERS, MODEL_VERSION, QUESTIONS
 from pipeline.features.faq.queries import words_of
 from pipeline.features.faq.ranking import Ranker
 from pipeline.features.retrieval.bm25 import Postings
@@ -28,11 +27,8 @@ if TYPE_CHECKING:
     from pipeline.learning.faq.encoded import FittedIndex
 
 CONFIG, UNANSWERABLE, WORDS = "faq.json", "unanswerable.json", "words.json"
-_ENTRIES = pa.schema(
-    dict.fromkeys(["text", "file", "id", "fields", "expires"], pa.string())
-    | dict.fromkeys(["aliases", "former", "public"], pa.list_(pa.string()))
-    | {"line": pa.int64()}
-)
+Columns = dict[str, list[Any]]
+_ENTRY_COLUMNS = ("text", "file", "id", "fields", "expires", "aliases", "former", "public", "line")
 _WHOLE = "entries.safetensors"
 _POSTINGS = ("by_answer", "by_question")
 _ARRAYS = ("starts", "documents", "weights")
@@ -53,10 +49,8 @@ def write_model(
     """Writes a FAQ's index and settings. The caller writes the encoder and the reranker."""
     content = {"config": config.model_dump(mode="json", by_alias=True)}
     write_json(folder / CONFIG, stamped("faq", content, MODEL_VERSION))
-    entries = pa.Table.from_pylist([entry._asdict() for entry in answers], _ENTRIES)
-    write_table(folder / "answers.parquet", "faq_answers", entries)
-    questions = [{"text": q.text, "answers": q.answers} for q in known.questions]
-    write_table(folder / "questions.parquet", "faq_questions", pa.Table.from_pylist(questions))
+    write_json(folder / ANSWERS, _columns(answers, _ENTRY_COLUMNS))
+    write_json(folder / QUESTIONS, _columns(known.questions, ("text", "answers")))
     arrays: dict[str, Any] = {"vectors": known.index.vectors, "links": known.index.links}
     if later := known.index.later:
         arrays |= {"later.vectors": later.vectors, "later.answers": later.answers}
@@ -102,15 +96,22 @@ def read_index(folder: Path) -> LocalIndex:
     return LocalIndex(arrays["vectors"], by_answer, by_question, arrays["links"], later)
 
 
-def read_entries(folder: Path) -> pa.Table:
-    return read_table(folder / "answers.parquet", "faq_answers")
+def read_entries(folder: Path) -> Columns:
+    entries: Columns = read_json(folder / ANSWERS)
+    return entries
+
+
+def read_known_questions(folder: Path) -> Columns:
+    """Reads each known question's `text`, and the numbers of its right `answers`."""
+    questions: Columns = read_json(folder / QUESTIONS)
+    return questions
 
 
 def private_fields(folder: Path) -> list[str]:
     """Names the fields that a model holds, and that its replies leave out for some entry."""
-    private: dict[str, None] = {}
-    for entry in read_entries(folder).select(["fields", "public"]).to_pylist():
-        public = public_fields(fields := json.loads(entry["fields"]), entry["public"])
+    private, entries = dict[str, None](), read_entries(folder)
+    for written, named in zip(entries["fields"], entries["public"], strict=True):
+        public = public_fields(fields := json.loads(written), named)
         private |= dict.fromkeys(name for name in fields if name not in public)
     return list(private)
 
@@ -126,6 +127,10 @@ def read_whole_entries(folder: Path) -> Entries:
     vectors, starts = arrays.pop("vectors"), arrays.pop("starts")
     letters = {name.removeprefix("letters."): values for name, values in arrays.items()}
     return Entries(vectors, starts, Letters(**letters) if letters else None)
+
+
+def _columns(rows: Sequence[Any], names: Sequence[str]) -> Columns:
+    return {name: [getattr(row, name) for row in rows] for name in names}
 
 
 def _numbered(names: list[str]) -> dict[str, int]:

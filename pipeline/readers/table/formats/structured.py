@@ -6,9 +6,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
 
-import pyarrow as pa
-import pyarrow.parquet as pq
-
 from pipeline.core.errors import UserError
 from pipeline.readers.sources.limits import require_shape, require_size
 from pipeline.readers.table.formats.nested import find_records, flat
@@ -124,6 +121,12 @@ def _records(document: Any) -> list[Any] | None:
 
 
 def read_parquet(grid: Grid, path: Path | IO[bytes]) -> Grid:
+    try:
+        import pyarrow as pa
+        import pyarrow.parquet as pq
+    except ModuleNotFoundError:  # a FAQ's export does without it
+        raise UserError(f"To read {grid.file}, run `pip install pyarrow`.") from None
+
     grid.unit = "row"
     grid.decisions.append("Parquet")
     try:
