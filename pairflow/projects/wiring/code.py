@@ -44,7 +44,8 @@ class Imports:
 
     def __init__(self, root: Path) -> None:
         self.root = root
-        self._direct = cache(self._read_by)
+        self._direct, self._modules = cache(self._read_by), cache(self._list_modules)
+        self._files = cache(lambda module: [*self._find_files(module)])
 
     def of_stage(self, kind: str, with_models: bool) -> list[str]:
         """Lists the files that a stage imports, or their folder where it imports every module."""
@@ -62,21 +63,23 @@ class Imports:
         return sorted({self._widest(path, reached) for path in reached})
 
     def _widest(self, path: str, reached: set[str]) -> str:
-        for folder in reversed(Path(path).parents[:-2]):
-            if reached.issuperset(self._modules(folder.as_posix())):
-                return folder.as_posix()
+        parts = path.split("/")
+        for folder in ("/".join(parts[:depth]) for depth in range(2, len(parts))):
+            if reached.issuperset(self._modules(folder)):
+                return folder
         return path
 
-    def _modules(self, folder: str) -> list[str]:
+    def _list_modules(self, folder: str) -> list[str]:
         paths = (path for path in (self.root / folder).rglob("*.py") if path.stem != "__init__")
         return [path.relative_to(self.root).as_posix() for path in paths]
 
     def _read_by(self, path: str) -> list[str]:
         try:
-            nodes = list(ast.walk(ast.parse((self.root / path).read_bytes(), path)))
+            tree = ast.parse(source := (self.root / path).read_bytes(), path)
         except SyntaxError as error:
             raise UserError(f"{path}, line {error.lineno}: {error.msg}.") from None
-        files = [file for name in _imported(nodes, path) for file in self._files(name)]
+        files = [file for name in _imported(_statements(tree), path) for file in self._files(name)]
+        nodes = [*ast.walk(tree)] if b"__file__" in source else []
         if any(isinstance(node, ast.Name) and node.id == "__file__" for node in nodes):
             texts = {node.value for node in nodes if isinstance(node, ast.Constant)}
             beside = (file for file in (self.root / path).parent.iterdir() if file.name in texts)
@@ -84,7 +87,7 @@ class Imports:
                 files += [file.relative_to(self.root).as_posix() for file in beside]
         return files
 
-    def _files(self, module: str) -> Iterator[str]:
+    def _find_files(self, module: str) -> Iterator[str]:
         """Gives a module's file, and each `__init__.py` above it that is more than a docstring."""
         top, _, inner = module.partition(".")
         if top not in _TOPS or not inner:
@@ -103,6 +106,14 @@ class Imports:
 def _has_code(file: Path) -> bool:
     module = ast.parse(file.read_bytes())
     return len(module.body) > (ast.get_docstring(module) is not None)
+
+
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    """Walks a tree but for its expressions, which hold no import and are most of it."""
+    for block in ("body", "orelse", "finalbody", "handlers", "cases"):
+        for statement in getattr(node, block, ()):
+            yield statement
+            yield from _statements(statement)
 
 
 def _imported(nodes: Iterable[ast.AST], path: str) -> Iterator[str]:

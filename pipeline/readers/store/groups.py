@@ -35,23 +35,26 @@ def clusters_of(rows: Sequence[Record | Pair]) -> list[str] | None:
 
     None where the pairs chain so many questions together that no split could keep them apart.
     """
-    root = linked((identity(row.left), identity(row.right)) for row in rows)
-    clusters = [root(identity(row.left)) for row in rows]
+    lefts = [identity(row.left) for row in rows]
+    root = linked(zip(lefts, [identity(row.right) for row in rows], strict=True))
+    clusters = [*map(root, lefts)]
     largest = max(Counter(clusters).values(), default=0)
     return None if largest > _LARGEST_CLUSTER * len(rows) else clusters
 
 
 def linked(links: Iterable[tuple[str, str]]) -> Callable[[str], str]:
     """Gives each name the least of those that it is linked to, however indirectly."""
-    parent: dict[str, str] = {}
+    parent: dict[str, str] = {}  # a root has none
 
     def root(name: str) -> str:
-        while (above := parent.setdefault(name, name)) != name:
-            parent[name] = parent[above]
-            name = parent[above]
+        while (above := parent.get(name)) is not None:
+            parent[name] = name = parent.get(above, above)
         return name
 
-    for link in links:
-        low, high = sorted(map(root, link))
-        parent[high] = low
+    for first, second in links:
+        first, second = root(first), root(second)
+        if first < second:
+            parent[second] = first
+        elif second < first:
+            parent[first] = second
     return root

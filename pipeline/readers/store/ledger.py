@@ -88,22 +88,25 @@ class Ledger:
         """Places the new questions: with known ones that they are paired with, or else by lot."""
         rows = uncut_rows(corpus)
         self.clustered = corpus.task == "pairs" and clusters_of(rows) is not None
+        texts = [pair.left for pair in rows]
+        texts = [text for p in rows for text in (p.left, p.right)] if self.clustered else texts
+        families = dict(zip(map(identity, texts), map(family, texts), strict=True))
+        if not (new := self._join_families(families)):
+            return
         links = [(identity(p.left), identity(p.right if self.clustered else p.left)) for p in rows]
-        texts = (text for pair in rows for text in (pair.left, pair.right)[: 1 + self.clustered])
-        families = {identity(text): family(text) for text in texts}
-        self._join_families(families)
-        new, first = families.keys() - self.splits.keys(), dict[str, str]()
+        first = dict[str, str]()
         kin = [(name, first.setdefault(families[name], name)) for name in sorted(new)]
-        root = linked(link for link in (*links, *kin) if new.issuperset(link))
+        root = linked((a, b) for a, b in chain(links, kin) if a != b and a in new and b in new)
         votes: dict[str, Counter[str]] = defaultdict(Counter)
-        for link in links:
-            for name, other in (link, link[::-1]):
-                if name in new and other not in new:
-                    votes[root(name)][self.splits[other]] += 1
+        for left, right in links:
+            if (left in new) != (right in new):
+                name, other = (left, right) if left in new else (right, left)
+                votes[root(name)][self.splits[other]] += 1
         placed: dict[str, str] = {
             unit: max(SPLITS, key=counts.__getitem__) for unit, counts in votes.items()
         }
-        free = sorted({root(name) for name in new} - placed.keys(), key=self._draw)
+        units = {name: root(name) for name in new}
+        free = sorted({*units.values()} - placed.keys(), key=self._draw)
         had = {pair.group: "" for pair in rows}
         for pair, (left, _) in zip(rows, links, strict=True):
             had[pair.group] = self.splits.get(left) or had[pair.group]
@@ -112,16 +115,21 @@ class Ledger:
             due = max(0, round(getattr(self.resplit, split) * len(had)) - counts[split])
             placed |= dict.fromkeys(free[:due], split)
             free = free[due:]
-        self.splits |= {name: placed.get(root(name), "train") for name in new}
+        self.splits |= {name: placed.get(unit, "train") for name, unit in units.items()}
         self._join_families(families)
 
-    def _join_families(self, families: dict[str, str]) -> None:
-        """Gives a new text the split of a known one that differs only in its punctuation."""
-        for name in sorted(families.keys() & self.splits.keys()):
-            self.splits.setdefault(families[name], self.splits[name])
-        for name, kin in families.items():
-            if kin in self.splits:
-                self.splits.setdefault(name, self.splits[kin])
+    def _join_families(self, families: dict[str, str]) -> set[str]:
+        """Gives a new text the split of a known one that differs only in its punctuation.
+
+        Returns the texts that are left without a split.
+        """
+        splits, unknown = self.splits, [name for name in families if name not in self.splits]
+        for name in sorted(n for n, kin in families.items() if kin not in splits and n in splits):
+            splits.setdefault(families[name], splits[name])
+        for name in unknown:
+            if families[name] in splits:
+                splits.setdefault(name, splits[families[name]])
+        return {name for name in unknown if name not in splits}
 
     def _draw(self, name: str) -> bytes:
         """Orders groups as `resplit` does, so that a first cut is the same as its."""

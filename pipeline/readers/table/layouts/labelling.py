@@ -78,7 +78,9 @@ def _require_classes(
     table: Table, column: Column, records: list[Record], scores: list[float]
 ) -> None:
     """Stops at scores. Whole numbers are classes, unless they are many or are called scores."""
-    fractions = (r for r in records if not (labels.as_number(r.label or "") or 0.0).is_integer())
+    written = {record.label for record in records}
+    broken = {text for text in written if not (labels.as_number(text or "") or 0.0).is_integer()}
+    fractions = (record for record in records if record.label in broken)
     called = column.key in names.SCORES and not {*scores} <= {-1, 0, 1}
     called = table.asking and (called or (table.is_guess(column) and column.is_score))
     first = next(fractions, None)
