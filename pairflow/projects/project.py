@@ -58,7 +58,7 @@ def create(folder: Path, preset: str = "sample", at_hand: bool = False) -> None:
 
 
 def preset_versions(root: Path) -> Iterator[str]:
-    """Gives today's presets and then the earlier ones, each in today's format."""
+    """Gives today's presets and the earlier ones, each in today's format."""
     from pairflow.projects.wiring.completion import add_sections
     from pairflow.projects.wiring.document import editor, migrate_text, text_of
 
@@ -71,6 +71,8 @@ def preset_versions(root: Path) -> Iterator[str]:
         log = ("log", "--format=", "--raw", "--no-abbrev", "--no-renames", "--diff-filter=MD")
         for change in filter(None, git(root, *log, "--", "presets/*.yaml").splitlines()):
             texts.append(call(root, "git", "cat-file", "blob", change.split()[2]))
+    in_use = (root / PARAMS).read_bytes() if (root / PARAMS).exists() else None
+    texts.sort(key=lambda text: text != in_use)  # a search seldom needs to parse another
     return (upgraded(text.decode()) for text in texts)
 
 

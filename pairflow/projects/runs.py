@@ -1,5 +1,7 @@
 """Adds runs to params.yaml, and takes runs and datasets out of it."""
 
+from collections.abc import Iterator
+from itertools import tee
 from pathlib import Path
 from typing import Any
 
@@ -80,13 +82,16 @@ def drop_dataset(params: Any, name: str) -> list[str]:
 
 def drop_presets(root: Path, params: Any) -> None:
     """Drops the public and sample datasets, unless that would lose an edit. Users' own stay."""
-    presets = [parse_yaml(text, "A preset") for text in preset_versions(root)]
+    presets: Iterator[dict[str, Any]] = (
+        parse_yaml(text, "A preset") for text in preset_versions(root)
+    )
     now = migrate_params(read_yaml(root / "params.yaml"))
     for name, entry in now["datasets"].items():
         if entry["ingest"]["reader"] == "table":
             continue
         for section, key in _entries_of(now, name):
-            if not any(preset.get(section, {}).get(key) == now[section][key] for preset in presets):
+            presets, tried = tee(presets)  # each is parsed once, and only if it is needed
+            if not any(preset.get(section, {}).get(key) == now[section][key] for preset in tried):
                 raise UserError(
                     f"--only would drop {section}.{key}, which no preset holds as it is. Omit "
                     f"--only, or run `pairflow remove {name}` first."
