@@ -159,6 +159,19 @@ def stored(faq):
     return {path.name: path.read_bytes() for path in faq.project.root.glob("sources/help/*")}
 
 
+def test_sync_skips_the_stored_sheet_if_it_is_merged_and_stores_the_same(
+    faq, tmp_path, monkeypatch
+):
+    _, _, loan, parcel, *_ = faq.listed()
+    faq.entry("merge", loan, parcel)
+    unnoted = faq.at(faq.project.copy(tmp_path / "unnoted"))
+    shutil.rmtree(unnoted.project / ".pairflow/merged")
+    report = unnoted.sync(rows := reworded(ROWS)[:-3])
+    assert (len(report["changed"]), len(report["removed"])) == (2, 1)
+    monkeypatch.delattr("pairflow.datasets.faq.read_faq")
+    assert faq.sync(rows) == report and stored(faq) == stored(unnoted)
+
+
 def test_sync_of_an_unchanged_sheet_keeps_every_other_change(faq):
     price, card, loan, parcel, invoice, *_ = faq.listed()
     faq.entry("edit", price, "--answer", DEARER, "--field", "Link=https://a.example/post")
