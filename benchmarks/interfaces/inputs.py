@@ -10,7 +10,7 @@ from itertools import accumulate
 from pydoc_data.topics import topics
 
 SCALES = {"small": 1, "large": 100}
-ENTRIES, WORDINGS, PAIRS, QUESTIONS = 25, 4, 200, 40
+ENTRIES, WORDINGS, PAIRS, QUESTIONS = 20, 4, 200, 32
 """These are the small sizes. `QUESTIONS` is for logs, uploads and files to ask or score."""
 PLANTED = "my lodger zebediah has mislaid the key"
 """One question has this text, for `uses` and `forget`."""
