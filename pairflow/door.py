@@ -10,8 +10,6 @@ from typing import TYPE_CHECKING, Any
 from lineage.kinds.find import find_run
 from lineage.kinds.run import Opened
 from lineage.recorded import Recorded
-from lineage.results import run_scores
-from pairflow.datasets.export import dataset_file
 from pipeline.compute.params import DeviceName
 from pipeline.core.errors import UserError
 from pipeline.core.tables import read_about, read_table
@@ -32,10 +30,14 @@ class Door:
         return find_run(name, recorded).open(seed, device, index)
 
     def dataset(self, root: Path, name: str) -> "pd.DataFrame":
+        from pairflow.datasets.export import dataset_file
+
         path = dataset_file(Recorded(root), name)
         frame: pd.DataFrame = read_table(path, "pairs").to_pandas()
         frame.attrs.update(read_about(path, "pairs"))
         return frame
 
     def scores(self, root: Path) -> dict[str, dict[str, Any]]:
+        from lineage.results import run_scores
+
         return {run.name: metrics for run, metrics in run_scores(root).items() if metrics}

@@ -74,6 +74,10 @@ def test_a_light_install_gives_the_same_replies(desks, export, service, tmp_path
     replies = requests.post(f"{service[0]}/ask", json={"questions": QUESTIONS[:2]}).json()
     assert len({reply.pop("reply_id") for reply in replies}) == 2 and replies == full
     assert requests.get(f"{service[0]}/docs").ok
+    loading = LIGHT.partition("from pairflow")[0] + "import pairflow\n"
+    loading += f"print(pairflow.load({str(export)!r}).ask({QUESTIONS[0]!r}).confidence)"
+    loaded = Project(tmp_path).call(sys.executable, "-c", loading, command[-1])
+    assert float(loaded.stdout) == full[0]["confidence"]
     (table := tmp_path / "asked.parquet").write_bytes(b"PAR1")
     refused = Project(tmp_path).call(*command, "ask", export, "--file", table, code=1)
     assert "pip install pyarrow" in refused.stderr

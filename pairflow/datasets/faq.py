@@ -89,8 +89,8 @@ class FaqDataset:
         )
         if not self.ingest.resplit or not (is_due or not (self.folder / LEDGER).exists()):
             return None
-        ledger = present_ledger(self.root, self.name, self.ingest, self.faq.corpus())
-        ledger.extend(after.corpus())
+        ledger = present_ledger(self.root, self.name, self.ingest, self.faq.bare_corpus())
+        ledger.extend(after.bare_corpus())
         return ledger
 
     def save(self, changed: Store, recut: bool = False) -> Ledger | None:

@@ -143,9 +143,12 @@ class Faq:
         listed = {"id": entry_id, "answer": entry.answer, "fields": entry.fields}
         return listed | {"questions": questions}
 
+    def bare_corpus(self) -> Corpus:
+        """Gives the pairs alone, which are all that the splits depend on."""
+        return Corpus("qa", self.files.params.language, RIGHT_OR_NOT, self.pairs, directed=True)
+
     def corpus(self) -> Corpus:
-        sheets = self.files.sheets.values()
-        corpus = Corpus("qa", self.files.params.language, RIGHT_OR_NOT, self.pairs, directed=True)
+        sheets, corpus = self.files.sheets.values(), self.bare_corpus()
         corpus.entries, corpus.asked = list(self.entries.values()), list(self.asked())
         corpus.unpaired = [
             UnpairedAnswer(*e[:3]) for e in corpus.entries if not self.questions[e.id]
