@@ -2,7 +2,8 @@
 
 from benchmarks.interfaces.inputs import SCALES
 
-_GROWTH = SCALES["large"] / SCALES["small"]
+_NOISE = 1.25  # else what is exactly linear, such as `ask_many`, would fail every other time
+_GROWTH = _NOISE * SCALES["large"] / SCALES["small"]
 _TICK_S = 0.01  # the system counts CPU time in these
 
 
