@@ -200,7 +200,9 @@ def promotions(folder):
 
 
 def install(folder):
-    programs = environment(folder / "light", "--requirement", folder / "export/requirements.txt")
+    """Installs the export with the check, as an English FAQ has it by default."""
+    listed = folder / "export_checked/requirements.txt"
+    programs = environment(folder / "light", "--requirement", listed)
     subprocess.run([programs / "pip", "install", "--quiet", "--no-deps", ROOT], check=True)
     size = int(subprocess.check_output(["du", "-sm", folder / "light"]).split()[0])
     body, starts = {"questions": [text for text, _ in rows("test")[::16]]}, []
@@ -211,14 +213,16 @@ def install(folder):
     plain = {key: value for key, value in os.environ.items() if not key.startswith("PYTHON")}
     for _ in range(5):
         started = time.perf_counter()
-        with serving(folder, "export", env=plain, program=(programs / "pairflow", "api")) as (
+        with serving(
+            folder, "export_checked", env=plain, program=(programs / "pairflow", "api")
+        ) as (
             url,
             _,
         ):
             requests.post(f"{url}/ask", json={"questions": ["my card"]}).raise_for_status()
             starts.append(round(time.perf_counter() - started, 2))
             light = replies(url)
-    with serving(folder, "export") as (url, _):
+    with serving(folder, "export_checked") as (url, _):
         return {"mb": size, "first_reply_s": sorted(starts)[2], "same": light == replies(url)}
 
 

@@ -6,6 +6,7 @@ import bm25s
 import numpy as np
 import pytest
 import torch
+from scipy.stats import binomtest
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
@@ -24,6 +25,7 @@ from pipeline.learning.faq.classifiers import fit_dense, fit_words
 from pipeline.learning.faq.encoded import EncodedFaq
 from pipeline.learning.faq.mining import mine, training_texts
 from pipeline.learning.faq.ranks import rank_scores
+from pipeline.learning.faq.scoring import with_intervals
 from pipeline.learning.faq.trials import Trial, best_of, fit_softmax
 from pipeline.learning.faq.tuning import contrast
 from pipeline.serving.faq.asker import open_asker
@@ -188,8 +190,14 @@ def test_more_entries_than_a_classifier_takes_are_ranked_by_their_letters(bare):
     with open_asker(bare / "runs/rules-faq/model", calibration) as asker:
         assert [*asker.ranker.weights] == ["dense", "bm25", "entry", "letters"]
         matches = asker.find(f"it is about {words[700]}ware")
-        assert asker.answers["text"][matches.answers[0]].as_py() == rows[700][1]
+        assert asker.answers["text"][matches.answers[0]] == rows[700][1]
         assert matches.signals["letters"] > 0.5
+
+
+@pytest.mark.parametrize("right", [0, 1, 7, 20])
+def test_the_interval_of_p_at_1_is_scipys(right):
+    ours = with_intervals([1] * right + [2] * (20 - right))["intervals"]["p_at_1"]
+    assert ours == pytest.approx([*binomtest(right, 20).proportion_ci(method="wilson")], abs=1e-12)
 
 
 def test_scores_of_ranks():

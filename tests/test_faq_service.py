@@ -66,7 +66,7 @@ def service(export, tmp_path):
 def test_a_light_install_gives_the_same_replies(desks, export, service, tmp_path):
     packages, command = light(export)
     assert packages.isdisjoint(
-        {"torch", "dvc", "prefect", "scikit-learn", "pandas", "transformers"}
+        {"torch", "dvc", "prefect", "scikit-learn", "pandas", "pyarrow", "transformers"}
     )
     file = save(tmp_path / "asked.csv", ["question"], [[text] for text in QUESTIONS[:2]])
     full = json.loads(desks("faq").pairflow("ask", "desk-faq", "--file", file, "--json").stdout)
@@ -74,6 +74,13 @@ def test_a_light_install_gives_the_same_replies(desks, export, service, tmp_path
     replies = requests.post(f"{service[0]}/ask", json={"questions": QUESTIONS[:2]}).json()
     assert len({reply.pop("reply_id") for reply in replies}) == 2 and replies == full
     assert requests.get(f"{service[0]}/docs").ok
+    loading = LIGHT.partition("from pairflow")[0] + "import pairflow\n"
+    loading += f"print(pairflow.load({str(export)!r}).ask({QUESTIONS[0]!r}).confidence)"
+    loaded = Project(tmp_path).call(sys.executable, "-c", loading, command[-1])
+    assert float(loaded.stdout) == full[0]["confidence"]
+    (table := tmp_path / "asked.parquet").write_bytes(b"PAR1")
+    refused = Project(tmp_path).call(*command, "ask", export, "--file", table, code=1)
+    assert "pip install pyarrow" in refused.stderr
 
 
 def test_a_pair_models_export_names_what_it_needs(desks, tmp_path):

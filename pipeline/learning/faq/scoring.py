@@ -1,6 +1,7 @@
 """Works out a FAQ's scores and their 95% intervals, from how its held-out questions fared."""
 
 from collections.abc import Sequence
+from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -161,9 +162,11 @@ def _caveats(metrics: dict[str, Any], lost: int) -> list[str]:
 
 
 def _wilson(marks: np.ndarray) -> list[float]:
-    from scipy.stats import binomtest  # slow to load, and a FAQ may have nothing to score
-
-    return [*map(float, binomtest(int(marks.sum()), len(marks)).proportion_ci(method="wilson"))]
+    """SciPy has it too, but takes a second to load."""
+    count, right, z = len(marks), float(marks.sum()), NormalDist().inv_cdf(0.975)
+    reach = z * (right * (count - right) / count + z**2 / 4) ** 0.5
+    low, high = ((right + z**2 / 2 + side) / (count + z**2) for side in (-reach, reach))
+    return [low if right else 0.0, high if right < count else 1.0]
 
 
 def _drawn(values: np.ndarray) -> list[float]:
