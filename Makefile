@@ -55,7 +55,7 @@ bench: $(INSTALLED)
 	$(BIN)/pairflow install-allennlp
 	$(BIN)/python -m benchmarks $(NAMES)
 
-# Writes docs/results.md and the README's figures from results/.
+# Writes docs/results.md, docs/performance.md and the README's figures, from results/ and benchmarks/.
 results: $(INSTALLED)
 	$(BIN)/python -m benchmarks.results_page
 

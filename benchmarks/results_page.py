@@ -1,4 +1,4 @@
-"""`make results`: writes docs/results.md and the README's figures from the published results."""
+"""`make results`: writes the manual's figures from the published results and the benchmarks."""
 
 import re
 from pathlib import Path
@@ -6,6 +6,7 @@ from pathlib import Path
 import jinja2
 
 from benchmarks.claims import headline, judge, unfinished
+from benchmarks.interfaces.table import markdown
 from pipeline.core.formats import read_json
 from pipeline.core.params import read_yaml
 from pipeline.stages.report.tables import TITLES, percent
@@ -54,6 +55,7 @@ def figures():
     for run, params in read_yaml(ROOT / "presets/tables.yaml")["runs"].items():
         datasets.setdefault(params["dataset"], []).append(run)
     benchmarks = ("real_faqs", "pairs", "answering", "tuning", "diagnosis", "re2")
+    benchmarks += ("waiting", "check_cost", "upkeep", "kernels", "interfaces")
     return {
         "tables": tables,
         "laptop": published("laptop"),
@@ -64,6 +66,7 @@ def figures():
         "datasets": datasets,
         "claims": read_yaml(ROOT / "results/claims.yaml"),
         "titles": TITLES,
+        "interface_table": markdown,
         **{f.__name__: f for f in (judge, cell, epochs, percent, headline, unfinished, trial_grid)},
     }
 
@@ -83,6 +86,7 @@ def pages():
     readme = (ROOT / "README.md").read_text()
     return {
         "docs/results.md": templates.get_template("results_page.md").render(),
+        "docs/performance.md": templates.get_template("performance_page.md").render(),
         "README.md": _README_FIGURES.sub(lambda marks: marks[1] + headlines + marks[2], readme),
     }
 
