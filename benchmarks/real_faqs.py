@@ -80,7 +80,10 @@ def measure(name, faq, root):
         figures["at_precision_0.9"] = scored(faq.asked, replies(faq.asked))
     elif name not in UNCALIBRATED:
         unlabelled, rest = saved("unlabelled", [row[:1] for row in faq.asked[::2]]), faq.asked[1::2]
-        share = json.loads(pairflow("calibrate", run, unlabelled, "--json"))["share"]
+        command = ["pairflow", "calibrate", run, unlabelled, "--json"]
+        done = subprocess.run(command, cwd=root, capture_output=True, text=True)
+        assert done.stdout or "nothing has changed" in done.stderr, done.stderr
+        share = json.loads(done.stdout)["share"] if done.stdout else None
         figures["uncalibrated"] = scored(rest, first[1::2])
         figures["calibrated"] = scored(rest, replies(rest)) | {"estimated_share": share}
     return figures | {"hardware": describe()["processor"]}

@@ -32,6 +32,11 @@ _SPACED_LETTER = "[0-9a-z\u00df-\u06ff]"
 _CHUNK, _OVERLAP = 2**24, 2**16
 
 
+def _unescaped(text: str) -> str:
+    plain = _ESCAPE.sub(lambda escape: chr(int(escape[1] or "20", 16)), text)
+    return plain.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
 class Needle:
     """It matches any of some texts as whole words, whatever the case, spacing and punctuation."""
 
@@ -44,9 +49,9 @@ class Needle:
         """Searches a text as it stands, and as it reads once escapes and markup are undone."""
         views = {text}
         if "\\" in text or "&" in text or "<" in text:
-            plain = _ESCAPE.sub(lambda escape: chr(int(escape[1] or "20", 16)), text)
-            plain = plain.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-            views |= {html.unescape(plain), html.unescape(_TAG.sub("", plain))}
+            # Two backslashes are one of the text's own, or begin an escape that was escaped again.
+            for plain in {_unescaped(text), "\\".join(map(_unescaped, text.split("\\\\")))}:
+                views |= {html.unescape(plain), html.unescape(_TAG.sub("", plain))}
         return any(self._pattern.search(folded(view)) for view in views)
 
     def is_in_cell(self, cell: str) -> bool:

@@ -101,6 +101,12 @@ def test_the_share_is_found_where_the_prior_doubts_the_faqs_own_wordings(share):
     assert np.mean(estimates) == pytest.approx(share, abs=0.06 + share / 5)
 
 
+def test_no_share_is_guessed_where_nearly_all_questions_look_unanswerable():
+    asked, prior = [{"dense": 0.2, "lead": 0.0}] * 50, {"answerable": {"dense": 7, "bias": -3}}
+    with pytest.raises(UserError, match="nothing has changed"):
+        estimate_share(asked, [], prior)
+
+
 @pytest.mark.slow
 def test_a_long_mail_is_answered_by_its_question_and_not_by_its_footer(gym):
     news = "My sister and I moved to this town in the spring, and we like it very much. " * 4

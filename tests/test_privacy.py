@@ -278,3 +278,8 @@ def test_records_are_read_as_yaml_reads_them_and_a_shared_output_owes_nothing(de
     steps = [("secret", "model"), ("model", "scores"), ("secret", "config"), ("clean", "config")]
     executions = [Execution("", {"": dep}, {"": out}) for dep, out in steps]
     assert made_from({"secret"}, executions) == {"secret", "model", "scores"}
+
+
+@pytest.mark.parametrize("text", ['is "this" it', "it is in\nC:\\new\\table", "caf\u00e9\tbill"])
+def test_a_text_is_found_in_json_whatever_it_escapes(text):
+    assert Needle(text).is_in(json.dumps({"text": ["another", text]}))

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from pipeline.core.errors import UserError
 from pipeline.features.faq.confidence import Calibration
 from pipeline.features.faq.params import TRAFFIC
 from pipeline.features.faq.signals import Signals
@@ -28,6 +29,8 @@ from pipeline.learning.faq.calibration import (
 _READ = ("dense", "lead")
 _FEWEST, _MOST = 0.02, 0.6
 """Hard questions look like unanswerable ones, so an estimate stays within the priors' range."""
+_IMPLAUSIBLE = 0.8
+"""Above this, too few questions look answerable to show that the classifier suits this FAQ."""
 _USUAL, _WORTH_GUESSING = 0.1, 5
 _ROUNDS = 500
 _FEWEST_CONTROLS = 30
@@ -54,6 +57,12 @@ def estimate_share(
     for _ in range(_ROUNDS):
         outside = share * against / (share * against + (1 - share) * inside)
         share = (outside.sum() + _WORTH_GUESSING * _USUAL) / (len(inside) + _WORTH_GUESSING)
+    if share > _IMPLAUSIBLE:
+        raise UserError(
+            f"{share:.0%} of these questions look unlike the FAQ. Without labels it cannot tell "
+            "whether they have no answer or are only worded otherwise, so nothing has changed. "
+            "Label some fifty, on the review page or for `pairflow append --traffic`."
+        )
     return round(float(np.clip(share, _FEWEST, _MOST)), 2)
 
 
