@@ -508,7 +508,8 @@ def test_an_interrupted_apply_is_finished_and_the_page_says_what_is_live(shop, t
         shows(f"The live version is {version}.")
     wait_for(lambda: "3 euros" in answer(shop, SHIPPING), "the rollback")
 
-    requests.post(f"{shop.service}/ask", json={"questions": LICENCE * 4}).raise_for_status()
+    logged = LICENCE * 6 + [SHIPPING] * 20
+    requests.post(f"{shop.service}/ask", json={"questions": logged}).raise_for_status()
     ask(shop, SHIPPING)
     click(page, "Calibrate on the logged questions")
     most = re.compile(r"assume that [5-9]\d% have no answer")
