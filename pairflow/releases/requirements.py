@@ -12,7 +12,7 @@ _ALWAYS = (
     *("regex", "ruamel.yaml", "safetensors", "tokenizers", "tqdm", "filelock", "typer"),
     *("markdown-it-py", "python-dateutil"),  # these and the next, for files of questions or pairs
     *("chardet", "defusedxml", "openpyxl", "pyyaml"),
-    *("fastapi", "jinja2", "prometheus-client", "uvicorn", "uvloop"),
+    *("fastapi", "jinja2", "prometheus-client", "uvicorn"),  # uvloop would add 14 MB
 )
 _HEAD = """\
 # What it takes to answer from this folder, with `pairflow.load`, `ask`, `predict` or `api`:
