@@ -1,4 +1,4 @@
-"""Vectors in one byte a number. To scan them takes a sixth of the time, and spares the cache."""
+"""Vectors in one byte a number. A scan of them reads a quarter of the memory."""
 
 from dataclasses import dataclass
 from functools import cache, cached_property
