@@ -1,6 +1,7 @@
 """Gives the chance that a first answer is right, and the threshold for a confident reply."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +11,11 @@ from pipeline.features.faq import migration
 from pipeline.features.faq.signals import NearMiss, Signals, veto_factor
 
 DEFAULT_THRESHOLD = 0.5
+
+
+def logistic(logit: Any) -> Any:
+    """Gives the logistic function, since answering does without SciPy."""
+    return np.exp(-np.logaddexp(0, -logit))
 
 
 class Calibration(Params):
@@ -27,7 +33,7 @@ class Calibration(Params):
     def __call__(self, signals: Signals) -> float:
         logit = self.bias + sum(w * signals.get(name, 0) for name, w in self.weights.items())
         passes = 1 - self.trust * signals.get(NearMiss.name, 0)
-        return float(np.exp(-np.logaddexp(0, -logit))) * passes * veto_factor(signals)
+        return float(logistic(logit)) * passes * veto_factor(signals)
 
     def write(self, path: Path) -> None:
         content = {"calibration": self.model_dump()}

@@ -97,7 +97,7 @@ class Network(Reader):
 
     def __call__(self, *texts: str) -> Floats:
         """Gives one text's unit vector. A cross-encoder gives two texts' score, last."""
-        return self._run(self.pieces(*texts))[0]
+        return self.outputs(*texts)[0]
 
     def outputs(self, *texts: str) -> list[Floats]:
         """Gives the same, and then the hidden states, if the graph has those."""

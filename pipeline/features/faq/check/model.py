@@ -10,6 +10,7 @@ import numpy as np
 from pipeline.core.formats import checked, read_json, stamped, write_json
 from pipeline.core.params import Params
 from pipeline.features.faq.check.words import Comparer
+from pipeline.features.faq.confidence import logistic
 from pipeline.features.faq.encoder import TOKENIZER, Floats, Network
 from pipeline.features.faq.ranking import Check
 
@@ -40,7 +41,7 @@ class CheckWeights(Params):
     def evidence(self, inspection: Inspection) -> dict[str, float]:
         if not self.probe:
             return inspection.evidence
-        differs = _logistic(np.dot(self.probe[:-1], inspection.state) + self.probe[-1])
+        differs = logistic(np.dot(self.probe[:-1], inspection.state) + self.probe[-1])
         return inspection.evidence | {"other_question": float(differs) * inspection.resemblance}
 
     def near_miss(self, evidence: Mapping[str, float]) -> float:
@@ -100,11 +101,7 @@ class Inspector:
 
 def doubt(logit: Any) -> Any:
     """Gives the logistic function, less the mild doubt that nearly any paraphrase raises."""
-    return np.maximum(_logistic(logit) - _MILD, 0) / (1 - _MILD)
-
-
-def _logistic(logit: Any) -> Any:
-    return np.exp(-np.logaddexp(0, -logit))
+    return np.maximum(logistic(logit) - _MILD, 0) / (1 - _MILD)
 
 
 class Checker:
