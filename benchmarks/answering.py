@@ -90,7 +90,7 @@ def checked(folder):
     inspect, known = Inspector(model / "check"), read_known_questions(model)
     wordings = SignalReader(zip(known["text"], known["answers"], strict=True)).wordings
     with find_run(str(folder / "export"), None).asker() as asker:
-        matches = zip(questions, map(asker.find, questions), strict=True)
+        matches = zip(questions, asker.find(questions), strict=True)
         return [
             text
             for text, match in matches

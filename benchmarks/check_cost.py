@@ -22,10 +22,10 @@ NAMES, ASKED = ("sofmattress", "curekart", "covid_faq", "vira", "curai"), 100
 
 def milliseconds(folder, calibration, questions):
     with open_asker(folder, calibration) as asker:
-        asker.find("a question to warm up with")
+        asker(["a question to warm up with"])
         started = time.process_time()
         for question in questions:
-            asker.find(question)
+            asker([question])
         return round(1000 * (time.process_time() - started) / len(questions), 1)
 
 

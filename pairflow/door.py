@@ -12,6 +12,7 @@ from lineage.kinds.run import Opened
 from lineage.recorded import Recorded
 from pipeline.compute.params import DeviceName
 from pipeline.core.errors import UserError
+from pipeline.core.machine import cores
 from pipeline.core.tables import read_about, read_table
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ class Door:
     ) -> AbstractContextManager[Opened]:
         """Opens a run of the project at `root`; or, with none, the exported folder `name`."""
         recorded = Recorded(root, code=Path(__file__).parents[1]) if root else None
-        return find_run(name, recorded).open(seed, device, index)
+        return find_run(name, recorded).open(seed, device, index, cores())
 
     def dataset(self, root: Path, name: str) -> "pd.DataFrame":
         from pairflow.datasets.export import dataset_file

@@ -189,7 +189,7 @@ def test_more_entries_than_a_classifier_takes_are_ranked_by_their_letters(bare):
     calibration = Calibration.read(bare / "runs/rules-faq/calibration.json")
     with open_asker(bare / "runs/rules-faq/model", calibration) as asker:
         assert [*asker.ranker.weights] == ["dense", "bm25", "entry", "letters"]
-        matches = asker.find(f"it is about {words[700]}ware")
+        [matches] = asker.find([f"it is about {words[700]}ware"])
         assert asker.answers["text"][matches.answers[0]] == rows[700][1]
         assert matches.signals["letters"] > 0.5
 

@@ -89,7 +89,7 @@ class FaqRun(Run):
         return self.calibration.threshold
 
     @contextmanager
-    def asker(self, index: str | None = None) -> Iterator["Asker"]:
+    def asker(self, index: str | None = None, threads: int = 1) -> Iterator["Asker"]:
         """Opens the model, with its index where `index` or else PAIRFLOW_FAQ_INDEX says."""
         from pipeline.serving.faq.asker import open_asker
 
@@ -97,7 +97,7 @@ class FaqRun(Run):
         if place not in ("local", "server"):
             raise UserError(f"A FAQ's index is `local` or `server`, not {place!r}.")
         location: IndexPlace = "server" if place == "server" else "local"
-        with open_asker(self.folder, self.calibration, location) as asker:
+        with open_asker(self.folder, self.calibration, location, threads) as asker:
             if asker.index_name and not self.exported:
                 (noted := self.recorded.root / INDEXES).mkdir(parents=True, exist_ok=True)
                 (noted / asker.index_name).touch()
@@ -105,9 +105,13 @@ class FaqRun(Run):
 
     @contextmanager
     def open(
-        self, seed: int | None = None, device: DeviceName = "auto", index: str | None = None
+        self,
+        seed: int | None = None,
+        device: DeviceName = "auto",
+        index: str | None = None,
+        threads: int = 1,
     ) -> Iterator[Opened]:
-        with self.asker(index) as asker:
+        with self.asker(index, threads) as asker:
             classes, threshold = asker.answers["text"].copy, asker.calibration.threshold
             ids = {*asker.answers["id"]}
             calls = None, asker, asker.index.check, ids.__contains__
@@ -149,7 +153,6 @@ class FaqRun(Run):
 
     def examine(self, file: Path, layout: Layout, seed: int | None, device: DeviceName) -> Examined:
         """Asks each of the file's different questions once."""
-        from pipeline.features.runtime import on_all_cores
         from pipeline.learning.faq.ranks import rank_of
         from pipeline.learning.faq.scoring import declining, with_intervals
         from pipeline.readers.table.sheet import read_sheet
@@ -170,7 +173,7 @@ class FaqRun(Run):
                 raise UserError(f"The FAQ has no answer of {file.name}. Check --left and --right.")
             for record in sheet.unanswerable:
                 right.setdefault(questions.setdefault(wording(record.left), record.left), [])
-            matches = list(progress(on_all_cores(asker.find, list(right)), "asking", len(right)))
+            matches = list(progress(asker.find(list(right)), "asking", len(right)))
         ranks = [*map(rank_of, (np.array(m.answers) for m in matches), right.values())]
         rows = Graded(np.array(ranks) == 1, np.array([m.scores[0] for m in matches]), inside)
         doubts = too_small(np.arange(inside), "The file")
@@ -195,14 +198,13 @@ class FaqRun(Run):
 
     def unanswerable_share(self, questions: Sequence[str]) -> float:
         """Estimates the share of some unlabelled questions that the FAQ has no answer to."""
-        from pipeline.features.runtime import on_all_cores
         from pipeline.learning.faq.prevalence import estimate_share
 
         outcomes, about = migration.read_outcomes(self.input("data/faq/"))
         if not about["prior"].get("answerable") and about["selection"]["too_small"]:
             raise UserError(f"{self.name} was built by an earlier pairflow. Run `dvc repro` first.")
         with self.asker("local") as asker:
-            matches = progress(on_all_cores(asker.find, questions), "asking", len(questions))
+            matches = progress(asker.find(questions), "asking", len(questions))
             asked = [match.signals or match.known for match in matches]
         return estimate_share(asked, outcomes.to_pylist(), about["prior"])
 
@@ -282,8 +284,9 @@ class FaqRun(Run):
         if fresh := [r for r in rows if r.key not in record and r.source["split"] == TRAFFIC]:
             with self.asker("local") as asker:
                 ids = asker.answers["id"]
-                for row in fresh:
-                    if not (reply := asker.find(row.source["left"])).known and reply.answers:
+                replies = asker.find([row.source["left"] for row in fresh])
+                for row, reply in zip(fresh, replies, strict=True):
+                    if not reply.known and reply.answers:
                         answered.append(row._replace(given=ids[reply.answers[0]]))
         return answered
 

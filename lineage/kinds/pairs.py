@@ -78,7 +78,11 @@ class PairRun(Run):
 
     @contextmanager
     def open(
-        self, seed: int | None = None, device: DeviceName = "auto", index: str | None = None
+        self,
+        seed: int | None = None,
+        device: DeviceName = "auto",
+        index: str | None = None,
+        threads: int = 1,
     ) -> Iterator[Opened]:
         with self.predictor(seed, device) as model:
             pair = (" ".join(model.saved.vocabulary.words[1:4]),) * 2

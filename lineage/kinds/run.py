@@ -175,8 +175,13 @@ class Run(ABC):
 
     @abstractmethod
     def open(
-        self, seed: int | None = None, device: DeviceName = "auto", index: str | None = None
-    ) -> AbstractContextManager[Opened]: ...
+        self,
+        seed: int | None = None,
+        device: DeviceName = "auto",
+        index: str | None = None,
+        threads: int = 1,
+    ) -> AbstractContextManager[Opened]:
+        """`index` and `threads`, the most cores for one question, concern a FAQ alone."""
 
     @abstractmethod
     def write(self, folder: Path, cut: float | None) -> None:

@@ -13,7 +13,6 @@ import numpy as np
 from pairflow.logs.reading import Logged, is_marked_wrong
 from pairflow.review.grouping import groups, interleaved, worth
 from pairflow.review.topics import topics
-from pipeline.features.runtime import on_all_cores
 from pipeline.serving.faq.asker import Asker, Matches
 
 DRAWN_SHARE, _MOST_DRAWN = 0.2, 200
@@ -121,7 +120,7 @@ class Inbox:
         """Asks the model some more of the questions, and counts the rest."""
         unread = [question.text for question in questions if question.text not in self._matches]
         new = unread[:_ASKED_AT_ONCE]
-        self._matches.update(zip(new, on_all_cores(self.asker.find, new), strict=True))
+        self._matches.update(zip(new, self.asker.find(new), strict=True))
         return len(unread) - len(new)
 
     def _groups(self, pool: list[Question]) -> Iterable[list[Question]]:

@@ -1,5 +1,6 @@
 """These threads run the model. Requests take turns, so a large one holds up no small one."""
 
+import math
 import queue
 import threading
 from collections import Counter, deque
@@ -12,6 +13,7 @@ from typing import Any, NamedTuple
 from pairflow.service.served import Served
 from pipeline.core.machine import cores
 from pipeline.features.faq.filters import Where
+from pipeline.serving.faq.asker import TOGETHER
 
 MOST_WAITING = 256
 _PAIRS_AT_ONCE, _PAIRS_A_TURN = 256, 16
@@ -37,13 +39,14 @@ class _Turn(NamedTuple):
 
 
 class Batcher:
-    """A FAQ has a thread for each core, each with one question. Pairs go in batches, on one."""
+    """A FAQ has a thread for each core, each with a few questions. Pairs go in batches, on one."""
 
     def __init__(self, served: Served) -> None:
         self.served, self._asks = served, served.ask is not None
         self._changed, self._waiting = threading.Condition(), deque[Request]()
         self._idle, self._users = threading.Condition(), Counter[int]()
-        for _ in range(cores() if self._asks else 1):
+        self._threads = cores() if self._asks else 1
+        for _ in range(self._threads):
             threading.Thread(target=self._work, daemon=True).start()
 
     @property
@@ -76,14 +79,13 @@ class Batcher:
 
     def _turns(self) -> list[_Turn]:
         turns, size = list[_Turn](), 1 if self._asks else _PAIRS_A_TURN
-        room = 1 if self._asks else _PAIRS_AT_ONCE
         with self._changed:
             while not turns:
                 self._changed.wait_for(lambda: self._waiting)
+                room = self._room()
                 for _ in range(len(self._waiting)):
                     request = self._waiting[0]
-                    other = turns and (request.served or self.served) is not turns[0].request.served
-                    if other or room <= 0:
+                    if room <= 0 or (turns and not self._go_together(turns[0].request, request)):
                         break
                     if self._waiting.popleft().reply.done():
                         continue
@@ -94,6 +96,16 @@ class Batcher:
                     if request.taken < len(request.items):
                         self._waiting.append(request)
         return turns
+
+    def _room(self) -> int:
+        """Gives the most items that one thread takes at once. It leaves the others their share."""
+        if not self._asks:
+            return _PAIRS_AT_ONCE
+        return min(TOGETHER, math.ceil(len(self._waiting) / self._threads))
+
+    def _go_together(self, begun: Request, other: Request) -> bool:
+        is_alike = (begun.top, begun.where) == (other.top, other.where)
+        return is_alike and begun.served is (other.served or self.served)
 
     def _begun(self, request: Request) -> Request:
         if request.served is None:

@@ -1,4 +1,4 @@
-"""ONNX Runtime, with one thread a call and the calls spread over the cores."""
+"""Opens graphs in ONNX Runtime, and spreads their calls over the cores."""
 
 import logging
 import shutil
@@ -19,6 +19,10 @@ R = TypeVar("R")
 
 UNFUSED = ["SkipLayerNormFusion"]
 """On a CPU, the fused kernel takes three times as long as the two that it replaces."""
+_MOST_THREADS = 4  # a question's matrices are too small for more
+_SPIN_MICROSECONDS = 50
+"""A helper thread waits so long for the next operator, and then sleeps. With the runtime's longer
+wait, a call takes half as long again as soon as another program wants a core."""
 
 onnxruntime.disable_telemetry_events()  # an application may have imported the runtime first
 
@@ -28,18 +32,19 @@ def weights_of(graph: Path) -> Path:
     return graph.with_name(f"{graph.name}.data")
 
 
-def open_session(file: Path) -> Any:
-    """Threads may share one."""
+def open_session(file: Path, threads: int = 1) -> Any:
+    """Threads may share one. A call uses up to `threads` cores, which changes no bit of it."""
     options = onnxruntime.SessionOptions()
     if (weights := weights_of(file)).exists():  # by its name, the runtime would follow no link
         held = np.memmap(weights, np.uint8, "r")
         options.add_external_initializers_from_files_in_memory([weights.name], [held], [len(held)])
-    return open_graph(require(file), options)
+    return open_graph(require(file), options, threads)
 
 
-def open_graph(graph: Path | bytes, options: Any = None) -> Any:
+def open_graph(graph: Path | bytes, options: Any = None, threads: int = 1) -> Any:
     options = options or onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
+    options.intra_op_num_threads = min(threads, _MOST_THREADS)
+    options.add_session_config_entry("session.intra_op.spin_duration_us", str(_SPIN_MICROSECONDS))
     options.log_severity_level = 3
     return onnxruntime.InferenceSession(
         graph, options, providers=["CPUExecutionProvider"], disabled_optimizers=UNFUSED

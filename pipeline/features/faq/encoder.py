@@ -1,10 +1,11 @@
 """An encoder in ONNX Runtime, with no torch.
 
-Each text goes through it alone, on one thread. On a CPU that is as quick as padded batches, and a
-vector then depends on neither its neighbours nor the number of cores, not even in int8.
+Each text goes through it alone. On a CPU that is as quick as padded batches, and a vector then
+does not depend on its neighbours, not even in int8.
 """
 
 import shutil
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -90,9 +91,9 @@ class Reader:
 class Network(Reader):
     """A folder's tokenizer and graph. Threads may share one."""
 
-    def __init__(self, folder: Path, side: Side = "query") -> None:
+    def __init__(self, folder: Path, side: Side = "query", threads: int = 1) -> None:
         super().__init__(folder, side)
-        self._session = open_session(self.place / MODEL)
+        self._session = open_session(self.place / MODEL, threads)
         self._inputs = [given.name for given in self._session.get_inputs()]
 
     def __call__(self, *texts: str) -> Floats:
@@ -103,9 +104,12 @@ class Network(Reader):
         """Gives the same, and then the hidden states, if the graph has those."""
         return self._run(self.pieces(*texts))
 
-    def read(self, text: str) -> tuple[Floats, Tokens | None]:
-        """Gives a text's vector, and its tokens if the graph has their states."""
-        vector, *states = self._run(pieces := self.pieces(text))
+    def read(self, texts: Iterable[str]) -> list[tuple[Floats, Tokens | None]]:
+        """Gives each text's vector, and its tokens if the graph has their states."""
+        return [self._read(pieces) for pieces in [*map(self.pieces, texts)]]
+
+    def _read(self, pieces: Any) -> tuple[Floats, Tokens | None]:
+        vector, *states = self._run(pieces)
         ids = np.array(pieces.ids[:_TOKENS_KEPT] or [0])
         return vector, Tokens(ids, states[0][:_TOKENS_KEPT]) if states else None
 

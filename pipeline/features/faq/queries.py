@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -46,18 +47,22 @@ class QueryMaker:
     words: Mapping[str, int] | None
     """How often the FAQ has each word. With None, a question is taken as it stands."""
 
-    def __call__(self, text: str, index: Index) -> Query:
+    def __call__(self, texts: Iterable[str], index: Index) -> list[Query]:
         """Of a text that is too long for the encoder, the sentence nearest to the FAQ counts."""
 
         def nearest(query: Query) -> float:
             return float(index.search(query, np.zeros(0, np.int64))[1][:2].max(initial=-1))
 
-        def query_of(reading: str) -> Query:
-            vector, tokens = self.encoder.read(reading)
-            return Query(reading, vector, terms_of(self.segment(reading)), tokens)
-
-        queries = [*map(query_of, self.readings(text))]
-        return max(queries, key=nearest) if queries[1:] else queries[0]
+        by_text = [*map(self.readings, texts)]
+        readings = [*chain.from_iterable(by_text)]
+        queries = (
+            Query(reading, vector, terms_of(self.segment(reading)), tokens)
+            for reading, (vector, tokens) in zip(readings, self.encoder.read(readings), strict=True)
+        )
+        return [
+            max(islice(queries, count), key=nearest) if count > 1 else next(queries)
+            for count in map(len, by_text)
+        ]
 
     def readings(self, text: str) -> list[str]:
         if self.words is None:

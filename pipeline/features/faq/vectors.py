@@ -48,7 +48,7 @@ def encode_tokens(
     """Gives the same, and each text's tokens, whose states must be as long as the vectors."""
 
     def packed(network: Network, text: str) -> Floats:
-        vector, tokens = network.read(text)
+        [(vector, tokens)] = network.read([text])
         assert tokens
         return np.concatenate([[len(tokens.ids)], tokens.ids, vector, *tokens.states], dtype="f4")
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date
 from functools import cached_property, partial
+from itertools import chain, repeat
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -16,9 +17,9 @@ from pipeline.features.faq.check.model import open_checker
 from pipeline.features.faq.confidence import Calibration
 from pipeline.features.faq.encoder import Floats, Network
 from pipeline.features.faq.filters import Chosen, Filters, Where
-from pipeline.features.faq.index import Index
+from pipeline.features.faq.index import Index, Query
 from pipeline.features.faq.queries import QueryMaker, segmenter_of
-from pipeline.features.faq.ranking import DEPTH, Reranker
+from pipeline.features.faq.ranking import DEPTH, Reranker, Shortlist
 from pipeline.features.faq.shortlist import shortlist
 from pipeline.features.faq.signals import SignalReader, Signals, fitted_names
 from pipeline.features.runtime import on_all_cores
@@ -38,6 +39,9 @@ from pipeline.serving.faq.store import (
 )
 
 IndexPlace = Literal["local", "server"]
+TOGETHER = 8
+"""So many questions take each step in turn, while its weights and its code are in the processor's
+cache. That saves a quarter of their time."""
 _CHARACTERS_READ = 10_000
 
 
@@ -62,8 +66,14 @@ class Asker:
     """Threads may share one, and do not wait for each other."""
 
     def __init__(
-        self, folder: Path, calibration: Calibration, scorer: PairScorer | None, index: IndexPlace
+        self,
+        folder: Path,
+        calibration: Calibration,
+        scorer: PairScorer | None,
+        index: IndexPlace,
+        threads: int,
     ) -> None:
+        """One question gets up to `threads` cores."""
         config = read_config(folder)
         self.ranker, self.calibration, self._scorer = config.ranker, calibration, scorer
         if unknown := {*config.ranker.weights, *calibration.weights} - {*fitted_names()}:
@@ -73,16 +83,18 @@ class Asker:
             )
         self.answers = read_entries(folder)
         self._expiry = np.array(self.answers["expires"], "datetime64[D]")
+        self._first_expiry = np.fmin.reduce(self._expiry).item() or date.max
         questions = read_known_questions(folder)
         known = list(zip(questions["text"], questions["answers"], strict=True))
         self._known = {key(text): right for key in (wording, folded) for text, right in known}
         self._unanswerable = {*map(wording, read_json(folder / UNANSWERABLE))}
         self._signals = SignalReader(known)
-        self._encoder, segmenter = Network(folder / "encoder"), segmenter_of(config.segmentation)
+        self._encoder = Network(folder / "encoder", threads=threads)
+        segmenter = segmenter_of(config.segmentation)
         self._query = QueryMaker(self._encoder, segmenter, read_json(folder / WORDS))
         self._heads = read_heads(folder) if self.ranker.uses_heads else None
         self._entries = read_whole_entries(folder) if self.ranker.uses_entries else None
-        checker = open_checker(folder)
+        checker = open_checker(folder, threads)
         self._check = checker.of(self._signals.wordings) if checker else None
         self.index: Index
         self.index_name: str | None = None
@@ -109,15 +121,15 @@ class Asker:
     ) -> Iterator[dict[str, Any]]:
         if not 1 <= top <= DEPTH:
             raise UserError(f"`top` must be from 1 to {DEPTH}, not {top}.")
-        find = partial(self.find, among=self._served(where))
-        for question, matches in zip(questions, on_all_cores(find, questions), strict=True):
+        columns, by_question = self.answers, self.find(questions, self._served(where))
+        for question, matches in zip(questions, by_question, strict=True):
             yield {
                 "question": question,
                 "confident": self.is_confident(matches),
                 "confidence": round(matches.confidence, 6),
                 "answers": [
-                    {"answer": self._cell("text", answer), "score": round(score, 6)}
-                    | {place: self._cell(place, answer) for place in ("file", "line", "id")}
+                    {"answer": columns["text"][answer], "score": round(score, 6)}
+                    | {place: columns[place][answer] for place in ("file", "line", "id")}
                     | {"fields": self._fields(answer, private)}
                     for answer, score in zip(matches.answers[:top], matches.scores, strict=False)
                 ],
@@ -127,14 +139,27 @@ class Asker:
     def is_confident(self, matches: Matches) -> bool:
         return bool(matches.answers) and matches.confidence >= self.calibration.threshold
 
-    def find(self, question: str, among: Chosen | None = None) -> Matches:
+    def find(self, questions: Sequence[str], among: Chosen | None = None) -> Iterator[Matches]:
+        """Gives each question's matches. More than TOGETHER are spread over the cores."""
         if among and not among.entries.any():
-            return Matches([], [], False, False)
+            return (Matches([], [], False, False) for _ in questions)
+        parts = [questions[at : at + TOGETHER] for at in range(0, len(questions), TOGETHER)]
+        return chain.from_iterable(on_all_cores(partial(self._find_together, among=among), parts))
+
+    def _find_together(self, questions: Sequence[str], among: Chosen | None) -> list[Matches]:
+        texts = [
+            question[:_CHARACTERS_READ].encode(errors="replace").decode() for question in questions
+        ]
+        queries = self._query(texts, self.index)
+        lists = [shortlist(self.index, self._heads, q, among, self._entries) for q in queries]
+        return [*map(self._matches, questions, texts, queries, lists, repeat(among))]
+
+    def _matches(
+        self, question: str, text: str, query: Query, listed: Shortlist, among: Chosen | None
+    ) -> Matches:
+        """`text` is what is read of the question."""
         stored = self._known.get(folded(question)) or self._known.get(wording(question), [])
         stored = [answer for answer in stored if among.entries[answer]] if among else stored
-        text = question[:_CHARACTERS_READ].encode(errors="replace").decode()
-        query = self._query(text, self.index)
-        listed = shortlist(self.index, self._heads, query, among, self._entries)
         check = None if stored else self._check
         ranking = self.ranker.rank(listed, query.text, Reranker(self._rerank), check)
         # A text without one word has a vector all the same, which means nothing.
@@ -158,14 +183,14 @@ class Asker:
     def _served(self, where: Where | None) -> Chosen | None:
         """Chooses the entries that fit `where`, and have not expired by today. None means all."""
         among = self._filters.choose(where) if where else None
-        expired = self._expiry < np.datetime64(date.today())
-        if not expired.any():
+        if (today := date.today()) <= self._first_expiry:
             return among
+        expired = self._expiry < np.datetime64(today)
         return Chosen(among.entries & ~expired, among.tags) if among else Chosen(~expired, [])
 
     def _fields(self, answer: int, private: bool) -> Fields:
-        fields: Fields = json.loads(self._cell("fields", answer))
-        return fields if private else public_fields(fields, self._cell("public", answer))
+        fields: Fields = json.loads(self.answers["fields"][answer])
+        return fields if private else public_fields(fields, self.answers["public"][answer])
 
     @cached_property
     def _filters(self) -> Filters:
@@ -173,15 +198,12 @@ class Asker:
 
     def _rerank(self, question: str, answers: Sequence[int]) -> Floats:
         assert self._scorer
-        return self._scorer(question, [self._cell("text", answer) for answer in answers])
-
-    def _cell(self, column: str, answer: int) -> Any:
-        return self.answers[column][answer]
+        return self._scorer(question, [self.answers["text"][answer] for answer in answers])
 
 
 @contextmanager
 def open_asker(
-    folder: Path, calibration: Calibration, index: IndexPlace = "local"
+    folder: Path, calibration: Calibration, index: IndexPlace = "local", threads: int = 1
 ) -> Iterator[Asker]:
     with open_reranker(folder, read_config(folder).parts) as scorer:
-        yield Asker(folder, calibration, scorer, index)
+        yield Asker(folder, calibration, scorer, index, threads)

@@ -72,7 +72,7 @@ class Examiner:
             progress(fold.asked, f"asking {fold.split}"), *both, strict=True
         ):
             if maker.readings((question := faq.questions[number]).text) != [question.text]:
-                query = maker(question.text, ours.index)
+                [query] = maker([question.text], ours.index)
             listed = ours.shortlist(query)
             ranking = ranker.rank(listed, query.text, self.reranker, check)
             row = self._row(question, fold.split, ranking.answers)

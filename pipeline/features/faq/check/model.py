@@ -60,8 +60,8 @@ class CheckWeights(Params):
 class Inspector:
     """Finds the evidence for a near miss. Threads may share one."""
 
-    def __init__(self, folder: Path) -> None:
-        self._network = Network(folder)
+    def __init__(self, folder: Path, threads: int = 1) -> None:
+        self._network = Network(folder, threads=threads)
         self._surprisals = [-score for _, score in read_json(folder / TOKENIZER)["model"]["vocab"]]
         self._compare = Comparer(self._rarity)
         self._infer = lru_cache(2**12)(self._network.outputs)
@@ -107,8 +107,8 @@ def doubt(logit: Any) -> Any:
 class Checker:
     """A model's near-miss check: the inference model, and the weight of each kind of evidence."""
 
-    def __init__(self, folder: Path) -> None:
-        self._inspect, self._weights = Inspector(folder), CheckWeights.read(folder)
+    def __init__(self, folder: Path, threads: int = 1) -> None:
+        self._inspect, self._weights = Inspector(folder, threads), CheckWeights.read(folder)
 
     def of(self, wordings: Mapping[int, list[str]]) -> Check:
         """Gives the check of a FAQ's entries. One that has no wording passes."""
@@ -122,6 +122,6 @@ class Checker:
         return check
 
 
-def open_checker(model: Path) -> Checker | None:
+def open_checker(model: Path, threads: int = 1) -> Checker | None:
     """Opens a FAQ model's check, if it has one."""
-    return Checker(model / "check") if (model / "check").exists() else None
+    return Checker(model / "check", threads) if (model / "check").exists() else None
