@@ -45,8 +45,8 @@ class Batcher:
         self.served, self._asks = served, served.ask is not None
         self._changed, self._waiting = threading.Condition(), deque[Request]()
         self._idle, self._users = threading.Condition(), Counter[int]()
-        self._threads = cores() if self._asks else 1
-        for _ in range(self._threads):
+        self._resting = 0
+        for _ in range(cores() if self._asks else 1):
             threading.Thread(target=self._work, daemon=True).start()
 
     @property
@@ -80,6 +80,7 @@ class Batcher:
     def _turns(self) -> list[_Turn]:
         turns, size = list[_Turn](), 1 if self._asks else _PAIRS_A_TURN
         with self._changed:
+            self._resting += 1
             while not turns:
                 self._changed.wait_for(lambda: self._waiting)
                 room = self._room()
@@ -95,13 +96,14 @@ class Batcher:
                     room -= len(places)
                     if request.taken < len(request.items):
                         self._waiting.append(request)
+            self._resting -= 1
         return turns
 
     def _room(self) -> int:
-        """Gives the most items that one thread takes at once. It leaves the others their share."""
+        """Gives the most items that one thread takes at once. It leaves idle ones their share."""
         if not self._asks:
             return _PAIRS_AT_ONCE
-        return min(TOGETHER, math.ceil(len(self._waiting) / self._threads))
+        return min(TOGETHER, math.ceil(len(self._waiting) / self._resting))
 
     def _go_together(self, begun: Request, other: Request) -> bool:
         is_alike = (begun.top, begun.where) == (other.top, other.where)

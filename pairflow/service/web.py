@@ -25,6 +25,8 @@ HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-cache",
 }
+_NO_TELEMETRY: Any = dict.fromkeys(["tracing", "metrics", "logs", "auto_configure"], False)
+"""FastAPI would report refused requests to any OpenTelemetry collector in the environment."""
 _LAST_REQUESTS_S = 5
 _DECLINED = re.compile("Unsupported upgrade request|No supported WebSocket library")
 """Java's client offers an upgrade with every request, and declining it is no fault."""
@@ -32,7 +34,7 @@ _DECLINED = re.compile("Unsupported upgrade request|No supported WebSocket libra
 
 def new_app(title: str, **options: Any) -> FastAPI:
     # FastAPI's own pages load their scripts from the internet.
-    app = FastAPI(title=title, docs_url=None, redoc_url=None, **options)
+    app = FastAPI(title=title, docs_url=None, redoc_url=None, telemetry=_NO_TELEMETRY, **options)
 
     @app.exception_handler(RequestValidationError)
     async def refuse(_: Any, error: RequestValidationError) -> JSONResponse:
