@@ -24,23 +24,23 @@ RESULTS = Path(__file__).resolve().with_suffix(".json")
 
 def mriim(model, batches):
     """Measures how much the cosine feature counts, and where both attentions put their weight."""
-    inputs, projected, measures = [], [], defaultdict(list)
+    inputs, states, measures = [], [], defaultdict(list)
 
     def keep_input(_, given):
-        inputs.append(given[0].requires_grad_())
-        return given
+        inputs.append(torch.cat(given[0], -1).requires_grad_())
+        return inputs[-1], given[1]
 
     model.encoder.register_forward_pre_hook(keep_input)
-    model.query_key_value.register_forward_hook(lambda _, __, output: projected.append(output))
+    model.encoder.register_forward_hook(lambda _, __, output: states.append(output))
     inward = model.encoder.ahead.weight_ih_l0
     for batch, labels in batches:
-        inputs.clear(), projected.clear()
+        inputs.clear(), states.clear()
         output, mask = model(batch), batch.left.mask
         [gradient] = torch.autograd.grad(model.loss(output, labels), inputs[0])
         words = inputs[0][mask]
         by_cosine, by_all = (words[:, -1:] @ inward[:, -1:].T).var(0), (words @ inward.T).var(0)
         sway = (gradient[mask] * (words - words.mean(0))).square().sum(0)
-        query, key, _ = projected[0].chunk(3, -1)
+        query, key, _ = model.query_key_value(states[0]).chunk(3, -1)
         inner = masked_softmax(query @ key.mT * query.shape[-1] ** -0.5, mask)
         same = (batch.left.words.unsqueeze(2) == batch.right.words.unsqueeze(1)) & mask[..., None]
         for name, value in {

@@ -3,8 +3,9 @@
     python -m benchmarks.kernels CHECKOUT
 
 It needs PAIRFLOW_DATA. The runs are the `paper` preset's, on BQ and WikiQA_3, for a fixed number of
-an epoch's shuffled batches. MSMM gets random role tags, and skip-gram vectors of GloVe's size,
-which cost what the real ones do. The peak is the rate of a large matrix product on the same cores.
+an epoch's shuffled batches, in the machine's default precision. MSMM gets random role tags, and
+skip-gram vectors of GloVe's size, which cost what the real ones do. The peak is the rate of a large
+matrix product on the same cores.
 """
 
 import json
@@ -27,7 +28,7 @@ from pipeline.wiring import write_wiring
 
 ROOT = Path(__file__).resolve().parent.parent
 WORK = ROOT / ".pairflow/bench-kernels"
-STEPS = {"bq-maii": 15, "bq-mriim": 25, "wikiqa_3-msmm": 2}
+STEPS = {"bq-maii": 20, "bq-mriim": 50, "wikiqa_3-msmm": 3}
 
 
 def prepare():

@@ -1,12 +1,10 @@
 """One side of kernels.py: times and profiles a run's steps, with whichever code is on the path."""
 
-import hashlib
 import json
 import math
 import sys
 import time
 from collections import Counter
-from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -23,13 +21,13 @@ LSTMS = {"aten::mkldnn_rnn_layer", "aten::mkldnn_rnn_layer_backward"}
 
 
 def stopwatch():
-    """Gives the wall time; or the CPU time, which is less if one thread has to share its core."""
-    wall, cpu = time.perf_counter(), time.process_time()
-    return lambda: min(time.perf_counter() - wall, time.process_time() - cpu)
+    started = time.perf_counter()
+    return lambda: time.perf_counter() - started
 
 
-def peak_flops(size=2048):
-    (a, b, out), times = torch.randn(3, size, size), []
+def peak_flops(precision, size=2048):
+    dtype = torch.bfloat16 if precision == "bf16" else torch.float32
+    (a, b, out), times = torch.randn(3, size, size, dtype=dtype), []
     for _ in range(6):
         seconds = stopwatch()
         torch.mm(a, b, out=out)
@@ -49,22 +47,19 @@ def flops(event):
 
 def main(checkout, name, steps):
     params = RunParams(**read_yaml(checkout / "presets/paper.yaml")["runs"][name])
-    compute = choose("cpu", "fp32")
+    compute = choose("cpu", "auto")
     with TemporaryDirectory() as folder:
         setup = set_up(params, name, Path(folder), compute.device)
-        torch.manual_seed(1)
-        model = setup.build()
-    # The trainer takes each epoch's batches through its progress bar.
-    trainer.progress = lambda epoch, title: measured(epoch, steps, model)
-    trainer.train(replace(setup, build=lambda: model), params, 1, compute)
+        # The trainer takes each epoch's batches through its progress bar.
+        trainer.progress = lambda epoch, title: measured(epoch, steps, compute.precision)
+        trainer.train(setup, params, 1, compute)
 
 
-def measured(epoch, steps, model):
+def measured(epoch, steps, precision):
     """Yields an epoch's first batches three times, prints the figures, and ends the process."""
     seconds = stopwatch()
     yield from epoch[:steps]  # this also sets up the kernels for each shape
     first = seconds()
-    weights = b"".join(weight.detach().numpy().tobytes() for weight in model.parameters())
     seconds = stopwatch()
     yield from epoch[:steps]
     elapsed = min(first, seconds())
@@ -74,17 +69,16 @@ def measured(epoch, steps, model):
         profiled = time.perf_counter() - started
     kernels = [event for event in profile.events() if event.name in PRODUCTS | LSTMS]
     by_operation = Counter({op.key: op.self_cpu_time_total / 1e6 for op in profile.key_averages()})
-    rate, peak = sum(map(flops, kernels)) / elapsed, peak_flops()
+    rate, peak = sum(map(flops, kernels)) / elapsed, peak_flops(precision)
     figures = {
         "step_s": elapsed / steps,
-        "epoch_s": elapsed / steps * len(epoch),
         "kernel_share": sum(event.self_cpu_time_total for event in kernels) / 1e6 / profiled,
         "gflops": rate / 1e9,
         "peak_gflops": peak / 1e9,
         "peak_share": rate / peak,
     }
     top = {key: round(spent / profiled, 3) for key, spent in by_operation.most_common(12)}
-    facts = {"operations": top, "weights_sha256": hashlib.sha256(weights).hexdigest()[:16]}
+    facts = {"precision": precision, "operations": top}
     print(json.dumps({key: round(value, 4) for key, value in figures.items()} | facts))
     sys.exit()
 

@@ -11,6 +11,7 @@ vectors, and `dropout` before the head. `residual`, `second_values` and `mlp_hid
 readings of the paper than the literal one.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -73,10 +74,10 @@ class MRIIM(Matcher):
         cosine = nn.functional.normalize(a, dim=-1, eps=1e-4) @ (
             nn.functional.normalize(b, dim=-1, eps=1e-4).mT
         )  # (1)
-        a = self._with_feature(a, max_pool(cosine.mT, b_mask))
-        b = self._with_feature(b, max_pool(cosine, a_mask))
-        a, b = self.encoder.both(a, a_mask, b, b_mask)  # (3) to (6)
-        a_s, b_s = self._self_attended(a, a_mask), self._self_attended(b, b_mask)
+        a_parts = self._with_feature(a, max_pool(cosine.mT, b_mask))
+        b_parts = self._with_feature(b, max_pool(cosine, a_mask))
+        a, b = self.encoder.both(a_parts, a_mask, b_parts, b_mask)  # (3) to (6)
+        a_s, b_s = self._self_attended((a, a_mask), (b, b_mask))
 
         # (11) to (15): Ac expresses As through Bs, then Bc expresses Bs through Ac.
         attention = masked_softmax(self._scores(a_s, b_s), b_mask)
@@ -85,20 +86,24 @@ class MRIIM(Matcher):
         values = through if self.options.second_values == "attended" else a_s
         b_c = attend(self._scores(b_s, through), values, a_mask)
 
-        left = max_pool(torch.cat([a_s, a_c], -1), a_mask)  # (16), (17)
-        right = max_pool(torch.cat([b_s, b_c], -1), b_mask)
-        return Output(self.head(torch.cat([left, right], -1)) + self.prior(batch), attention)
+        sides = (a_s, a_mask), (a_c, a_mask), (b_s, b_mask), (b_c, b_mask)
+        maxima = torch.cat([max_pool(*side) for side in sides], -1)  # (16), (17)
+        return Output(self.head(maxima) + self.prior(batch), attention)
 
-    def _with_feature(self, words: Tensor, best_cosine: Tensor) -> Tensor:
+    def _with_feature(self, words: Tensor, best_cosine: Tensor) -> list[Tensor]:
         feature = best_cosine.unsqueeze(-1) * self.options.cosine_gain
-        return torch.cat([self.input_dropout(words), feature], -1)  # (2)
+        return [self.input_dropout(words), feature]  # (2)
 
-    def _self_attended(self, states: Tensor, mask: Tensor) -> Tensor:
+    def _self_attended(self, *texts: tuple[Tensor, Tensor]) -> Iterator[Tensor]:
+        """(7) to (10). The keys' weights join the queries', which spares a product a word."""
         if not self.options.self_attention:
-            return states
-        query, key, value = self.query_key_value(states).chunk(3, -1)  # (7) to (10)
-        attended = attend(query @ key.mT * query.shape[-1] ** -0.5, value, mask)
-        return states + attended if self.options.residual else attended
+            yield from (states for states, _ in texts)
+            return
+        query, key, value = self.query_key_value.weight.chunk(3)
+        joined = query.T @ key * len(key) ** -0.5
+        for states, mask in texts:
+            attended = attend(states @ joined @ states.mT, states @ value.T, mask)
+            yield states + attended if self.options.residual else attended
 
     def _scores(self, x: Tensor, y: Tensor) -> Tensor:
         if self.options.score == "bilinear":

@@ -75,28 +75,33 @@ def test_bilstm_equals_torchs_on_packed_sequences():
     assert torch.allclose(ours(x, torch.arange(6) < lengths.unsqueeze(1)), expected, atol=1e-6)
 
 
-@pytest.mark.parametrize("lengths", [[6, 3, 1, 0], [1, 0], [2, 2]], ids=str)
+@pytest.mark.parametrize("lengths", [[3, 0, 6, 1, 3], [1, 0], [2, 2], [0]], ids=str)
 def test_the_unrolled_bilstm_has_the_states_and_gradients_of_torchs(lengths):
     torch.manual_seed(0)
-    layer, shape = BiLSTM(9, 4).double(), (len(lengths), max(lengths))
-    mask = torch.arange(max(lengths)) < torch.tensor(lengths).unsqueeze(1)
+    layer, shape = BiLSTM(9, 4).double(), (len(lengths), max(1, *lengths))
+    mask = torch.arange(shape[1]) < torch.tensor(lengths).unsqueeze(1)
     parts = [torch.randn(*shape, size).double().requires_grad_(size != 3) for size in (2, 3, 4)]
     leaves, outer = [parts[0], parts[2], *layer.parameters()], torch.randn(*shape, 8).double()
-    ours, theirs = unrolled(layer.ahead, layer.behind, parts, mask), layer(parts, mask)
+    ours, theirs = (
+        unrolled(layer.ahead, layer.behind, parts, mask),
+        layer(torch.cat(parts, -1), mask),
+    )
     torch.testing.assert_close(ours, theirs)
     torch.testing.assert_close(*(torch.autograd.grad(y, leaves, outer) for y in (ours, theirs)))
 
 
+@pytest.mark.parametrize("in_parts", [False, True])
 @pytest.mark.parametrize(("left", "right", "calls"), [(6, 3, 1), (1, 5, 1), (4, 4, 1), (2, 200, 2)])
-def test_two_texts_in_one_call_have_the_states_and_gradients_of_two_calls(left, right, calls):
+def test_two_texts_in_one_call_have_the_states_and_gradients_of_two(left, right, calls, in_parts):
     torch.manual_seed(0)
     layer, made = BiLSTM(5, 4).double(), []
     a, b = (torch.randn(3, width, 5).double().requires_grad_() for width in (left, right))
     a_mask, b_mask = (torch.arange(n) < torch.tensor([[n], [1], [0]]) for n in (left, right))
     apart = layer(a, a_mask), layer(b, b_mask)
     layer.register_forward_hook(lambda *_: made.append(1))
-    together = layer.both(a, a_mask, b, b_mask)
-    assert len(made) == calls
+    a_words, b_words = (x.chunk(2, -1) if in_parts else x for x in (a, b))
+    together = layer.both(a_words, a_mask, b_words, b_mask)
+    assert len(made) == (1 if in_parts else calls)
     torch.testing.assert_close(together, apart)
     leaves, outer = [a, b, *layer.parameters()], [torch.randn_like(y) for y in apart]
     torch.testing.assert_close(*(torch.autograd.grad(y, leaves, outer) for y in (together, apart)))
@@ -104,7 +109,7 @@ def test_two_texts_in_one_call_have_the_states_and_gradients_of_two_calls(left, 
 
 def test_a_bilstm_that_trains_in_bf16_stays_close_to_fp32():
     torch.manual_seed(0)
-    layer, x = BiLSTM(16, 12), torch.randn(8, 40, 16)
+    layer, x = BiLSTM(48, 12), torch.randn(8, 40, 48)
     mask, outer = torch.arange(40) < torch.randint(41, (8, 1)), torch.randn(8, 40, 24)
     with torch.autocast("cpu", torch.bfloat16):
         half = layer(x.chunk(2, -1), mask)
@@ -119,14 +124,17 @@ def test_a_bilstm_that_trains_in_bf16_stays_close_to_fp32():
 
 
 def test_fusion_is_re2s_three_comparisons():
-    block, (x, a) = Block(3, 4, 1, 3, 0, None).double(), torch.randn(2, 2, 5, 7).double()
+    block = Block(3, 4, 1, 3, 0, None).double()
+    q, a, attention, back = (torch.randn(2, *s).double() for s in ((3, 7), (5, 7), (3, 5), (5, 3)))
     for layer in block.comparisons:
         torch.nn.init.normal_(layer.bias)
-    compared = [
-        torch.nn.functional.gelu(layer(torch.cat([x, other], -1)))
-        for layer, other in zip(block.comparisons, (a, x - a, x * a), strict=True)
-    ]
-    torch.testing.assert_close(block._fuse(x, a), block.fusion(torch.cat(compared, -1)))
+    sides = (q, attention @ a), (a, back @ q)
+    for fused, (x, y) in zip(block._fuse(q, attention, a, back), sides, strict=True):
+        compared = [
+            torch.nn.functional.gelu(layer(torch.cat([x, other], -1)))
+            for layer, other in zip(block.comparisons, (y, x - y, x * y), strict=True)
+        ]
+        torch.testing.assert_close(fused, block.fusion(torch.cat(compared, -1)))
 
 
 @pytest.mark.parametrize("wide", [False, True])

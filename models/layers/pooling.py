@@ -9,7 +9,5 @@ def mean_pool(x: Tensor, mask: Tensor) -> Tensor:
 
 
 def max_pool(x: Tensor, mask: Tensor) -> Tensor:
-    x = x.masked_fill(~mask.unsqueeze(-1), torch.finfo(x.dtype).min)
-    # The gradient of `max` is a scatter, which a GPU does repeatably only by sorting.
-    highest = x.amax(1) if x.is_cuda else x.max(1).values
+    highest = torch.where(mask.unsqueeze(-1), x, torch.finfo(x.dtype).min).amax(1)
     return highest.masked_fill(~mask.any(1, keepdim=True), 0)

@@ -1,10 +1,12 @@
 """The block and the prediction layer of RE2, which MSMM builds on."""
 
+from collections.abc import Iterator
+
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import gelu, linear
 
-from models.layers.attention import align
+from models.layers.attention import masked_softmax
 from models.layers.convolution import Convolution
 from models.layers.dropout import Dropout
 from models.layers.pooling import max_pool
@@ -42,8 +44,9 @@ class Block(nn.Module):
         scores = self.projection(q) @ self.projection(a).mT * self.temperature
         if factor is not None:
             scores = scores * factor
-        q_aligned, a_aligned, attention = align(scores, q, q_mask, a, a_mask)
-        return self._fuse(q, q_aligned), self._fuse(a, a_aligned), attention
+        attention, back = masked_softmax(scores, a_mask), masked_softmax(scores.mT, q_mask)
+        q_fused, a_fused = self._fuse(q, attention, a, back)
+        return q_fused, a_fused, attention
 
     def _encode(self, x: Tensor, mask: Tensor) -> Tensor:
         states = x
@@ -51,17 +54,21 @@ class Block(nn.Module):
             states = self.dropout(gelu(convolution(states, mask)))
         return torch.cat([x, states], -1)
 
-    def _fuse(self, x: Tensor, aligned: Tensor) -> Tensor:
-        """Compares through [x; a], [x; x − a] and [x; x ∘ a], a dense layer for each.
+    def _fuse(self, q: Tensor, attention: Tensor, a: Tensor, back: Tensor) -> Iterator[Tensor]:
+        """Compares each text x with its aligned y through [x; y], [x; x − y] and [x; x ∘ y].
 
-        Their weights are regrouped by x, a and x ∘ a, so that those long vectors are never built.
+        The three dense layers' weights are regrouped by x, y and x ∘ y, so that those long vectors
+        are never built. The answer's y is a mean of the question's words, so its weights act on
+        those, which are fewer.
         """
         parameters: list[Tensor] = list(self.comparisons.parameters())
-        (x1, a1), (x2, minus), (x3, times) = (weight.chunk(2, 1) for weight in parameters[::2])
-        own = linear(x, torch.cat([x1, x2 + minus, x3]), torch.cat(parameters[1::2]))
-        others = linear(aligned, torch.cat([a1, -minus])), linear(x * aligned, times)
-        fused: Tensor = self.fusion(self.dropout(gelu(own + torch.cat(others, -1))))
-        return fused
+        (x1, y1), (x2, minus), (x3, times) = (weight.chunk(2, 1) for weight in parameters[::2])
+        of_x, of_y = torch.cat([x1, x2 + minus, x3]), torch.cat([y1, -minus])
+        bias, q_aligned = torch.cat(parameters[1::2]), attention @ a
+        sides = (q, q_aligned, linear(q_aligned, of_y)), (a, back @ q, back @ linear(q, of_y))
+        for x, y, by_y in sides:
+            compared = linear(x, of_x, bias) + torch.cat([by_y, linear(x * y, times)], -1)
+            yield self.fusion(self.dropout(gelu(compared)))
 
 
 class Prediction(nn.Module):

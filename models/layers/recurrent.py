@@ -30,10 +30,11 @@ class BiLSTM(nn.Module):
     def forward(self, x: Words, mask: Tensor) -> Tensor:
         """[batch, words, size] → [batch, words, 2 · hidden]; padding comes out as zeros.
 
-        A wide `x` that is partly frozen trains quicker if it comes in its parts.
+        An `x` that is largely frozen trains quicker on a CPU if it comes in its parts.
         """
-        if not isinstance(x, Tensor) and self.training and mask.is_cpu and _in_bf16("cpu"):
-            return unrolled(self.ahead, self.behind, [part.bfloat16() for part in x], mask)
+        if self._unrolls(x, mask):
+            parts = [part.bfloat16() if _in_bf16("cpu") else part for part in x]
+            return unrolled(self.ahead, self.behind, parts, mask)
         x = _whole(x)
         batch, words, _ = x.shape
         step = torch.arange(words, device=x.device).unsqueeze(1)
@@ -48,14 +49,19 @@ class BiLSTM(nn.Module):
     def both(self, a: Words, a_mask: Tensor, b: Words, b_mask: Tensor) -> tuple[Tensor, Tensor]:
         """Reads a pair's two texts. In training they share one call, where that is quicker."""
         (batch, left), right = a_mask.shape, b_mask.shape[1]
-        dearer = batch * abs(left - right) > _CALL or not isinstance(a, Tensor)
+        dearer = batch * abs(left - right) > _CALL and not self._unrolls(a, a_mask)
         if not self.training or (dearer and a_mask.is_cpu):
             return self(a, a_mask), self(b, b_mask)
-        short = max(right - left, 0), max(left - right, 0)
-        x = torch.cat([pad(_whole(a), (0, 0, 0, short[0])), pad(_whole(b), (0, 0, 0, short[1]))])
-        mask = torch.cat([pad(a_mask, (0, short[0])), pad(b_mask, (0, short[1]))])
+        mask = _stacked(a_mask, b_mask)
+        x = _stacked(a, _whole(b)) if isinstance(a, Tensor) else [*map(_stacked, a, b)]
         a_states, b_states = self(x, mask).chunk(2)
         return a_states[:, :left], b_states[:, :right]
+
+    def _unrolls(self, x: Words, mask: Tensor) -> bool:
+        """In bf16, torch's fused kernel is the quicker on inputs narrower than the gates."""
+        if isinstance(x, Tensor) or not (self.training and mask.is_cpu):
+            return False
+        return not _in_bf16("cpu") or self.ahead.input_size >= 4 * self.ahead.hidden_size
 
 
 def states_of(layer: nn.RNNBase, x: Tensor) -> Tensor:
@@ -79,6 +85,14 @@ def _in_bf16(device: str) -> bool:
 
 def _whole(x: Words) -> Tensor:
     return x if isinstance(x, Tensor) else torch.cat(list(x), -1)
+
+
+def _stacked(a: Tensor, b: Tensor) -> Tensor:
+    """Puts one batch under the other, at the wider one's number of words."""
+    words, margins = max(a.shape[1], b.shape[1]), (0, 0) * (a.dim() - 2)
+    return torch.cat(
+        [x if x.shape[1] == words else pad(x, (*margins, 0, words - x.shape[1])) for x in (a, b)]
+    )
 
 
 def _mirror(x: Tensor, places: Tensor) -> Tensor:
