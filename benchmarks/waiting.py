@@ -29,13 +29,12 @@ ROOT = Path(__file__).resolve().parent.parent
 DERIVED, RUN = "sample_wikiqa_3", "sample_bq-mriim"
 PAIRFLOW, DVC = [sys.executable, "-m", "pairflow"], [sys.executable, "-m", "dvc"]
 ROUNDS = 2
+UNSET = ("PYTHONPATH", "PYTHONDONTWRITEBYTECODE", "PREFECT_API_URL")
 
 
 def timed(command, folder):
     """Runs a command with the code that is in its folder."""
-    environment = {
-        k: v for k, v in os.environ.items() if k not in ("PYTHONPATH", "PREFECT_API_URL")
-    }
+    environment = {name: value for name, value in os.environ.items() if name not in UNSET}
     started, before = time.monotonic(), resource.getrusage(resource.RUSAGE_CHILDREN)
     done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
     wall, after = time.monotonic() - started, resource.getrusage(resource.RUSAGE_CHILDREN)

@@ -192,6 +192,14 @@ def test_more_entries_than_a_classifier_takes_are_ranked_by_their_letters(bare):
         [matches] = asker.find([f"it is about {words[700]}ware"])
         assert asker.answers["text"][matches.answers[0]] == rows[700][1]
         assert matches.signals["letters"] > 0.5
+        questions = [
+            "",
+            "?",
+            *(f"is {word} {'far. ' * n * 9}" for n, word in enumerate(words[:19])),
+        ]
+        alone = [asker([question], top=9)[0] for question in questions]
+    with open_asker(bare / "runs/rules-faq/model", calibration, threads=2) as asker:
+        assert asker(questions, top=9) == alone  # whatever the company and the threads
 
 
 @pytest.mark.parametrize("right", [0, 1, 7, 20])

@@ -12,11 +12,17 @@ from urllib.parse import urlsplit
 import numpy as np
 import pytest
 import requests
+from fastapi import FastAPI
+from fastapi.testclient import TestClient
+from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace.export import SimpleSpanProcessor
+from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
 from benchmarks.service import serving, under_load
 from pairflow.service.batching import MOST_WAITING, Batcher, Request
 from pairflow.service.guard import MOST_BYTES
 from pairflow.service.served import Served
+from pairflow.service.web import new_app
 from pipeline.core.errors import UserError
 from tests.test_predict import MAII, scored
 
@@ -130,6 +136,16 @@ def test_only_a_token_opens_it_to_others(built, tmp_path):
             assert reply.status_code == status
 
 
+def test_an_opentelemetry_agent_in_the_process_hears_of_no_request(monkeypatch):
+    provider, heard = TracerProvider(), InMemorySpanExporter()
+    provider.add_span_processor(SimpleSpanProcessor(heard))
+    monkeypatch.setattr("opentelemetry.trace.get_tracer_provider", lambda: provider)
+    TestClient(new_app("ours")).get("/ask")
+    assert not heard.get_finished_spans()
+    TestClient(FastAPI()).get("/ask")
+    assert heard.get_finished_spans()
+
+
 def test_waiting_requests_share_a_batch_but_not_a_fault():
     entered, go, sizes = threading.Event(), threading.Event(), []
 
@@ -168,6 +184,26 @@ def test_a_small_request_passes_a_large_one_and_an_abandoned_one_is_dropped(monk
     go.set()
     assert (small.result()[1], large.result()[1]) == (["small"], ["large"] * 50)
     assert asked.index("small") <= 2 and "left" not in asked
+
+
+def test_waiting_questions_go_together_only_under_the_same_filter_and_top(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    entered, go, sizes = threading.Event(), threading.Event(), []
+
+    def ask(questions, top, where):
+        entered.set()
+        go.wait()
+        sizes.append(len(questions))
+        return [(question, top, where) for question in questions]
+
+    batcher = Batcher(Served("v", ask=ask))
+    batcher.submit(Request(["first"], 1))
+    entered.wait()
+    kinds = [(1, None)] * 3 + [(1, {"team": "a"})] * 2 + [(1, {"team": "b"}), (2, {"team": "b"})]
+    replies = [batcher.submit(Request([n], *kind)) for n, kind in enumerate(kinds)]
+    go.set()
+    assert [r.result()[1] for r in replies] == [[(n, *kind)] for n, kind in enumerate(kinds)]
+    assert sizes == [1, 3, 2, 1, 1]
 
 
 @pytest.mark.slow

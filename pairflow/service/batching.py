@@ -13,10 +13,9 @@ from typing import Any, NamedTuple
 from pairflow.service.served import Served
 from pipeline.core.machine import cores
 from pipeline.features.faq.filters import Where
-from pipeline.serving.faq.asker import TOGETHER
 
 MOST_WAITING = 256
-_PAIRS_AT_ONCE, _PAIRS_A_TURN = 256, 16
+_QUESTIONS_AT_ONCE, _PAIRS_AT_ONCE, _PAIRS_A_TURN = 8, 256, 16
 
 
 @dataclass(eq=False)
@@ -103,7 +102,7 @@ class Batcher:
         """Gives the most items that one thread takes at once. It leaves idle ones their share."""
         if not self._asks:
             return _PAIRS_AT_ONCE
-        return min(TOGETHER, math.ceil(len(self._waiting) / self._resting))
+        return min(_QUESTIONS_AT_ONCE, math.ceil(len(self._waiting) / self._resting))
 
     def _go_together(self, begun: Request, other: Request) -> bool:
         is_alike = (begun.top, begun.where) == (other.top, other.where)

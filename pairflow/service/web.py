@@ -26,7 +26,7 @@ HEADERS = {
     "Cache-Control": "no-cache",
 }
 _NO_TELEMETRY: Any = dict.fromkeys(["tracing", "metrics", "logs", "auto_configure"], False)
-"""FastAPI would report refused requests to any OpenTelemetry collector in the environment."""
+"""FastAPI would report requests to any OpenTelemetry agent in the process."""
 _LAST_REQUESTS_S = 5
 _DECLINED = re.compile("Unsupported upgrade request|No supported WebSocket library")
 """Java's client offers an upgrade with every request, and declining it is no fault."""

@@ -76,7 +76,7 @@ def _encode(
     """
     reader, by_length = encoder.sides[side], defaultdict(list)
     for text in sorted(set(texts)):
-        by_length[len(reader.tokenizer.encode(reader.prefix + plain(text)))].append(text)
+        by_length[reader.length(plain(text))].append(text)
     parts = [
         alike[start : start + _AT_ONCE]
         for _, alike in sorted(by_length.items())

@@ -1,6 +1,7 @@
 """Pretrained models, loaded as sentence-transformers defines them and written as ONNX."""
 
 import re
+from functools import cached_property
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, get_args
@@ -87,17 +88,28 @@ class _Side(nn.Module):
         self.is_static = isinstance(getattr(first, "embedding", None), nn.EmbeddingBag)
         if self.is_static:
             first.tokenizer.enable_truncation(max_tokens)
-            self.tokenizer = _copy(first.tokenizer, max_tokens)
-            self.tokenizer.post_processor = None
+            self._original, self._limit = first.tokenizer, max_tokens
         elif hasattr(first, "auto_model"):
-            first.max_seq_length = limit = min(max_tokens, _positions(first.auto_model))
-            self.tokenizer = _copy(pretrained.checked(first.tokenizer).backend_tokenizer, limit)
+            first.max_seq_length = self._limit = min(max_tokens, _positions(first.auto_model))
+            self._original = pretrained.checked(first.tokenizer).backend_tokenizer
         else:
             raise UserError(f"{pretrained.location} begins with no transformer or static vectors.")
         self.unpooled = 0
         if self.prefix and not all(getattr(step, "include_prompt", True) for step in self.steps):
             self.unpooled = model.preprocess([""], self.prefix, task=side)["prompt_length"]
         self.route = [*map(id, self.steps)], self.unpooled
+
+    @cached_property
+    def tokenizer(self) -> Any:
+        """It is a copy, which takes seconds for a multilingual model."""
+        tokenizer = _copy(self._original, self._limit)
+        if self.is_static:
+            tokenizer.post_processor = None
+        return tokenizer
+
+    def length(self, text: str) -> int:
+        """Counts the tokens that the library reads of a text."""
+        return min(self._limit, sum(self._original.encode(self.prefix + text).attention_mask))
 
     def forward(self, ids: Tensor, mask: Tensor | None = None) -> tuple[Tensor, ...]:
         """Gives the vectors, and then a transformer's states of the tokens."""

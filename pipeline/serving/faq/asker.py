@@ -39,7 +39,7 @@ from pipeline.serving.faq.store import (
 )
 
 IndexPlace = Literal["local", "server"]
-TOGETHER = 8
+_TOGETHER = 8
 """So many questions take each step in turn, while its weights and its code are in the processor's
 cache. That saves a quarter of their time."""
 _CHARACTERS_READ = 10_000
@@ -140,10 +140,10 @@ class Asker:
         return bool(matches.answers) and matches.confidence >= self.calibration.threshold
 
     def find(self, questions: Sequence[str], among: Chosen | None = None) -> Iterator[Matches]:
-        """Gives each question's matches. More than TOGETHER are spread over the cores."""
+        """Gives each question's matches. Many are spread over the cores."""
         if among and not among.entries.any():
             return (Matches([], [], False, False) for _ in questions)
-        parts = [questions[at : at + TOGETHER] for at in range(0, len(questions), TOGETHER)]
+        parts = [questions[at : at + _TOGETHER] for at in range(0, len(questions), _TOGETHER)]
         return chain.from_iterable(on_all_cores(partial(self._find_together, among=among), parts))
 
     def _find_together(self, questions: Sequence[str], among: Chosen | None) -> list[Matches]:
