@@ -15,6 +15,7 @@ import pyarrow.parquet as pq
 
 from benchmarks.inputs import BQ, WIKIQA, need
 from benchmarks.runner import ROOT, WORK, lay_out
+from pipeline.core.machine import processor
 from pipeline.features.tokens.words import read_words
 from tests.support import Project
 
@@ -88,7 +89,7 @@ def main():
     lay_out()
     os.chdir(WORK)
     need(*BQ, *WIKIQA, "three_class@wikiqa_3", "wordnet@wikiqa_3")  # which compiles the kernels
-    project, results = Project(WORK), {}
+    project, results = Project(WORK), {"hardware": processor()}
     for source, stages in STAGES.items():
         for copies in (1, 10):
             name = f"{source}_x{copies}"

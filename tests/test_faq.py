@@ -199,7 +199,11 @@ def test_more_entries_than_a_classifier_takes_are_ranked_by_their_letters(bare):
         ]
         alone = [asker([question], top=9)[0] for question in questions]
     with open_asker(bare / "runs/rules-faq/model", calibration, threads=2) as asker:
+        assert asker(questions[2:3], top=9) == alone[2:3]
         assert asker(questions, top=9) == alone  # whatever the company and the threads
+    with open_asker(bare / "runs/rules-faq/model", calibration, threads=2) as asker:
+        (bare / "runs/rules-faq/model/encoder/model.onnx").write_text("a later build")
+        assert asker(questions * 9, top=9) == alone * 9
 
 
 @pytest.mark.parametrize("right", [0, 1, 7, 20])

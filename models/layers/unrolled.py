@@ -21,7 +21,7 @@ def unrolled(ahead: nn.LSTM, behind: nn.LSTM, parts: Sequence[Tensor], mask: Ten
     packed = [part.flatten(0, 1).index_select(0, packing.places) for part in parts]
     states: Tensor = _Unrolled.apply(packing, *cast, *packed)  # type: ignore[no-untyped-call]
     padded = states.new_zeros(mask.numel(), states.shape[1])
-    return padded.index_copy_(0, packing.places, states).unflatten(0, mask.shape)
+    return padded.index_copy_(0, packing.places, states).view(*mask.shape, -1)
 
 
 class _Packing:
@@ -39,7 +39,7 @@ class _Packing:
 
     def steps(self, side: int, *tensors: Tensor) -> list[tuple[Tensor, ...]]:
         """Cuts one direction of each tensor into its steps."""
-        return [tensor[:, side].split(self.counts) for tensor in tensors]
+        return [tensor[:, side].split_with_sizes(self.counts) for tensor in tensors]
 
     def walk(self, backwards: bool) -> Iterator[tuple[int, int, int]]:
         """Yields each step, the one before it, and the number of texts that both have."""
@@ -68,7 +68,7 @@ class _Unrolled(torch.autograd.Function):
         ctx: Any, packing: _Packing, inward: Tensor, recurrent: Tensor, bias: Tensor, *parts: Tensor
     ) -> Tensor:
         x = torch.cat(parts, -1)
-        gates = torch.addmm(bias, x, inward.T).unflatten(1, (2, -1))
+        gates = torch.addmm(bias, x, inward.T).view(len(x), *recurrent.shape[:2])
         cells, squashed, states = gates.new_empty(3, len(x), 2, recurrent.shape[2]).unbind()
         for side in range(2):
             weight = recurrent[side].T.contiguous()
@@ -94,7 +94,7 @@ class _Unrolled(torch.autograd.Function):
         packing: _Packing = ctx.packing
         d_states = outer.clone(memory_format=torch.contiguous_format).view_as(states)
         d_gates, d_cells = _slopes(gates, packing.previous(cells), squashed)
-        by_gate, forget = d_gates.unflatten(2, (4, -1)), gates.chunk(4, -1)[1]
+        by_gate, forget = d_gates.view(len(x), 2, 4, states.shape[2]), gates.chunk(4, -1)[1]
         for side in range(2):
             whole, ifg, o, c, f, h = packing.steps(
                 side, d_gates, by_gate[..., :3, :], by_gate[..., 3, :], d_cells, forget, d_states

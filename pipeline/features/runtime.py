@@ -2,8 +2,11 @@
 
 import logging
 import shutil
+import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
@@ -20,6 +23,7 @@ R = TypeVar("R")
 UNFUSED = ["SkipLayerNormFusion"]
 """On a CPU, the fused kernel takes three times as long as the two that it replaces."""
 _MOST_THREADS = 4  # a question's matrices are too small for more
+_CROWDED_S = 0.5
 _SPIN_MICROSECONDS = 50
 """A helper thread waits so long for the next operator, and then sleeps. With the runtime's longer
 wait, a call takes half as long again as soon as another program wants a core."""
@@ -34,11 +38,43 @@ def weights_of(graph: Path) -> Path:
 
 def open_session(file: Path, threads: int = 1) -> Any:
     """Threads may share one. A call uses up to `threads` cores, which changes no bit of it."""
+    return _open_file(file, 1) if threads == 1 else _Yielding(file, threads)
+
+
+def _open_file(file: Path, threads: int) -> Any:
     options = onnxruntime.SessionOptions()
     if (weights := weights_of(file)).exists():  # by its name, the runtime would follow no link
         held = np.memmap(weights, np.uint8, "r")
         options.add_external_initializers_from_files_in_memory([weights.name], [held], [len(held)])
     return open_graph(require(file), options, threads)
+
+
+class _Yielding:
+    """Gives a call several cores, but only one while calls overlap and so fill the cores anyway."""
+
+    def __init__(self, file: Path, threads: int) -> None:
+        self._file, self._wide = file, _open_file(file, threads)
+        self._opened, self.get_inputs = self._stamp(), self._wide.get_inputs
+        self._busy, self._crowded_until = threading.Lock(), 0.0
+
+    def run(self, outputs: None, feed: dict[str, Any]) -> Any:
+        if not (is_alone := self._busy.acquire(blocking=False)):
+            self._crowded_until = time.monotonic() + _CROWDED_S
+        try:
+            is_crowded = time.monotonic() < self._crowded_until
+            return (self._narrow if is_crowded else self._wide).run(outputs, feed)
+        finally:
+            if is_alone:
+                self._busy.release()
+
+    @cached_property
+    def _narrow(self) -> Any:
+        """It is opened on first use, unless a rebuild has put another graph there by then."""
+        return _open_file(self._file, 1) if self._stamp() == self._opened else self._wide
+
+    def _stamp(self) -> list[int]:
+        files = filter(Path.exists, (self._file, weights_of(self._file)))
+        return [file.stat().st_ctime_ns for file in files]
 
 
 def open_graph(graph: Path | bytes, options: Any = None, threads: int = 1) -> Any:
