@@ -19,7 +19,7 @@ import torch
 from torch import Tensor, nn
 
 from models.base import BaseOptions, Batch, Inputs, Matcher, Output
-from models.layers.attention import attend, masked_softmax
+from models.layers.attention import attend, dots, masked_softmax
 from models.layers.dropout import Dropout
 from models.layers.pooling import max_pool
 from models.layers.recurrent import BiLSTM
@@ -102,11 +102,11 @@ class MRIIM(Matcher):
         query, key, value = self.query_key_value.weight.chunk(3)
         joined = query.T @ key * len(key) ** -0.5
         for states, mask in texts:
-            attended = attend(states @ joined @ states.mT, states @ value.T, mask)
+            attended = attend(dots(states @ joined, states), states @ value.T, mask)
             yield states + attended if self.options.residual else attended
 
     def _scores(self, x: Tensor, y: Tensor) -> Tensor:
         if self.options.score == "bilinear":
             x = self.bilinear(x)
         scale = x.shape[-1] ** -0.5 if self.options.score == "scaled_dot" else 1
-        return x @ y.mT * scale
+        return dots(x, y) * scale

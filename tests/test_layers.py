@@ -6,8 +6,10 @@ import sys
 import pytest
 import torch
 
+from models.layers.attention import dots
 from models.layers.convolution import Convolution
 from models.layers.dropout import Dropout
+from models.layers.pooling import max_pool
 from models.layers.re2 import Block
 from models.layers.recurrent import BiLSTM
 from models.layers.unrolled import unrolled
@@ -121,6 +123,23 @@ def test_a_bilstm_that_trains_in_bf16_stays_close_to_fp32():
     )
     for ours, exact in zip(*gradients, strict=True):
         assert (ours - exact).norm() < 0.02 * exact.norm()
+
+
+@pytest.mark.parametrize("half", [False, True])
+def test_dots_have_the_values_and_gradients_of_a_product(half):
+    x, y = (torch.randn(2, words, 8, requires_grad=True) for words in (3, 5))
+    with torch.autocast("cpu", torch.bfloat16, enabled=half):
+        products = dots(x, y), x @ y.mT
+    outer = torch.randn_like(products[0])
+    torch.testing.assert_close(*[(p, *torch.autograd.grad(p, (x, y), outer)) for p in products])
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.float16])
+def test_max_pool_reads_only_real_words(dtype):
+    x = torch.tensor([[-900.0, -800, 3e4], [5, -3e4, 7]], dtype=dtype).unsqueeze(-1)
+    pooled = max_pool(x.requires_grad_(), torch.tensor([[True, True, False], [False] * 3]))
+    assert pooled.tolist() == [[-800], [0]]
+    assert torch.autograd.grad(pooled.sum(), x)[0].squeeze().tolist() == [[0, 1, 0], [0, 0, 0]]
 
 
 def test_fusion_is_re2s_three_comparisons():

@@ -1,7 +1,29 @@
 """Attention that gives padding no weight at all."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
+
+
+def dots(x: Tensor, y: Tensor) -> Tensor:
+    """Gives `x @ y.mT`, for two batches of words."""
+    products: Tensor = _Dots.apply(x, y)  # type: ignore[no-untyped-call]
+    return products
+
+
+class _Dots(torch.autograd.Function):
+    """Torch would work out y's gradient transposed, which is slow to make and to add to others."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, y: Tensor) -> Tensor:
+        ctx.save_for_backward(x, y)
+        return x @ y.mT
+
+    @staticmethod
+    def backward(ctx: Any, outer: Tensor) -> tuple[Tensor, Tensor]:
+        x, y = (saved.to(outer.dtype) for saved in ctx.saved_tensors)
+        return outer @ y, outer.mT @ x
 
 
 def masked_softmax(scores: Tensor, mask: Tensor) -> Tensor:

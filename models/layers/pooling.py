@@ -9,5 +9,7 @@ def mean_pool(x: Tensor, mask: Tensor) -> Tensor:
 
 
 def max_pool(x: Tensor, mask: Tensor) -> Tensor:
-    highest = torch.where(mask.unsqueeze(-1), x, torch.finfo(x.dtype).min).amax(1)
+    """Padding gets a penalty rather than a new value, so its gradient needs no mask."""
+    penalty = x.new_zeros(mask.shape).masked_fill_(~mask, torch.finfo(x.dtype).min)
+    highest = (x + penalty.unsqueeze(-1)).max(1).values
     return highest.masked_fill(~mask.any(1, keepdim=True), 0)

@@ -14,6 +14,7 @@ from pipeline.core.errors import UserError
 from pipeline.core.machine import cores, processor
 
 _DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+_TRIM_THRESHOLD, _MMAP_THRESHOLD, _MMAP_MAX = -1, -3, -4  # as glibc's malloc.h numbers them
 
 
 @dataclass(frozen=True)
@@ -27,8 +28,11 @@ class Compute:
         return torch.autocast(self.device.type, _DTYPES[self.precision])
 
     def prepare_to_learn(self) -> None:
-        """On CUDA, fused attention has a backward pass that adds in any order. Scoring keeps it."""
-        if self.device.type == "cuda":
+        if self.device.type == "cpu":
+            # A step's largest tensors lie past any threshold, and would get new pages every time.
+            _set_malloc(_MMAP_MAX, 0)
+        elif self.device.type == "cuda":
+            # Fused attention has a backward pass that adds in any order. Scoring keeps it.
             torch.backends.cuda.enable_flash_sdp(False)
             torch.backends.cuda.enable_mem_efficient_sdp(False)
             torch.backends.cuda.enable_cudnn_sdp(False)
@@ -105,9 +109,11 @@ def cpu_has_bf16() -> bool:
 def _tune_for_changing_shapes() -> None:
     """Bucketed batches come in hundreds of shapes, which defeats two caches' default sizes."""
     os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "8192")
+    # Keep freed tensors' pages, where glibc would hand them back and fault them in again.
+    _set_malloc(_MMAP_THRESHOLD, 32 * 2**20)
+    _set_malloc(_TRIM_THRESHOLD, 2**30)
+
+
+def _set_malloc(option: int, value: int) -> None:
     if platform.libc_ver()[0] == "glibc":
-        # Keep freed tensors' pages, where glibc would hand them back and fault them in again.
-        trim_threshold, mmap_threshold = -1, -3
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(mmap_threshold, 32 * 2**20)
-        mallopt(trim_threshold, 2**30)
+        ctypes.CDLL(None).mallopt(option, value)
