@@ -6,6 +6,7 @@ from pathlib import Path
 import jinja2
 
 from benchmarks.claims import headline, judge, unfinished
+from benchmarks.interfaces import table
 from pipeline.core.formats import read_json
 from pipeline.core.params import read_yaml
 from pipeline.stages.report.tables import TITLES, percent
@@ -54,7 +55,7 @@ def figures():
     for run, params in read_yaml(ROOT / "presets/tables.yaml")["runs"].items():
         datasets.setdefault(params["dataset"], []).append(run)
     benchmarks = ("real_faqs", "pairs", "answering", "tuning", "diagnosis", "re2")
-    benchmarks += ("waiting", "check_cost", "upkeep")
+    benchmarks += ("waiting", "check_cost", "upkeep", "kernels", "scale", "feeds", "interfaces")
     return {
         "tables": tables,
         "laptop": published("laptop"),
@@ -65,6 +66,7 @@ def figures():
         "datasets": datasets,
         "claims": read_yaml(ROOT / "results/claims.yaml"),
         "titles": TITLES,
+        "interface_table": table.markdown,
         **{f.__name__: f for f in (judge, cell, epochs, percent, headline, unfinished, trial_grid)},
     }
 
