@@ -127,7 +127,7 @@ def test_diff_names_a_changed_dictionary(project):
 
 @pytest.mark.slow
 def test_diff_names_a_changed_model_file(project):
-    project.replace("models/mriim.py", "** -0.5, value", "** -0.25, value")
+    project.replace("models/mriim.py", "len(key) ** -0.5", "len(key) ** -0.25")
     project.repro(f"evaluate@{RUN}")
     found = project.json("pairflow", "diff", "HEAD")
     assert causes(found) == {f"train@{RUN}": [("code", "models/mriim.py")]}
