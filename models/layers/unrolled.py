@@ -43,7 +43,8 @@ class _Packing:
 
     def pack(self, x: Tensor) -> Tensor:
         """[batch, words, size] → [2, real words, size]."""
-        return x.flatten(0, 1).index_select(0, self.places.flatten()).unflatten(0, (2, -1))
+        words = x.flatten(0, 1).index_select(0, self.places.flatten())
+        return torch.unflatten(words, 0, (2, -1))
 
     def unpack(self, states: Tensor) -> Tensor:
         """[2, real words, hidden] → [batch, words, 2 · hidden]."""
@@ -97,7 +98,7 @@ class _Unrolled(torch.autograd.Function):
         packing: _Packing = ctx.packing
         d_states = outer.clone(memory_format=torch.contiguous_format)
         d_gates, d_cells = _slopes(gates, packing.previous(cells), squashed)
-        by_gate, forget = d_gates.unflatten(2, (4, -1)), gates.chunk(4, -1)[1]
+        by_gate, forget = torch.unflatten(d_gates, 2, (4, -1)), gates.chunk(4, -1)[1]
         whole, ifg, o, c, f, h = packing.steps(
             d_gates, by_gate[:, :, :3], by_gate[:, :, 3], d_cells, forget, d_states
         )
