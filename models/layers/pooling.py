@@ -11,5 +11,7 @@ def mean_pool(x: Tensor, mask: Tensor) -> Tensor:
 def max_pool(x: Tensor, mask: Tensor) -> Tensor:
     """Padding gets a penalty rather than a new value, so its gradient needs no mask."""
     penalty = x.new_zeros(mask.shape).masked_fill_(~mask, torch.finfo(x.dtype).min)
-    highest = (x + penalty.unsqueeze(-1)).max(1).values
+    x = x + penalty.unsqueeze(-1)
+    # The gradient of `max` is a scatter, which a GPU does repeatably only by sorting.
+    highest = x.amax(1) if x.is_cuda else x.max(1).values
     return highest.masked_fill(~mask.any(1, keepdim=True), 0)
