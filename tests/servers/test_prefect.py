@@ -25,7 +25,7 @@ from tests.servers.prefect_support import (
     working_in,
 )
 from tests.support import MINILM, Project, lay_out
-from tests.test_flows import made_up_cards
+from tests.test_resources import made_up_cards
 from tests.test_stable_sets import assert_applies, read_changes
 
 RUN, DERIVED = "sample_bq-mriim", "sample_wikiqa_3"
